@@ -1,0 +1,1 @@
+"""Kilnsim: an SSD architecture simulator for mobile and hybrid flash storage."""

@@ -1,0 +1,3 @@
+from kilnsim.cli import main
+
+main()

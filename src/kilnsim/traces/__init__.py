@@ -1,0 +1,1 @@
+"""Block traces: reading, describing, converting and replaying them."""
