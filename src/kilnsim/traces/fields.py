@@ -1,0 +1,162 @@
+"""Kinds of field, and the one place where raw fields become values or are found damaged."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from kilnsim.traces.columns import MAX_BYTE, OP, SECTOR
+from kilnsim.traces.source import Tally
+
+MAX_NS = (1 << 63) - 1
+SECONDS, MILLISECONDS, MICROSECONDS, NANOSECONDS = 9, 6, 3, 0
+"""Units of time, as the power of ten that makes nanoseconds of them."""
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    expects: str
+    parse: Callable[[pl.Expr], pl.Expr]
+    """From a whole number if `is_whole`, otherwise from text. Gives null for a bad value."""
+    is_whole: bool = False
+    is_decimal: bool = False
+    may_be_empty: bool = False
+    may_be_absent: bool = False
+    """A header need not have this column."""
+    heading: str | None = None
+    """What the format's own documents call it."""
+    has_blanks: bool = False
+
+    def optional(self) -> "Field":
+        return replace(self, may_be_empty=True, may_be_absent=True)
+
+    def headed(self, heading: str) -> "Field":
+        return replace(self, heading=heading)
+
+    @property
+    def title(self) -> str:
+        return self.heading or self.name
+
+
+def whole(name: str, expects: str = "a whole number", *, unit: int = 1, most: int = MAX_BYTE) -> Field:
+    def parse(number: pl.Expr) -> pl.Expr:
+        return pl.when(number.is_between(0, most // unit)).then(number if unit == 1 else number * unit)
+
+    return Field(name, expects, parse, is_whole=True)
+
+
+def byte_count(name: str) -> Field:
+    return whole(name, "a whole number of bytes")
+
+
+def sectors(name: str) -> Field:
+    """Counted in sectors, and parsed to bytes."""
+    return whole(name, "a whole number of sectors", unit=SECTOR)
+
+
+def whole_time(name: str, unit: int) -> Field:
+    return whole(name, f"a whole number of {_UNIT_NAMES[unit]}", unit=10**unit, most=MAX_NS)
+
+
+def decimal_time(name: str, unit: int) -> Field:
+    return Field(name, f"a time in {_UNIT_NAMES[unit]}", lambda raw: nanoseconds(raw, unit), is_decimal=True)
+
+
+def nanoseconds(raw: pl.Expr, unit: int) -> pl.Expr:
+    # Through a decimal, since a double cannot hold a Unix time to the nanosecond.
+    exact = raw.cast(pl.Decimal(38, unit), strict=False).to_physical().cast(pl.Int64, strict=False)
+    return pl.when(exact >= 0).then(exact)
+
+
+def text(name: str) -> Field:
+    return Field(name, "a name", lambda raw: raw)
+
+
+def choice(name: str, meanings: Mapping[str, object], dtype: pl.DataType = OP) -> Field:
+    """One of some words, in any letter case."""
+    lowered = {word.lower(): meaning for word, meaning in meanings.items()}
+
+    def parse(raw: pl.Expr) -> pl.Expr:
+        return raw.str.to_lowercase().replace_strict(lowered, default=None, return_dtype=dtype)
+
+    return Field(name, f"one of {', '.join(meanings)}", parse)
+
+
+def op_code(*ops: str) -> Field:
+    """The operation as a number: its place among `ops`."""
+
+    def parse(code: pl.Expr) -> pl.Expr:
+        return pl.coalesce(pl.when(code == number).then(pl.lit(op, OP)) for number, op in enumerate(ops))
+
+    return Field("op", " or ".join(f"{n} ({op})" for n, op in enumerate(ops)), parse, is_whole=True)
+
+
+READ_OR_WRITE = choice("op", {"R": "read", "W": "write", "Read": "read", "Write": "write"})
+
+_UNIT_NAMES = {9: "seconds", 6: "milliseconds", 3: "microseconds", 0: "nanoseconds"}
+
+
+def _whole_from_text(raw: pl.Expr) -> pl.Expr:
+    # "4096.0" is how data frame libraries save a whole number; "4.000" could be four thousand.
+    decimal = raw.str.replace(r"\.00?$", "").cast(pl.Int64, strict=False)
+    hexadecimal = raw.str.extract(r"^0[xX]([0-9a-fA-F]+)$").str.to_integer(base=16, strict=False)
+    return pl.coalesce(decimal, hexadecimal)
+
+
+def parse_fields(raw: pl.DataFrame, fields: Sequence[Field]) -> pl.DataFrame:
+    """The fields' values and `line`, with null for any value that is empty or bad."""
+    schema = raw.schema
+    as_text = [field.name for field in fields if field.is_whole and schema[field.name] == pl.String]
+    if as_text:
+        numbers = raw.with_columns(pl.col(as_text).cast(pl.Int64, strict=False))
+        odd = [name for name in as_text if numbers[name].null_count() > raw[name].null_count()]
+        raw = numbers.with_columns(raw.select(_whole_from_text(pl.col(odd)))) if odd else numbers
+    return raw.select("line", *(field.parse(pl.col(field.name)).alias(field.name) for field in fields))
+
+
+def is_sound(raw: pl.DataFrame, values: pl.DataFrame, fields: Sequence[Field]) -> bool:
+    return all(
+        values[field.name].null_count() == (raw[field.name].null_count() if field.may_be_empty else 0)
+        for field in fields
+    )
+
+
+def sound_rows(tally: Tally, raw: pl.DataFrame, fields: Sequence[Field]) -> pl.DataFrame:
+    """Parses `raw`, and refuses or skips rows with a bad field or with something in a `fault` column."""
+    values = parse_fields(raw, fields)
+    faults = (
+        raw["fault"] if "fault" in raw.columns else pl.repeat(None, raw.height, dtype=pl.String, eager=True)
+    )
+    if faults.null_count() == raw.height and is_sound(raw, values, fields):
+        return values
+    bad_by_field = [
+        values[field.name].is_null() & (raw[field.name].is_not_null() | (not field.may_be_empty))
+        for field in fields
+    ]
+    bad = faults.is_not_null()
+    for bad_field in bad_by_field:
+        bad |= bad_field
+    row = bad.arg_true()[0]
+    fault = faults[row] or next(
+        _describe(field, raw[field.name][row])
+        for field, bad_field in zip(fields, bad_by_field, strict=True)
+        if bad_field[row]
+    )
+    tally.damaged(raw["line"][row], fault, int(bad.sum()))
+    return values.filter(~bad)
+
+
+def without_damaged(tally: Tally, rows: pl.DataFrame, is_damaged: pl.Expr, fault: str) -> pl.DataFrame:
+    """Refuses or skips the rows whose fields are each sound but make no sense together."""
+    bad = rows.select(is_damaged.fill_null(False)).to_series()
+    if not bad.any():
+        return rows
+    tally.damaged(rows["line"].filter(bad)[0], fault, int(bad.sum()))
+    return rows.filter(~bad)
+
+
+def _describe(field: Field, value: object) -> str:
+    if value is None:
+        return f"{field.title} is missing"
+    return f"{field.title} is {str(value)[:60]!r}, but should be {field.expects}"

@@ -1,0 +1,57 @@
+"""The MSR Cambridge traces."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from kilnsim.traces.fields import MAX_NS, READ_OR_WRITE, Field, byte_count, text, whole
+from kilnsim.traces.formats.format import Format
+from kilnsim.traces.source import Source
+from kilnsim.traces.table import Table, TableReader
+
+_TICK_NS = 100
+_UNIX_EPOCH_TICKS = 116_444_736 * 10**9
+_TICKS = "a whole number of 100 ns ticks"
+
+
+def _since_1970(ticks: pl.Expr) -> pl.Expr:
+    # Nanoseconds since 1601 overflow 64 bits. Copies that were moved to start near 0 stay as they are.
+    ticks = pl.when(ticks >= _UNIX_EPOCH_TICKS).then(ticks - _UNIX_EPOCH_TICKS).otherwise(ticks)
+    return pl.when(ticks.is_between(0, MAX_NS // _TICK_NS)).then(ticks * _TICK_NS)
+
+
+_TABLE = Table(
+    [
+        Field("time_ns", _TICKS, _since_1970, is_whole=True, heading="Timestamp"),
+        text("host").headed("Hostname"),
+        whole("disk").headed("DiskNumber"),
+        READ_OR_WRITE.headed("Type"),
+        byte_count("offset").headed("Offset"),
+        byte_count("size").headed("Size"),
+        whole("response_ns", _TICKS, unit=_TICK_NS).headed("ResponseTime"),
+    ]
+)
+
+
+def _device(rows: pl.DataFrame) -> pl.Expr:
+    host, disk = rows["host"], rows["disk"]
+    # Nearly every file holds one disk, and naming it once is much faster.
+    if rows.height and (host == host[0]).all() and (disk == disk[0]).all():
+        return pl.lit(f"{host[0]}_{disk[0]}")
+    return pl.format("{}_{}", "host", "disk")
+
+
+def read(source: Source) -> Iterator[pl.DataFrame]:
+    for rows in TableReader(source, _TABLE):
+        finished = pl.col("time_ns") + pl.col("response_ns")
+        yield rows.select(
+            "line", "time_ns", "op", "offset", "size", device=_device(rows), complete_ns=finished
+        )
+
+
+FORMAT = Format(
+    "msr",
+    read,
+    record=r"\d+ [^\s,;]+ \d+ (read|write) \d+ \d+ \d+",
+    banner=r"(?=.*\bhostname\b)(?=.*\bdisk.?number\b).*\bresponse.?time\b",
+)

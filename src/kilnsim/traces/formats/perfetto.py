@@ -1,0 +1,188 @@
+"""Perfetto's protobuf captures: the block events, and the process tree that says whose they are."""
+
+import io
+import zlib
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import polars as pl
+from xopen import xopen
+
+from kilnsim.errors import InputError
+from kilnsim.traces.columns import MAX_BYTE, SECTOR
+from kilnsim.traces.events import EVENT_COLUMNS, FTRACE_EVENTS, FTRACE_STAGES, requests_from_events
+from kilnsim.traces.formats.format import Format
+from kilnsim.traces.source import Source
+
+_PACKET_TAG = 0x0A
+_LONGEST_PREFIX = 6
+_ROWS_AT_ONCE = 1 << 16
+
+
+class _NotAPacketError(ValueError):
+    pass
+
+
+def _packet_bounds(data: bytes | bytearray, at: int) -> tuple[int, int] | None:
+    """Where the packet at `at` starts and ends, or None if the data ends within its length."""
+    if data[at] != _PACKET_TAG:
+        raise _NotAPacketError
+    length = 0
+    for place, byte in enumerate(data[at + 1 : at + _LONGEST_PREFIX]):
+        length |= (byte & 0x7F) << (7 * place)
+        if byte < 0x80:
+            return at + place + 2, at + place + 2 + length
+    if at + _LONGEST_PREFIX <= len(data):
+        raise _NotAPacketError
+    return None
+
+
+def _packets(blocks: Iterable[bytes]) -> Iterator[bytes]:
+    """Cuts a trace into packets, so that a capture of gigabytes is never parsed whole."""
+    data = bytearray()
+    for block in blocks:
+        data += block
+        at = 0
+        while at < len(data) and (bounds := _packet_bounds(data, at)) and bounds[1] <= len(data):
+            start, at = bounds
+            yield bytes(data[start:at])
+        del data[:at]
+    if data:
+        raise EOFError
+
+
+def _is_start(head: bytes) -> bool:
+    # The packet tag is also a newline, so text that starts with a blank line must be told apart.
+    if head[:1] != b"\n" or not any(byte < 0x09 or 0x0D < byte < 0x20 for byte in head[:256]):
+        return False
+    try:
+        for _ in zip(range(2), _packets([head]), strict=False):
+            pass
+    except _NotAPacketError:
+        return False
+    except EOFError:
+        pass
+    return True
+
+
+class _Capture:
+    def __init__(self, source: Source) -> None:
+        from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import TracePacket
+
+        self.source = source
+        self.parse = TracePacket.FromString
+        self.rows: list[tuple[object, ...]] = []
+        self.frames: list[pl.DataFrame] = []
+        self.process_of_thread: dict[int, int] = {}
+        self.process_names: dict[int, str] = {}
+        self.cpus_seen: set[int] = set()
+
+    def take(self, number: int, data: bytes) -> None:
+        packet = self.parse(data)
+        content = packet.WhichOneof("data")
+        if content == "ftrace_events":
+            self._take_bundle(number, packet.ftrace_events)
+        elif content == "process_tree":
+            self._take_tree(packet.process_tree)
+        elif content in ("compressed_packets", "zstd_compressed_packets"):
+            for inner in _packets([_unpacked(packet)]):
+                self.take(number, inner)
+
+    def _take_tree(self, tree: Any) -> None:
+        # The last name stands: an app is called zygote for its first moments.
+        for process in tree.processes:
+            if process.cmdline and process.cmdline[0]:
+                self.process_names[process.pid] = _text(process.cmdline[0])
+        self.process_of_thread.update((thread.tid, thread.tgid) for thread in tree.threads)
+
+    def _take_bundle(self, number: int, bundle: Any) -> None:
+        # What a CPU lost before its first bundle precedes the capture.
+        self.source.count("lost_event_gaps", bundle.lost_events and bundle.cpu in self.cpus_seen)
+        self.cpus_seen.add(bundle.cpu)
+        for event in bundle.event:
+            name = event.WhichOneof("event")
+            if name in FTRACE_EVENTS:
+                self._take_event(number, event, FTRACE_EVENTS[name], getattr(event, name))
+            else:
+                self.source.count("other_events")
+        if len(self.rows) >= _ROWS_AT_ONCE:
+            self._store_rows()
+
+    def _take_event(self, number: int, event: Any, stage: str, block: Any) -> None:
+        size = block.nr_sector * SECTOR
+        offset = block.sector * SECTOR if size else 0
+        if offset > MAX_BYTE or event.timestamp >> 63:
+            self.source.damaged(number, "a block event's sector or time is out of range")
+            return
+        rwbs = "N" if not size and getattr(block, "bytes", 0) else _text(block.rwbs)
+        # Perfetto stores device numbers as user space encodes them.
+        device = f"{block.dev >> 8 & 0xFFF},{block.dev & 0xFF | block.dev >> 12 & 0xFFF00}"
+        is_submitter = stage not in ("complete", "requeue")
+        thread, name = (event.pid, _text(block.comm) or None) if is_submitter else (None, None)
+        self.rows.append((number, event.timestamp, stage, device, rwbs, offset, size, name, thread))
+
+    def _store_rows(self) -> None:
+        self.frames.append(
+            pl.DataFrame(self.rows, schema={**EVENT_COLUMNS, "thread": pl.Int64}, orient="row")
+        )
+        self.rows = []
+
+    def events(self) -> pl.DataFrame:
+        self._store_rows()
+        names = self.process_names | {
+            thread: self.process_names[process]
+            for thread, process in self.process_of_thread.items()
+            if process in self.process_names
+        }
+        process = pl.col("thread").replace_strict(names, default=None, return_dtype=pl.String)
+        events = pl.concat(self.frames).with_columns(app=pl.coalesce(process, "app"))
+        return events.drop("thread").sort("time_ns", maintain_order=True)
+
+
+def _text(value: str | bytes) -> str:
+    # Protobuf hands back bytes for a name that the kernel cut within a character.
+    return value if isinstance(value, str) else value.decode(errors="backslashreplace")
+
+
+def _unpacked(packet: Any) -> bytes:
+    try:
+        if packet.compressed_packets:
+            return zlib.decompress(packet.compressed_packets)
+        with xopen(io.BytesIO(packet.zstd_compressed_packets), "rb", threads=0) as stream:
+            return stream.read()
+    except Exception as error:  # Each decompressor has an error class of its own.
+        raise _NotAPacketError from error
+
+
+def _block_events(source: Source) -> pl.DataFrame:
+    """All of them at once: each CPU's events come in bundles of their own, and the process tree may be last."""
+    from google.protobuf.message import DecodeError
+
+    source.unit = "packet"
+    capture, number = _Capture(source), 0
+    try:
+        for number, packet in enumerate(_packets(source.blocks()), start=1):
+            try:
+                capture.take(number, packet)
+            except (DecodeError, _NotAPacketError, EOFError):
+                source.damaged(number, "this packet cannot be decoded")
+    except EOFError:
+        source.damaged(number + 1, "the file ends within this packet")
+    except _NotAPacketError:
+        raise InputError(
+            f"{source.place(number + 1)} is not a Perfetto packet; the file is damaged from there"
+        ) from None
+    return capture.events()
+
+
+def read(source: Source) -> Iterator[pl.DataFrame]:
+    events = _block_events(source)
+    if events.is_empty():
+        raise InputError(
+            f"{source.name} has no block events. Record with the ftrace events "
+            "block/block_rq_insert, block/block_rq_issue and block/block_rq_complete"
+        )
+    return requests_from_events(source, lambda _: events.iter_slices(_ROWS_AT_ONCE), FTRACE_STAGES)
+
+
+FORMAT = Format("perfetto", read, is_binary_start=_is_start)

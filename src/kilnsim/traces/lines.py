@@ -1,0 +1,58 @@
+"""Lines of a text trace that are not records: blank lines, comments and titles."""
+
+import re
+
+import polars as pl
+
+from kilnsim.traces.source import Chunk, Source
+
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|0x[0-9a-f]+)", re.IGNORECASE)
+_BLANK = r'^[\s,;"]*$'  # A spreadsheet saves an empty row as its separators.
+
+
+def is_blank_or_comment(line: str) -> bool:
+    return bool(re.match(_BLANK, line)) or line.lstrip().startswith("#")
+
+
+def _is_title(line: str) -> bool:
+    """Words with a number or two at most. A damaged first record has more, or starts with one."""
+    numbers = [bool(_NUMBER.fullmatch(word)) for word in re.findall(r'[^\s,;|"]+', line)]
+    return sum(numbers) < 3 and not any(numbers[:1])
+
+
+def preamble_length(source: Source) -> int:
+    """How many lines stand above the first that looks like a record."""
+    lines = source.head_lines
+    records = (n for n, line in enumerate(lines) if not (is_blank_or_comment(line) or _is_title(line)))
+    return next(records, len(lines))
+
+
+def after_preamble(source: Source, chunk: Chunk, preamble: int) -> Chunk:
+    if chunk.first_line > preamble:
+        return chunk
+    *above, rest = chunk.text.split("\n", preamble - chunk.first_line + 1)
+    source.count("heading_lines", sum(not re.match(_BLANK, line) for line in above))
+    return Chunk(chunk.first_line + len(above), rest)
+
+
+def numbered_lines(chunk: Chunk) -> pl.DataFrame:
+    """Columns `line` and `text`, without the blank lines."""
+    lines = pl.read_lines(chunk.text.encode() or b"\n", name="text")
+    numbered = lines.with_columns(line=pl.int_range(pl.len(), dtype=pl.Int64) + chunk.first_line)
+    return numbered.filter(~pl.col("text").str.contains(_BLANK))
+
+
+def passing_over(source: Source, lines: pl.DataFrame, unwanted: pl.Expr, counted_as: str) -> pl.DataFrame:
+    kept = lines.filter(~unwanted.fill_null(False))
+    source.count(counted_as, lines.height - kept.height)
+    return kept
+
+
+def record_lines(source: Source, chunk: Chunk) -> pl.DataFrame:
+    return passing_over(source, numbered_lines(chunk), pl.col("text").str.contains(r"^\s*#"), "comment_lines")
+
+
+def matched(lines: pl.DataFrame, pattern: str, expects: str) -> pl.DataFrame:
+    """A column for each named group of `pattern`, and a `fault` on the lines that do not match."""
+    groups = lines.select("line", pl.col("text").str.extract_groups(pattern)).unnest("text")
+    return groups.with_columns(fault=pl.when(pl.nth(1).is_null()).then(pl.lit(f"expected {expects}")))

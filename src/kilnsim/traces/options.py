@@ -1,0 +1,41 @@
+"""How a trace is to be replayed. Light to import, for the command line."""
+
+import math
+from dataclasses import dataclass
+
+from kilnsim.errors import InputError
+
+FITS = ("refuse", "fold", "compact")
+
+
+@dataclass(frozen=True)
+class ReplayOptions:
+    format: str | None = None
+    time_scale: float = 1.0
+    """Multiplies the gaps between arrivals."""
+    repeat: int = 1
+    start_ns: int = 0
+    """The window is measured from the trace's first request, before scaling, and excludes its end."""
+    end_ns: int | None = None
+    limit: int | None = None
+    """Only the first so many requests of each pass."""
+    device: str | None = None
+    """One device's name; "all", side by side, which is the default; or "shared", in one address space."""
+    fit: str = "refuse"
+    skip_damaged: bool = False
+
+    def __post_init__(self) -> None:
+        if not (math.isfinite(self.time_scale) and self.time_scale > 0):
+            raise InputError(f"time_scale must be a number above 0, not {self.time_scale}")
+        if self.repeat < 1:
+            raise InputError(f"repeat must be at least 1, not {self.repeat}")
+        if self.limit is not None and self.limit < 1:
+            raise InputError(f"limit must be at least 1, not {self.limit}")
+        if self.start_ns < 0:
+            raise InputError(f"the window cannot start before the trace, at {self.start_ns} ns")
+        if self.end_ns is not None and self.end_ns <= self.start_ns:
+            raise InputError(
+                f"the window must end after it starts: {self.end_ns} ns is not after {self.start_ns} ns"
+            )
+        if self.fit not in FITS:
+            raise InputError(f"fit must be one of {', '.join(FITS)}, not {self.fit!r}")

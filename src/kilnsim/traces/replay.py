@@ -1,0 +1,201 @@
+"""Turns a trace into batches for the core: selected, repeated, scaled in time and fitted to the device."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from kilnsim.batch import Batch, Flag, Op
+from kilnsim.errors import InputError, warn
+from kilnsim.traces.extents import Addresses
+from kilnsim.traces.options import ReplayOptions
+from kilnsim.traces.placement import Compaction, Folding, SideBySide, size_text
+from kilnsim.traces.selection import Selection
+from kilnsim.traces.trace import Trace, TraceLike
+
+__all__ = ["Replay", "ReplayOptions"]
+
+_LATEST_NS = 1 << 62
+_ROWS_KEPT = 1 << 16
+"""A trace no longer than this is read once, however often it is repeated or surveyed."""
+
+
+class _Numbering:
+    """Numbers names from 1 in order of first appearance; 0 is no name."""
+
+    def __init__(self) -> None:
+        self.names = [""]
+        self._numbers = {"": 0}
+
+    def number(self, requests: pl.DataFrame, column: str) -> NDArray[np.uint32]:
+        if column not in requests.columns:
+            return np.zeros(requests.height, np.uint32)
+        names = requests[column].fill_null("")
+        distinct = names.unique(maintain_order=True).to_list()
+        for name in distinct:
+            if name not in self._numbers:
+                self._numbers[name] = len(self.names)
+                self.names.append(name)
+        numbers = [self._numbers[name] for name in distinct]
+        return names.replace_strict(distinct, numbers, return_dtype=pl.UInt32).to_numpy()
+
+
+class Replay:
+    def __init__(self, source: TraceLike, options: ReplayOptions, capacity: int) -> None:
+        self._source = source
+        self._options = options
+        self._capacity = capacity
+        self._trace = self._open()
+        self._name = self._trace.tally.name
+        self.has_times = self._trace.has_times
+        if not self.has_times and (options.time_scale != 1 or options.start_ns or options.end_ns is not None):
+            raise InputError(
+                f"{self._name} has no times to scale or to take a window of; limit takes a part of it"
+            )
+        self._apps, self._files = _Numbering(), _Numbering()
+        self.apps = self._apps.names
+        self.fraction_done = 0.0
+        self._first_pass = Selection(self._trace, options)
+        self._kept: list[pl.DataFrame] | None = None
+        self._side_by_side = SideBySide(self._survey) if options.device in (None, "all") else None
+        self._fit: Folding | Compaction | None = None
+        self._counts: Counter[str] = Counter()
+        self._has_begun = False
+
+    def _open(self) -> Trace:
+        return Trace(self._source, self._options.format, skip_damaged=self._options.skip_damaged)
+
+    def _survey(self) -> Iterator[pl.DataFrame]:
+        return iter(self._kept or Selection(self._open(), self._options).frames())
+
+    def _read_first_pass(self) -> Iterator[pl.DataFrame]:
+        """Reads far enough to learn whether the trace is small, and keeps it if so."""
+        frames, start, rows = self._first_pass.frames(), [], 0
+        for frame in frames:
+            start.append(frame)
+            rows += frame.height
+            if rows > _ROWS_KEPT:
+                break
+        else:
+            self._kept = start
+        return _chained(start.copy(), frames)
+
+    def batches(self) -> Iterator[Batch]:
+        """Times start at 0 and never decrease, and every range lies inside the capacity."""
+        if self._has_begun:
+            raise RuntimeError("a Replay streams once; make another")
+        self._has_begun = True
+        options, selection = self._options, self._first_pass
+        frames = self._read_first_pass()
+        if options.fit == "fold":
+            self._fit = Folding(self._capacity)
+        elif options.fit == "compact":
+            self._fit = Compaction(self._name, map(self._placed, self._survey()), self._capacity)
+        for passes_done in range(options.repeat):
+            if passes_done and self._kept:
+                frames = iter(self._kept)
+            elif passes_done:
+                selection = Selection(self._open(), options)
+                frames = selection.frames()
+            counts = Counter[str]() if passes_done else self._counts
+            for frame in frames:
+                batch = self._batch(self._placed(frame), passes_done * self._first_pass.period_ns(), counts)
+                self.fraction_done = (passes_done + selection.fraction_done()) / options.repeat
+                if len(batch.op):
+                    yield batch
+            if not passes_done:
+                self._warn()
+        self.fraction_done = 1.0
+
+    def _placed(self, requests: pl.DataFrame) -> pl.DataFrame:
+        return self._side_by_side.place(requests) if self._side_by_side else requests
+
+    def _batch(self, requests: pl.DataFrame, pass_start_ns: int, counts: Counter[str]) -> Batch:
+        op = _codes(requests, "op")
+        offset, size = self._fitted(requests, op, counts)
+        batch = Batch(
+            time_ns=self._arrivals(requests, pass_start_ns),
+            offset=offset.astype(np.uint64),
+            size=size.astype(np.uint64),
+            op=op,
+            flags=_codes(requests, "fua") * np.uint8(Flag.FUA)
+            | _codes(requests, "preflush") * np.uint8(Flag.PREFLUSH),
+            kind=_codes(requests, "kind"),
+            app=self._apps.number(requests, "app"),
+            file=self._files.number(requests, "file"),
+        )
+        emptied = (size == 0) & (op != Op.FLUSH)
+        if emptied.any():
+            counts["discards_of_untouched_space_skipped"] += int(np.count_nonzero(emptied))
+            return Batch._make(column[~emptied] for column in batch)
+        return batch
+
+    def _arrivals(self, requests: pl.DataFrame, pass_start_ns: int) -> NDArray[np.uint64]:
+        if not self.has_times:
+            return np.zeros(requests.height, np.uint64)
+        times, scale = requests["time_ns"].to_numpy(), self._options.time_scale
+        if (int(times[-1]) + pass_start_ns) * max(scale, 1) >= _LATEST_NS:
+            raise InputError(f"{self._name} would last over 146 years; lower time_scale or repeat")
+        times = times + pass_start_ns
+        return (times if scale == 1 else np.rint(times * scale)).astype(np.uint64)
+
+    def _fitted(
+        self, requests: pl.DataFrame, op: NDArray[np.uint8], counts: Counter[str]
+    ) -> tuple[Addresses, Addresses]:
+        offset, size = requests["offset"].to_numpy(), requests["size"].to_numpy()
+        if self._fit is None:
+            if (beyond := offset + size > self._capacity).any():
+                row = int(np.argmax(beyond))
+                raise InputError(self._does_not_fit(requests["line"][row], int(offset[row] + size[row])))
+            return offset, size
+        if (too_long := (size > self._fit.span) & (op != Op.DISCARD)).any():
+            row = int(np.argmax(too_long))
+            raise InputError(
+                f"{self._trace.tally.place(requests['line'][row])}: this request of {size_text(int(size[row]))} "
+                "is larger than the device; use a larger device"
+            )
+        return self._fit.apply(offset, size, counts)
+
+    def _does_not_fit(self, line: int, end: int) -> str:
+        message = (
+            f"{self._trace.tally.place(line)}: this request ends at {size_text(end)}, beyond the device's "
+            f"{size_text(self._capacity)}. Use a larger device, --fit compact (squeezes out untouched space) "
+            "or --fit fold (wraps addresses round)"
+        )
+        if self._side_by_side and self._side_by_side.bases:
+            message += (
+                f". The trace's {len(self._side_by_side.bases)} devices lie side by side; "
+                "--device NAME takes one, and --device shared overlays them as MQSim does"
+            )
+        return message
+
+    def _warn(self) -> None:
+        self._trace.warn_of_repairs()
+        if self._options.device is None and self._side_by_side and self._side_by_side.bases:
+            warn(
+                f"{self._name} has {len(self._side_by_side.bases)} devices, replayed side by side. "
+                "Choose with --device NAME, all or shared"
+            )
+
+    def notes(self) -> dict[str, object]:
+        """The format, and counts of all that was repaired, moved or left out in one pass."""
+        notes = self._trace.notes() | dict(+self._first_pass.counts) | dict(+self._counts)
+        if self._side_by_side and self._side_by_side.bases:
+            notes["device_offsets"] = dict(self._side_by_side.bases)
+        if self._fit:
+            notes |= {"fit_alignment_bytes": self._fit.alignment, "fit_span_bytes": self._fit.span}
+        return notes
+
+
+def _chained(start: list[pl.DataFrame], rest: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    while start:
+        yield start.pop(0)
+    yield from rest
+
+
+def _codes(requests: pl.DataFrame, column: str) -> NDArray[np.uint8]:
+    if column not in requests.columns:
+        return np.zeros(requests.height, np.uint8)
+    return requests[column].to_physical().to_numpy().astype(np.uint8)

@@ -1,0 +1,111 @@
+"""A trace in any format as a stream of checked frames, in order of time from zero."""
+
+import itertools
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from kilnsim.batch import MAX_REQUEST_BYTES
+from kilnsim.errors import InputError, warn
+from kilnsim.traces import formats
+from kilnsim.traces.clock import in_time_order, time_columns
+from kilnsim.traces.columns import with_all_columns
+from kilnsim.traces.fields import without_damaged
+from kilnsim.traces.named import frame_requests
+from kilnsim.traces.source import Source, Tally
+
+TraceLike = Path | str | pl.DataFrame | Any
+"""A file, or anything of which Polars can make a frame: a pandas frame, a dict of columns."""
+
+_WARNINGS = {
+    "damaged_skipped": "left out {count:,} damaged {unit}s; the first is {first_damaged}",
+    "clock_jumps": "the clock jumps {count:,} time(s), first by {first_clock_jump}. "
+    "Each jump is closed, and is not replayed as idle time",
+    "wrapped_times": "{count:,} stamps near 1266874889 s are negative times that blkparse wrapped; "
+    "they are put back at the start",
+    "lost_event_gaps": "the tracer lost events in {count:,} place(s), so requests may be missing",
+    "unknown_ops_ignored": "ignored {count:,} records that name no operation",
+    "waits_ignored": "ignored {count:,} wait lines: a version 2 log is replayed without times",
+    "events_on_uncounted_devices": "ignored {count:,} events on devices with no {counted_event} event",
+    "other_cpu_files": "this is one CPU's part of a capture, with {count:,} more beside it. "
+    "Merge them with `blkparse -i NAME -d all.bin`",
+    "unknown_columns_ignored": "ignored {count:,} unknown column(s): {unknown_columns}",
+}
+_SUSPECT_STEP_BACK_NS = 60 * 10**9
+
+
+class Trace:
+    """One pass over a trace. Making it reads the start, so most faults show at once."""
+
+    def __init__(
+        self,
+        source: TraceLike,
+        format: str | None = None,
+        *,
+        skip_damaged: bool = False,
+        sort_all: bool = False,
+    ) -> None:
+        self.tally: Tally
+        if isinstance(source, str | Path):
+            self.tally = file = Source(Path(source), skip_damaged=skip_damaged, sort_all=sort_all)
+            chosen = formats.recognise(file) if format is None else formats.named(format)
+            self.format = chosen.name
+            requests = chosen.read(file)
+        elif format is not None:
+            raise InputError(f"a data frame has no format; leave out format={format!r}")
+        else:
+            self.tally = Tally("the data frame", skip_damaged=skip_damaged, sort_all=True)
+            self.format = "frame"
+            requests = frame_requests(self.tally, source)
+        ordered = in_time_order(self.tally, map(self._checked, requests))
+        first = next(ordered, None)
+        if first is None:
+            passed_over = ", ".join(f"{what}: {count:,}" for what, count in self.tally.counts.items())
+            raise InputError(
+                f"{self.tally.name} holds no requests in the {self.format} format"
+                + (f" ({passed_over.replace('_', ' ')})" if passed_over else "")
+            )
+        self.has_times = "time_ns" in first.columns
+        self.first_time_ns: int | None = first["time_ns"][0] if self.has_times else None
+        self._ordered = itertools.chain([first], ordered)
+
+    def _checked(self, requests: pl.DataFrame) -> pl.DataFrame:
+        if requests["size"].to_numpy().max(initial=0) > MAX_REQUEST_BYTES:
+            is_too_long = (pl.col("size") > MAX_REQUEST_BYTES) & pl.col("op").is_in(["read", "write"])
+            return without_damaged(self.tally, requests, is_too_long, "a read or write of more than 4 GiB")
+        return requests
+
+    def frames(self) -> Iterator[pl.DataFrame]:
+        """Frames with only the columns that the format has, and `line`: each request's place in the file."""
+        for frame in self._ordered:
+            changes = [pl.col(time_columns(frame)) - self.first_time_ns] if self.first_time_ns else []
+            if (is_flush := frame["op"] == "flush").any():
+                changes.append(pl.when(~is_flush).then(pl.col("offset", "size")).otherwise(0).name.keep())
+            yield frame.with_columns(changes) if changes else frame
+
+    def notes(self) -> dict[str, object]:
+        """The format, and counts of all that was repaired or passed over in the part read so far."""
+        start = {"first_time_ns": self.first_time_ns} if self.has_times else {}
+        return {"format": self.format, **start, **self.tally.facts, **self.tally.counts}
+
+    def warn_of_repairs(self) -> None:
+        tally = self.tally
+        for what, message in _WARNINGS.items():
+            if count := tally.counts[what]:
+                warn(f"{tally.name}: " + message.format(count=count, unit=tally.unit, **tally.facts))
+        if (step := tally.counts["longest_step_back_ns"]) > _SUSPECT_STEP_BACK_NS and not tally.sort_all:
+            warn(
+                f"{tally.name}: the time steps back by {step / 1e9:,.0f} s. The requests were sorted; "
+                "if the file joins several runs, they now overlap"
+            )
+
+
+def read_trace(
+    source: TraceLike, format: str | None = None, *, skip_damaged: bool = False
+) -> Iterator[pl.DataFrame]:
+    """Yields a trace as Polars frames with every column, measured times included. See docs/traces.md."""
+    trace = Trace(source, format, skip_damaged=skip_damaged)
+    yield from map(with_all_columns, trace.frames())
+    trace.warn_of_repairs()
