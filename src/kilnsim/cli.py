@@ -5,6 +5,7 @@ import warnings
 
 import typer
 
+from kilnsim.commands import trace
 from kilnsim.errors import InputError, RunError
 
 app = typer.Typer(
@@ -14,6 +15,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.add_typer(trace.app, name="trace")
 
 
 def _show_warning(message: Warning | str, *_details: object, **_more: object) -> None:

@@ -119,7 +119,7 @@ class _Assembler:
         self.in_flight: dict[_Range, list[_Request]] = {}
         self.submitters: dict[tuple[str, str, int], tuple[int, str | None]] = {}
         self.events = pl.DataFrame(schema=_SCHEMA)
-        """The events of the waiting requests, and before them `self.released` more that are gone."""
+        """One for each waiting request."""
         self.released = 0
 
     def take(self, events: pl.DataFrame) -> None:
@@ -133,7 +133,7 @@ class _Assembler:
                     counted_rows.append(row)
                     number += 1
             elif stage == "complete":
-                if not is_echo or self.counted != "issue":
+                if not is_echo:
                     self._complete(where, time)
             elif stage == "requeue":
                 if flying := self.in_flight.get(where):
@@ -154,21 +154,26 @@ class _Assembler:
         if submitter:
             # Whoever runs the queue issues the request, often a kernel worker.
             request.app = submitter[1] or request.app
-        if self.counted == "complete":
-            self.waiting.append(request)
-            return True
+        # Before its issue a request can still grow by merging, so only an issue is followed further.
+        if self.counted == "issue" and not self._take_off(request, is_resubmitted=submitter is not None):
+            return False
+        self.waiting.append(request)
+        return True
+
+    def _take_off(self, request: _Request, *, is_resubmitted: bool) -> bool:
         flying = self.in_flight.setdefault(request.range, [])
-        if flying and self.counted == "issue":
+        if flying:
             last = flying[-1]
+            original = last.repeats or last
             if last.is_requeued:
-                last.is_requeued, last.issue_ns = False, now
+                last.is_requeued, last.issue_ns = False, request.time_ns
                 self.source.count("reissues_merged")
                 return False
-            original = last.repeats or last
-            if not submitter and original.complete_ns is None and now - last.issue_ns <= REISSUE_WITHIN_NS:
+            if request.time_ns - last.issue_ns > REISSUE_WITHIN_NS:
+                flying.clear()  # Their completions were lost, and they must not take this one's.
+            elif not is_resubmitted and original.complete_ns is None:
                 request.repeats = original
         flying.append(request)
-        self.waiting.append(request)
         return True
 
     def _complete(self, where: _Range, now: int) -> None:
@@ -199,12 +204,12 @@ class _Assembler:
             else:
                 kept.append(request)
         requests = self.events[[request.event - self.released for request in kept]].with_columns(
-            app=pl.Series([request.app for request in kept], dtype=pl.String),
-            complete_ns=pl.Series([request.complete_ns for request in kept], dtype=pl.Int64),
+            app=pl.Series([request.app for request in kept], dtype=pl.String)
         )
         if self.counted == "issue":
             requests = requests.with_columns(
-                issue_ns=pl.Series([one.issue_ns for one in kept], dtype=pl.Int64)
+                issue_ns=pl.Series([request.issue_ns for request in kept], dtype=pl.Int64),
+                complete_ns=pl.Series([request.complete_ns for request in kept], dtype=pl.Int64),
             )
         self.events = self.events.slice(len(ready)).rechunk()
         self.released += len(ready)

@@ -115,13 +115,13 @@ class Replay:
     def _batch(self, requests: pl.DataFrame, pass_start_ns: int, counts: Counter[str]) -> Batch:
         op = _codes(requests, "op")
         offset, size = self._fitted(requests, op, counts)
+        fua, preflush = _codes(requests, "fua"), _codes(requests, "preflush")
         batch = Batch(
             time_ns=self._arrivals(requests, pass_start_ns),
             offset=offset.astype(np.uint64),
             size=size.astype(np.uint64),
             op=op,
-            flags=_codes(requests, "fua") * np.uint8(Flag.FUA)
-            | _codes(requests, "preflush") * np.uint8(Flag.PREFLUSH),
+            flags=fua * np.uint8(Flag.FUA) | preflush * np.uint8(Flag.PREFLUSH),
             kind=_codes(requests, "kind"),
             app=self._apps.number(requests, "app"),
             file=self._files.number(requests, "file"),

@@ -72,7 +72,7 @@ class Source(Tally):
         try:
             # Opened by descriptor, so that the content and not the name says how it is compressed.
             with (
-                open(os.open(self.path, os.O_RDONLY), "rb") as stored,
+                os.fdopen(os.open(self.path, os.O_RDONLY), "rb") as stored,
                 xopen(stored, "rb", threads=0) as plain,
             ):
                 yield stored, plain

@@ -155,7 +155,7 @@ def _unpacked(packet: Any) -> bytes:
 
 
 def _block_events(source: Source) -> pl.DataFrame:
-    """All of them at once: each CPU's events come in bundles of their own, and the process tree may be last."""
+    """All of them at once: each CPU has bundles of its own, and the process tree may come last."""
     from google.protobuf.message import DecodeError
 
     source.unit = "packet"

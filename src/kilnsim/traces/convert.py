@@ -1,0 +1,67 @@
+"""Writes a trace in Kilnsim's own csv or parquet format."""
+
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import polars as pl
+from xopen import xopen
+
+from kilnsim.errors import InputError
+from kilnsim.files import replacing
+from kilnsim.traces.columns import DEFAULTS, MEASURED_TIMES, with_all_columns
+from kilnsim.traces.formats.csv import as_cells
+from kilnsim.traces.named import FORMAT_VERSION, ROWS_AT_ONCE
+from kilnsim.traces.trace import Trace
+
+_ONLY_IF_PRESENT = ("time_ns", *MEASURED_TIMES, "waited")
+
+
+def _write_csv(frames: Iterator[pl.DataFrame], path: Path) -> None:
+    with xopen(path, "wb", threads=0) as stream:
+        for number, frame in enumerate(frames):
+            stream.write(as_cells(frame).write_csv(include_header=number == 0).encode())
+
+
+def _write_parquet(frames: Iterator[pl.DataFrame], path: Path) -> None:
+    # Polars cannot append to a file, but it can stream from parts.
+    with tempfile.TemporaryDirectory(dir=path.absolute().parent, prefix=".kilnsim-") as folder:
+        parts = []
+        for number, frame in enumerate(frames):
+            parts.append(Path(folder, f"{number}.parquet"))
+            frame.write_parquet(parts[-1], compression="lz4")
+        whole = pl.scan_parquet(parts, glob=False, hive_partitioning=False)
+        whole.sink_parquet(path.absolute(), row_group_size=ROWS_AT_ONCE)
+
+
+_WRITERS = {".csv": _write_csv, ".csv.gz": _write_csv, ".csv.zst": _write_csv, ".parquet": _write_parquet}
+
+
+def convert(
+    source: Path,
+    target: Path,
+    format: str | None = None,
+    *,
+    skip_damaged: bool = False,
+    sort_all: bool = False,
+) -> int:
+    """Returns the number of requests written. The target's name chooses its format."""
+    write = next((writer for end, writer in _WRITERS.items() if target.name.lower().endswith(end)), None)
+    if write is None:
+        raise InputError(f"cannot tell what to write from the name {target}; end it in {', '.join(_WRITERS)}")
+    trace = Trace(source, format, skip_damaged=skip_damaged, sort_all=sort_all)
+    if target.exists() and target.samefile(source):
+        raise InputError(f"{target} is the trace being read; give the output another name")
+    written = 0
+
+    def frames() -> Iterator[pl.DataFrame]:
+        nonlocal written
+        for requests in trace.frames():
+            written += requests.height
+            columns = [name for name in DEFAULTS if name in requests.columns or name not in _ONLY_IF_PRESENT]
+            yield with_all_columns(requests).select(*columns, format_version=pl.lit(FORMAT_VERSION))
+
+    with replacing(target) as scratch:
+        write(frames(), scratch)
+    trace.warn_of_repairs()
+    return written
