@@ -53,21 +53,7 @@ RWBS = Field(
     heading="RWBS",
 )
 
-_SCHEMA = pl.Schema(
-    {
-        "line": pl.Int64,
-        "time_ns": pl.Int64,
-        "device": pl.String,
-        "op": OP,
-        "offset": pl.Int64,
-        "size": pl.Int64,
-        "app": pl.String,
-        "kind": KIND,
-        "fua": pl.Boolean,
-        "preflush": pl.Boolean,
-        "file": pl.String,
-    }
-)
+_REQUEST_COLUMNS = ("line", "time_ns", "device", "op", "offset", "size", "kind", "fua", "preflush", "file")
 
 _Range = tuple[str, str, int, int]
 
@@ -118,7 +104,7 @@ class _Assembler:
         self.waiting: deque[_Request] = deque()
         self.in_flight: dict[_Range, list[_Request]] = {}
         self.submitters: dict[tuple[str, str, int], tuple[int, str | None]] = {}
-        self.events = pl.DataFrame(schema=_SCHEMA)
+        self.events = pl.DataFrame()
         """One for each waiting request."""
         self.released = 0
 
@@ -140,7 +126,8 @@ class _Assembler:
                     flying[-1].is_requeued = True
             elif stage == "queue" or self._submitter(where[:3], time) is None:
                 self.submitters[where[:3]] = (time, app)
-        self.events = pl.concat([self.events, events.select(_SCHEMA.names())[counted_rows].cast(_SCHEMA)])
+        counted = events.select(_REQUEST_COLUMNS).cast({"op": OP})[counted_rows]
+        self.events = pl.concat([self.events, counted]) if self.events.height else counted
 
     def _submitter(self, start: tuple[str, str, int], now: int) -> tuple[int, str | None] | None:
         found = self.submitters.get(start)
@@ -242,6 +229,7 @@ def requests_from_events(
         counted_devices.update(events["device"].filter(is_counted).unique())
         assembler.take(events)
         yield assembler.release(events["time_ns"][-1] - PATIENCE_NS)
-    yield assembler.release(None)
+    if assembler.waiting:
+        yield assembler.release(None)
     uncounted = sum(count for device, count in events_by_device.items() if device not in counted_devices)
     source.count("events_on_uncounted_devices", uncounted)

@@ -21,6 +21,7 @@ class Field:
     """From a whole number if `is_whole`, otherwise from text. Gives null for a bad value."""
     is_whole: bool = False
     is_decimal: bool = False
+    is_word: bool = False
     may_be_empty: bool = False
     may_be_absent: bool = False
     """A header need not have this column."""
@@ -75,12 +76,13 @@ def text(name: str) -> Field:
 
 def choice(name: str, meanings: Mapping[str, object], dtype: pl.DataType = OP) -> Field:
     """One of some words, in any letter case."""
-    lowered = {word.lower(): meaning for word, meaning in meanings.items()}
+    spellings = {spelling: meaning for word, meaning in meanings.items() for spelling in (word, word.lower())}
+    words, values = pl.Enum(list(spellings)), pl.Series(list(spellings.values()), dtype=dtype)
 
     def parse(raw: pl.Expr) -> pl.Expr:
-        return raw.str.to_lowercase().replace_strict(lowered, default=None, return_dtype=dtype)
+        return pl.lit(values).gather(raw.cast(words, strict=False).to_physical())
 
-    return Field(name, f"one of {', '.join(meanings)}", parse)
+    return Field(name, f"one of {', '.join(meanings)}", parse, is_word=True)
 
 
 def op_code(*ops: str) -> Field:
@@ -112,7 +114,13 @@ def parse_fields(raw: pl.DataFrame, fields: Sequence[Field]) -> pl.DataFrame:
         numbers = raw.with_columns(pl.col(as_text).cast(pl.Int64, strict=False))
         odd = [name for name in as_text if numbers[name].null_count() > raw[name].null_count()]
         raw = numbers.with_columns(raw.select(_whole_from_text(pl.col(odd)))) if odd else numbers
-    return raw.select("line", *(field.parse(pl.col(field.name)).alias(field.name) for field in fields))
+    values = raw.select("line", *(field.parse(pl.col(field.name)).alias(field.name) for field in fields))
+    for field in fields:
+        # Lowering every word would take a fifth of the reading time, so it waits until one is not known.
+        if field.is_word and values[field.name].null_count() > raw[field.name].null_count():
+            lowered = field.parse(pl.col(field.name).str.to_lowercase()).alias(field.name)
+            values = values.with_columns(raw.select(lowered))
+    return values
 
 
 def is_sound(raw: pl.DataFrame, values: pl.DataFrame, fields: Sequence[Field]) -> bool:

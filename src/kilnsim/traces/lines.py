@@ -30,14 +30,14 @@ def preamble_length(source: Source) -> int:
 def after_preamble(source: Source, chunk: Chunk, preamble: int) -> Chunk:
     if chunk.first_line > preamble:
         return chunk
-    *above, rest = chunk.text.split("\n", preamble - chunk.first_line + 1)
-    source.count("heading_lines", sum(not re.match(_BLANK, line) for line in above))
+    *above, rest = chunk.data.split(b"\n", preamble - chunk.first_line + 1)
+    source.count("heading_lines", sum(not re.match(_BLANK, line.decode()) for line in above))
     return Chunk(chunk.first_line + len(above), rest)
 
 
 def numbered_lines(chunk: Chunk) -> pl.DataFrame:
     """Columns `line` and `text`, without the blank lines."""
-    lines = pl.read_lines(chunk.text.encode() or b"\n", name="text")
+    lines = pl.read_lines(chunk.data or b"\n", name="text")
     numbered = lines.with_columns(line=pl.int_range(pl.len(), dtype=pl.Int64) + chunk.first_line)
     return numbered.filter(~pl.col("text").str.contains(_BLANK))
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from kilnsim.errors import InputError
@@ -112,11 +113,23 @@ def typed_requests(tally: Tally, frame: pl.DataFrame, first_row: int) -> pl.Data
     return finished(tally, sound_rows(tally, raw, fields))
 
 
+def _as_polars(table: Any) -> pl.DataFrame:
+    if type(table).__module__.startswith("pandas"):
+        # Column by column, since Polars takes pandas' text only through PyArrow.
+        table = {
+            str(name): column.to_numpy()
+            if isinstance(column.dtype, np.dtype) and column.dtype != object
+            else column.to_numpy(object, na_value=None).tolist()
+            for name, column in table.items()
+        }
+    return table.collect() if isinstance(table, pl.LazyFrame) else pl.DataFrame(table)
+
+
 def frame_requests(tally: Tally, table: Any) -> Iterator[pl.DataFrame]:
     tally.unit = "row"
     try:
-        frame = table.collect() if isinstance(table, pl.LazyFrame) else pl.DataFrame(table)
-    except (TypeError, ValueError, ImportError, pl.exceptions.PolarsError) as error:
+        frame = _as_polars(table)
+    except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
         raise InputError(f"cannot take this {type(table).__name__} as a data frame: {error}") from error
     for first_row in range(0, frame.height, ROWS_AT_ONCE):
         yield typed_requests(tally, frame.slice(first_row, ROWS_AT_ONCE), first_row)

@@ -135,11 +135,12 @@ class Replay:
     def _arrivals(self, requests: pl.DataFrame, pass_start_ns: int) -> NDArray[np.uint64]:
         if not self.has_times:
             return np.zeros(requests.height, np.uint64)
-        times, scale = requests["time_ns"].to_numpy(), self._options.time_scale
+        times: NDArray[np.int64] = requests["time_ns"].to_numpy()
+        scale = self._options.time_scale
         if (int(times[-1]) + pass_start_ns) * max(scale, 1) >= _LATEST_NS:
             raise InputError(f"{self._name} would last over 146 years; lower time_scale or repeat")
-        times = times + pass_start_ns
-        return (times if scale == 1 else np.rint(times * scale)).astype(np.uint64)
+        arrivals = (times + pass_start_ns).astype(np.uint64)
+        return arrivals if scale == 1 else np.rint(arrivals * scale).astype(np.uint64)
 
     def _fitted(
         self, requests: pl.DataFrame, op: NDArray[np.uint8], counts: Counter[str]
@@ -153,8 +154,8 @@ class Replay:
         if (too_long := (size > self._fit.span) & (op != Op.DISCARD)).any():
             row = int(np.argmax(too_long))
             raise InputError(
-                f"{self._trace.tally.place(requests['line'][row])}: this request of {size_text(int(size[row]))} "
-                "is larger than the device; use a larger device"
+                f"{self._trace.tally.place(requests['line'][row])}: this request of "
+                f"{size_text(int(size[row]))} is larger than the device; use a larger device"
             )
         return self._fit.apply(offset, size, counts)
 

@@ -4,25 +4,25 @@ import io
 import os
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import NamedTuple, SupportsInt
 
+import numpy as np
 from xopen import xopen
 
 from kilnsim.errors import InputError
 
-MAX_LINE_LENGTH = 1 << 20
+MAX_LINE_BYTES = 1 << 20
 HEAD_BYTES = 1 << 16
-CHUNK_CHARACTERS = 2 << 20
+CHUNK_BYTES = 2 << 20
 
 
 class Chunk(NamedTuple):
-    """Whole lines, each ending in a newline."""
+    """Whole lines in UTF-8, each ending in a newline."""
 
     first_line: int
-    text: str
+    data: bytes
 
 
 class Tally:
@@ -37,8 +37,8 @@ class Tally:
         self.facts: dict[str, object] = {}
         self.fraction_read = 0.0
 
-    def count(self, what: str, number: float = 1) -> None:
-        if number:
+    def count(self, what: str, number: SupportsInt = 1) -> None:
+        if int(number):
             self.counts[what] += int(number)
 
     def place(self, number: int) -> str:
@@ -67,57 +67,50 @@ class Source(Tally):
         """The same file with a tally of its own, for looking ahead. Damage is left to the real reading."""
         return Source(self.path, skip_damaged=True)
 
-    @contextmanager
-    def _opened(self) -> Iterator[tuple[BinaryIO, BinaryIO]]:
+    def is_compressed(self) -> bool:
+        start = self.head[:4]
+        with self.path.open("rb") as stored:
+            return stored.read(4) != start
+
+    def blocks(self, size: int | None = None) -> Iterator[bytes]:
         try:
             # Opened by descriptor, so that the content and not the name says how it is compressed.
             with (
                 os.fdopen(os.open(self.path, os.O_RDONLY), "rb") as stored,
                 xopen(stored, "rb", threads=0) as plain,
             ):
-                yield stored, plain
-        except InputError:
-            raise
+                stored_size = os.fstat(stored.fileno()).st_size
+                while block := plain.read(size or CHUNK_BYTES):
+                    self.fraction_read = stored.tell() / stored_size
+                    yield block
         except OSError as error:
             raise InputError(f"cannot read {self.path}: {error.strerror or error}") from error
         except Exception as error:  # Each decompressor has an error class of its own.
             raise InputError(f"cannot unpack {self.path}, which is cut short or damaged: {error}") from error
 
-    def _note_progress(self, stored: BinaryIO) -> None:
-        self.fraction_read = stored.tell() / max(os.fstat(stored.fileno()).st_size, 1)
-
-    def is_compressed(self) -> bool:
-        start = self.head[:4]
-        with self.path.open("rb") as stored:
-            return stored.read(4) != start
-
-    def blocks(self, size: int = 1 << 20) -> Iterator[bytes]:
-        with self._opened() as (stored, plain):
-            while block := plain.read(size):
-                self._note_progress(stored)
-                yield block
-
     def chunks(self) -> Iterator[Chunk]:
-        with self._opened() as (stored, plain), _as_text(plain) as lines:
-            number = 1
-            while text := lines.read(CHUNK_CHARACTERS):
-                text += lines.readline(MAX_LINE_LENGTH + 1)
-                if not text.endswith("\n"):
-                    text += "\n"
-                self._refuse_long_line(number, text)
-                self._note_progress(stored)
-                yield Chunk(number, text)
-                number += text.count("\n")
+        number, unfinished = 1, b""
+        for block in self.blocks():
+            # A carriage return at the very end may be half of a line's ending.
+            after_newline = block.rfind(b"\n") + 1
+            end = max(after_newline, block.rfind(b"\r", after_newline, -1) + 1)
+            if end:
+                data = _tidied(unfinished + memoryview(block)[:end])
+                self._refuse_long_line(number, data)
+                yield Chunk(number, data)
+                number, unfinished = number + occurrences(data, "\n"), b""
+            unfinished += block[end:]
+            self._refuse_long_line(number, unfinished)
+        if unfinished:
+            yield Chunk(number, _tidied(unfinished + b"\n"))
 
-    def _refuse_long_line(self, first_line: int, text: str) -> None:
+    def _refuse_long_line(self, first_line: int, data: bytes) -> None:
         start = 0
-        while start < len(text):
-            end = text.rfind("\n", start, start + MAX_LINE_LENGTH + 1)
+        while len(data) - start > MAX_LINE_BYTES:
+            end = data.rfind(b"\n", start, start + MAX_LINE_BYTES + 1)
             if end < 0:
-                place = self.place(first_line + text.count("\n", 0, start))
-                raise InputError(
-                    f"{place}: longer than the limit of {MAX_LINE_LENGTH:,} characters; is this a text trace?"
-                )
+                place = self.place(first_line + data.count(b"\n", 0, start))
+                raise InputError(f"{place}: longer than the limit of 1 MiB a line; is this a text trace?")
             start = end + 1
 
     @cached_property
@@ -126,12 +119,21 @@ class Source(Tally):
 
     @cached_property
     def head_lines(self) -> list[str]:
-        lines = _as_text(io.BytesIO(self.head)).read().split("\n")
         if self.head.startswith((b"\xff\xfe", b"\xfe\xff")):
             raise InputError(f"{self.path} is UTF-16 text; save it as UTF-8")
-        return lines
+        return _as_text(self.head).split("\n")
 
 
-def _as_text(stream: BinaryIO) -> io.TextIOWrapper:
+def occurrences(data: bytes, character: str) -> int:
+    # Several times faster than bytes.count.
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(character)))
+
+
+def _tidied(data: bytes) -> bytes:
+    """As valid UTF-8 with plain newlines, which most traces are already."""
+    return data if data.isascii() and b"\r" not in data else _as_text(data).encode()
+
+
+def _as_text(data: bytes) -> str:
     # The kernel cuts thread names at 15 bytes, even within a character.
-    return io.TextIOWrapper(stream, encoding="utf-8-sig", errors="backslashreplace")
+    return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig", errors="backslashreplace").read()

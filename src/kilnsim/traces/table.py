@@ -17,7 +17,7 @@ from kilnsim.traces.lines import (
     preamble_length,
     record_lines,
 )
-from kilnsim.traces.source import Chunk, Source
+from kilnsim.traces.source import Chunk, Source, occurrences
 
 BLANKS = " "
 """As a separator: any run of spaces and tabs."""
@@ -109,26 +109,24 @@ class TableReader:
 
     def _tidy_rows(self, chunk: Chunk) -> pl.DataFrame | None:
         """The fast way, for a chunk with no padding, quotes, comments or damage. Otherwise None."""
-        text, separator = chunk.text, self.separator
-        if separator == BLANKS and "\t" in text:
+        data, separator = chunk.data, self.separator
+        if separator == BLANKS and b"\t" in data:
             separator = "\t"
-        if any(mark in text for mark in '"# \t' if mark != separator) or text[:1] in ("", "\n"):
+        if any(mark.encode() in data for mark in '"# \t' if mark != separator) or data[:1] in (b"", b"\n"):
             return None
         schema = {
             field.name if field else f"unused {n}": pl.Int64 if field and field.is_whole else pl.String
             for n, field in enumerate(self.columns)
         }
-        if text[: text.index("\n")].count(separator) != len(schema) - 1:
+        if occurrences(data[: data.index(b"\n")], separator) != len(schema) - 1:
             return None
         try:
-            raw = pl.read_csv(
-                text.encode(), has_header=False, separator=separator, schema=schema, quote_char=None
-            )
+            raw = pl.read_csv(data, has_header=False, separator=separator, schema=schema, quote_char=None)
         except pl.exceptions.PolarsError:
             return None
         last = self.columns[-1]
         could_hide_short_row = last is None or last.may_be_empty
-        if could_hide_short_row and text.count(separator) != raw.height * (len(schema) - 1):
+        if could_hide_short_row and occurrences(data, separator) != raw.height * (len(schema) - 1):
             return None
         raw = raw.with_columns(line=pl.int_range(chunk.first_line, chunk.first_line + raw.height))
         values = parse_fields(raw, self.fields)
@@ -167,6 +165,7 @@ class TableReader:
                 cell.str.strip_prefix('"').str.strip_suffix('"').str.replace_all('""', '"', literal=True)
             )
             cell = pl.when(cell.str.starts_with('"') & cell.str.ends_with('"')).then(unquoted).otherwise(cell)
+            cell = cell.str.strip_chars()
         if (
             self.separator == ";" and field.is_decimal
         ):  # Where semicolons separate, the decimal mark is a comma.

@@ -16,7 +16,7 @@ OTHER_ACTIONS = ("A", "B", "F", "G", "M", "P", "S", "T", "U", "UT", "X")
 
 # blkparse holds a time in 64 unsigned bits and prints its seconds in 32, so this is how it shows -0.
 _WRAP_NS = (1 << 64) % ((1 << 32) * 10**9)
-_WRAPPED_SECONDS = r"126687\d{4}\."
+_WRAPPED_SECONDS = rb"126687\d{4}\."
 _EARLIEST_WRAPPED_NS = 1_266_870_000 * 10**9
 
 _STAMP = r"\d+\s+\d+\s+{}\s+\d+"
@@ -46,7 +46,7 @@ def with_wrapped_times_first(read_events: EventReader) -> EventReader:
     is_wrapped = pl.col("time_ns").is_between(_EARLIEST_WRAPPED_NS, _WRAP_NS - 1)
 
     def read(source: Source) -> Iterator[pl.DataFrame]:
-        if any(re.search(_WRAPPED_SECONDS, chunk.text) for chunk in source.preview().chunks()):
+        if any(re.search(_WRAPPED_SECONDS, chunk.data) for chunk in source.preview().chunks()):
             wrapped = pl.concat(events.filter(is_wrapped) for events in read_events(source.preview()))
             source.count("wrapped_times", wrapped.height)
             yield wrapped.with_columns(pl.col("time_ns") - _WRAP_NS)

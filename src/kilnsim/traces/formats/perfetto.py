@@ -3,6 +3,7 @@
 import io
 import zlib
 from collections.abc import Iterable, Iterator
+from importlib import import_module
 from typing import Any
 
 import polars as pl
@@ -67,10 +68,8 @@ def _is_start(head: bytes) -> bool:
 
 class _Capture:
     def __init__(self, source: Source) -> None:
-        from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import TracePacket
-
         self.source = source
-        self.parse = TracePacket.FromString
+        self.parse = import_module("perfetto.protos.perfetto.trace.perfetto_trace_pb2").TracePacket.FromString
         self.rows: list[tuple[object, ...]] = []
         self.frames: list[pl.DataFrame] = []
         self.process_of_thread: dict[int, int] = {}
@@ -114,7 +113,8 @@ class _Capture:
         if offset > MAX_BYTE or event.timestamp >> 63:
             self.source.damaged(number, "a block event's sector or time is out of range")
             return
-        rwbs = "N" if not size and getattr(block, "bytes", 0) else _text(block.rwbs)
+        is_pass_through = not size and hasattr(block, "bytes") and block.bytes > 0
+        rwbs = "N" if is_pass_through else _text(block.rwbs)
         # Perfetto stores device numbers as user space encodes them.
         device = f"{block.dev >> 8 & 0xFFF},{block.dev & 0xFF | block.dev >> 12 & 0xFFF00}"
         is_submitter = stage not in ("complete", "requeue")
