@@ -248,3 +248,44 @@ def test_wpa_in_an_english_locale(saved):
     requests = read_all(saved(text))
     assert basics(requests) == [(0, "write", 4096, MIB), (100, "flush", 0, 0)]
     assert requests.select("app", "file").row(0) == ("notes.exe", "C:\\a, b.txt")
+
+
+@pytest.mark.parametrize("error", ["#DIV/0!", "#N/A", "########"])
+@pytest.mark.parametrize("line", [1, 2])
+def test_a_spreadsheets_error_is_no_comment(saved, error, line):
+    lines = SAMPLES["alibaba"].splitlines()
+    lines[line - 1] = error + lines[line - 1][1:]
+    with pytest.raises(InputError, match=f"line {line}: device_id is"):
+        read_all(saved("\n".join(lines)))
+
+
+def test_a_name_that_starts_a_line_is_no_comment(saved):
+    assert read_all(saved("app,op,offset,size\n# note\n#4,read,0,1\n"))["app"].to_list() == ["#4"]
+    assert read_all(saved(SAMPLES["ftrace"].replace("notes", "#4")))["app"].to_list() == ["#4"] * 3
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        SAMPLES["nexus5"].replace("\t", ","),
+        SAMPLES["nexus5"].replace(".", ","),
+        SAMPLES["tencent"].replace(",", ".0,"),
+    ],
+)
+def test_files_that_went_through_a_spreadsheet(saved, text):
+    assert basics(read_all(saved(text))) == THREE_REQUESTS
+
+
+def test_a_comma_before_three_digits_is_not_guessed(saved):
+    with pytest.raises(InputError, match="time is '1,500'"):
+        read_all(saved("1,500 0 0 8 1\n"), "disksim-ms")
+
+
+def test_the_case_of_a_host_makes_no_second_device(saved):
+    assert set(read_all(saved(SAMPLES["msr"].replace("web", "WEB", 1)))["device"]) == {"web_2"}
+
+
+def test_a_bad_number_never_borrows_from_another_column(saved):
+    assert basics(read_all(saved("0 0 0x10 0x8 1\n"), "ascii-ns")) == [(0, "read", 8192, 4096)]
+    with pytest.raises(InputError, match="line 1: offset is 'x'"):
+        read_all(saved("0 0 x 0x8 1\n"), "ascii-ns")

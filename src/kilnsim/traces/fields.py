@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import polars as pl
 
@@ -34,6 +35,10 @@ class Field:
 
     def headed(self, heading: str) -> "Field":
         return replace(self, heading=heading)
+
+    @cached_property
+    def value(self) -> pl.Expr:
+        return self.parse(pl.col(self.name)).alias(self.name)
 
     @property
     def title(self) -> str:
@@ -113,8 +118,8 @@ def parse_fields(raw: pl.DataFrame, fields: Sequence[Field]) -> pl.DataFrame:
     if as_text:
         numbers = raw.with_columns(pl.col(as_text).cast(pl.Int64, strict=False))
         odd = [name for name in as_text if numbers[name].null_count() > raw[name].null_count()]
-        raw = numbers.with_columns(raw.select(_whole_from_text(pl.col(odd)))) if odd else numbers
-    values = raw.select("line", *(field.parse(pl.col(field.name)).alias(field.name) for field in fields))
+        raw = numbers.with_columns(raw.select(_whole_from_text(pl.col(name))).to_series() for name in odd)
+    values = raw.select("line", *(field.value for field in fields))
     for field in fields:
         # Lowering every word would take a fifth of the reading time, so it waits until one is not known.
         if field.is_word and values[field.name].null_count() > raw[field.name].null_count():

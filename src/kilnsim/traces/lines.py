@@ -6,18 +6,25 @@ import polars as pl
 
 from kilnsim.traces.source import Chunk, Source
 
+COMMENT = r"^\s*#"
+
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|0x[0-9a-f]+)", re.IGNORECASE)
 _BLANK = r'^[\s,;"]*$'  # A spreadsheet saves an empty row as its separators.
 
+# "#N/A" and "#REF!" are a spreadsheet's errors, and so damage.
+_SPREADSHEET_ERROR = r"^\s*#(N/A|[A-Z/0]+[!?]|#+[,;\t]+\w)"
+
 
 def is_blank_or_comment(line: str) -> bool:
-    return bool(re.match(_BLANK, line)) or line.lstrip().startswith("#")
+    return bool(re.match(_BLANK, line)) or (
+        line.lstrip().startswith("#") and not re.match(_SPREADSHEET_ERROR, line)
+    )
 
 
 def _is_title(line: str) -> bool:
     """Words with a number or two at most. A damaged first record has more, or starts with one."""
     numbers = [bool(_NUMBER.fullmatch(word)) for word in re.findall(r'[^\s,;|"]+', line)]
-    return sum(numbers) < 3 and not any(numbers[:1])
+    return sum(numbers) < 3 and not any(numbers[:1]) and not re.match(_SPREADSHEET_ERROR, line)
 
 
 def preamble_length(source: Source) -> int:
@@ -48,8 +55,11 @@ def passing_over(source: Source, lines: pl.DataFrame, unwanted: pl.Expr, counted
     return kept
 
 
-def record_lines(source: Source, chunk: Chunk) -> pl.DataFrame:
-    return passing_over(source, numbered_lines(chunk), pl.col("text").str.contains(r"^\s*#"), "comment_lines")
+def record_lines(source: Source, chunk: Chunk, comment: str = COMMENT) -> pl.DataFrame:
+    has = pl.col("text").str.contains
+    return passing_over(
+        source, numbered_lines(chunk), has(comment) & ~has(_SPREADSHEET_ERROR), "comment_lines"
+    )
 
 
 def matched(lines: pl.DataFrame, pattern: str, expects: str) -> pl.DataFrame:

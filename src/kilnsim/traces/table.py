@@ -11,6 +11,7 @@ import polars as pl
 from kilnsim.errors import InputError
 from kilnsim.traces.fields import Field, is_sound, parse_fields, sound_rows
 from kilnsim.traces.lines import (
+    COMMENT,
     after_preamble,
     is_blank_or_comment,
     passing_over,
@@ -133,14 +134,17 @@ class TableReader:
         return values if is_sound(raw, values, self.fields) else None
 
     def _any_rows(self, chunk: Chunk) -> pl.DataFrame:
-        lines = record_lines(self.source, chunk)
+        first = self.columns[0]
+        # Where a name comes first, it may start with the comment sign itself.
+        is_name_first = first is not None and first.name in ("app", "file") and self.header is not None
+        lines = record_lines(self.source, chunk, rf"^\s*#[^{self.separator}]*$" if is_name_first else COMMENT)
         if self.header:  # Files joined end to end repeat it.
             is_header = pl.col("text").str.strip_chars().str.strip_prefix("\ufeff") == self.header
             lines = passing_over(self.source, lines, is_header, "heading_lines")
         cells = lines.select("line", pl.col("text").str.extract_groups(self._pattern())).unnest("text")
         raw = cells.select(
             "line",
-            *(self._cell(n, field) for n, field in enumerate(self.columns) if field),
+            *(self._cell(n, field, b'"' in chunk.data) for n, field in enumerate(self.columns) if field),
             fault=self._shape_fault(),
         )
         return sound_rows(self.source, raw, self.fields)
@@ -148,28 +152,27 @@ class TableReader:
     def _pattern(self) -> str:
         """Matches any line: a group for each column, null if the line ends before it, and `surplus`."""
         if self.separator == BLANKS:
-            between = r"\s+"
+            between = r'\s+(?:""\s+)*'
             # A name with blanks in it runs up to the next number.
             cells = [r"\S+(?:\s+[^\s\d]\S*)*" if f and f.has_blanks else r"\S+" for f in self.columns]
         else:
             between = re.escape(self.separator).replace("\\\t", r"\t")
             cells = [rf' *"(?:[^"]|"")*" *|[^{between}]*'] * len(self.columns)
+            if self.table.separator == BLANKS:  # A spreadsheet makes empty columns of a run of blanks.
+                between = f'{between}(?:(?:"")?{between})*'
         later = "".join(f"(?:{between}(?P<cell{n}>{cell}))?" for n, cell in enumerate(cells[1:], start=1))
         lead = r"\s*" if self.separator == BLANKS else ""
         return rf"^{lead}(?P<cell0>{cells[0]}){later}(?P<surplus>.*)$"
 
-    def _cell(self, number: int, field: Field) -> pl.Expr:
+    def _cell(self, number: int, field: Field, has_quotes: bool) -> pl.Expr:
         cell = pl.col(f"cell{number}").str.strip_chars()
-        if self.separator != BLANKS:
-            unquoted = (
-                cell.str.strip_prefix('"').str.strip_suffix('"').str.replace_all('""', '"', literal=True)
-            )
-            cell = pl.when(cell.str.starts_with('"') & cell.str.ends_with('"')).then(unquoted).otherwise(cell)
-            cell = cell.str.strip_chars()
-        if (
-            self.separator == ";" and field.is_decimal
-        ):  # Where semicolons separate, the decimal mark is a comma.
-            cell = cell.str.replace(r"^(\d+),(\d+)$", "${1}.${2}")
+        unquoted = cell.str.strip_prefix('"').str.strip_suffix('"').str.replace_all('""', '"', literal=True)
+        is_quoted = cell.str.starts_with('"') & cell.str.ends_with('"')
+        cell = pl.when(is_quoted).then(unquoted.str.strip_chars()).otherwise(cell) if has_quotes else cell
+        if field.is_decimal:
+            # Between semicolons a comma is the decimal mark. Elsewhere "1,500" could be either number.
+            decimals = r"\d+" if self.separator == ";" else r"\d{1,2}|\d{4,}"
+            cell = cell.str.replace(rf"^(\d+),({decimals})$", "${1}.${2}")
         return pl.when(cell != "").then(cell).alias(field.name)
 
     def _shape_fault(self) -> pl.Expr:

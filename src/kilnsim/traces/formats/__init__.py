@@ -17,7 +17,7 @@ _LOOK_ALIKES = {
     "disksim-ms": "milliseconds and sectors",
     "ascii-ms-bytes": "milliseconds and bytes",
 }
-_SAMPLED_LINES = 100
+_SAMPLED_LINES, _SAMPLED_LENGTH = 100, 1000
 
 
 def named(name: str) -> Format:
@@ -35,7 +35,7 @@ def recognise(source: Source) -> Format:
     lines = [text for line in source.head_lines if (text := line.replace('"', "").strip(" \t,;"))]
     if not lines:
         raise InputError(f"{source.name} is empty")
-    lines = lines[:_SAMPLED_LINES]
+    lines = [line[:_SAMPLED_LENGTH] for line in lines[:_SAMPLED_LINES]]
     for format in formats:
         if format.banner and any(map(re.compile(format.banner, re.IGNORECASE).match, lines)):
             return format
@@ -43,7 +43,8 @@ def recognise(source: Source) -> Format:
     most = max(matches.values())
     if not most:
         raise InputError(
-            f"cannot recognise the format of {source.name}; name it with --format: {', '.join(NAMES)}"
+            f"cannot recognise the format of {source.name}. Has a spreadsheet respelled its numbers? "
+            f"Name the format with --format to see the fault: {', '.join(NAMES)}"
         )
     best = [name for name, count in matches.items() if count == most]
     if len(best) > 1:
@@ -58,4 +59,7 @@ def _matching_lines(format: Format, lines: list[str]) -> int:
     if format.record is None:
         return 0
     pattern = re.compile(format.record.replace(" ", r"[\s,;|]+"), re.IGNORECASE)
-    return sum(bool(pattern.fullmatch(line[:500])) for line in lines)
+    # Data frame libraries save whole numbers as "4096.0".
+    return sum(
+        bool(pattern.fullmatch(line) or pattern.fullmatch(re.sub(r"\.0\b", "", line))) for line in lines
+    )

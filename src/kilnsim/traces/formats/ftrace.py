@@ -11,6 +11,7 @@ from kilnsim.traces.formats.format import Format
 from kilnsim.traces.lines import matched, passing_over, record_lines
 from kilnsim.traces.source import Source
 
+_COMMENT = "^#"  # An event's line is indented, and its thread's name may start with the same sign.
 _NAMES = "|".join(FTRACE_EVENTS)
 # The event's name follows the line's first time, so an app's message that quotes one is not taken for it.
 _NAME_OF_EVENT = r"\d:\s+(\w+)(?::|\s*$)"
@@ -63,7 +64,7 @@ def _events(process_names: dict[str, str], source: Source) -> Iterator[pl.DataFr
     is_empty = pl.col("size") == "0"
     stage = pl.col("stage").str.to_lowercase().replace_strict(FTRACE_EVENTS, return_dtype=pl.String)
     for chunk in source.chunks():
-        lines = _block_lines(source, record_lines(source, chunk))
+        lines = _block_lines(source, record_lines(source, chunk, _COMMENT))
         raw = matched(lines, _EVENT, "'seconds: event: major,minor RWBS bytes () sector + sectors [thread]'")
         if process_names:
             process = lines["text"].str.extract(_TASK, 3).replace_strict(process_names, default=None)

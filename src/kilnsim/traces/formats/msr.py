@@ -37,8 +37,8 @@ def _device(rows: pl.DataFrame) -> pl.Expr:
     host, disk = rows["host"], rows["disk"]
     # Nearly every file holds one disk, and naming it once is much faster.
     if rows.height and (host == host[0]).all() and (disk == disk[0]).all():
-        return pl.lit(f"{host[0]}_{disk[0]}")
-    return pl.format("{}_{}", "host", "disk")
+        return pl.lit(f"{host[0].lower()}_{disk[0]}")
+    return pl.format("{}_{}", pl.col("host").str.to_lowercase(), "disk")
 
 
 def read(source: Source) -> Iterator[pl.DataFrame]:

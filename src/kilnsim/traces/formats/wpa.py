@@ -41,7 +41,7 @@ _TABLE = Table(
         Field("complete_ns", "a time in seconds", _seconds, heading="Complete Time (s)").optional(),
         Field("size", "a whole number of bytes", _grouped_bytes, heading="Size (B)"),
         Field("offset", "hexadecimal, from 0x", _offset, heading="Min Offset"),
-        text("device").headed("Disk").optional(),
+        whole("device").headed("Disk").optional(),
         text("file").headed("Path Name").optional(),
         replace(
             whole("count", "1: expand the table's groups before exporting", most=1), heading="Count"
