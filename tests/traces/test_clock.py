@@ -65,3 +65,18 @@ def test_no_latency_spans_a_jump(saved):
     text = f"time_ns,op,offset,size,complete_ns\n10,read,0,1,{YEAR}\n{YEAR},read,0,1,{YEAR + 7}\n"
     with pytest.warns(KilnsimWarning, match="clock jumps"):
         assert read_all(saved(text))["complete_ns"].to_list() == [None, 7]
+
+
+def test_a_frame_that_joins_two_long_logs_is_interleaved():
+    days = [0, 20, 40, 60, 1, 21, 41, 61]
+    frame = {"time_ns": [day * DAY for day in days], "op": ["read"] * 8, "offset": [0] * 8, "size": [1] * 8}
+    assert read_all(frame)["time_ns"].to_list() == [day * DAY for day in sorted(days)]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("1538323200,2048,8,1,1063", "whole seconds"), ("8,0 0 1 0.5 0 C W 8 + 8 [0]", "only completions")],
+)
+def test_times_that_are_no_true_arrivals_are_reported(saved, text, message):
+    with pytest.warns(KilnsimWarning, match=message):
+        read_all(saved(text))

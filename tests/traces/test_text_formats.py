@@ -18,6 +18,8 @@ from kilnsim.errors import InputError, KilnsimWarning
 from kilnsim.traces.source import MAX_LINE_BYTES
 from kilnsim.traces.trace import Trace
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*times are whole seconds")
+
 SAVED_AS = {
     "clean": lambda text: text,
     "crlf": lambda text: text.replace("\n", "\r\n"),

@@ -88,7 +88,7 @@ def in_time_order(tally: Tally, frames: Iterable[pl.DataFrame]) -> Iterator[pl.D
     is_sorted = True
     previous: int | None = None
     released_until: int | None = None
-    for frame in frames:
+    for frame in _wholly_sorted(tally, frames) if tally.sort_all else frames:
         if frame.is_empty():
             continue
         if "time_ns" not in frame.columns:
@@ -110,16 +110,30 @@ def in_time_order(tally: Tally, frames: Iterable[pl.DataFrame]) -> Iterator[pl.D
             tally.counts["longest_step_back_ns"] = max(tally.counts["longest_step_back_ns"], step_back)
         held.append(frame)
         held_rows += frame.height
-        if not is_sorted and not tally.sort_all and held_rows > SORT_WINDOW:
+        if not is_sorted and held_rows > SORT_WINDOW:
             ordered = _sorted(held)
             held = [ordered.head(-SORT_WINDOW), ordered.tail(SORT_WINDOW)]
             is_sorted = previous == ordered["time_ns"][-1]
-        while not tally.sort_all and held_rows - held[0].height >= SORT_WINDOW:
+        while held_rows - held[0].height >= SORT_WINDOW:
             ready = held.pop(0)
             held_rows -= ready.height
             released_until = ready["time_ns"][-1]
             yield ready
     yield from held if is_sorted else _sorted(held).iter_slices(SORT_WINDOW)
+
+
+def _wholly_sorted(tally: Tally, frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    # Before jumps are closed: where two logs of a month each are joined, the seam is no jump.
+    parts = [frame for frame in frames if frame.height]
+    if not parts:
+        return
+    whole = pl.concat(parts)
+    if "time_ns" in whole.columns:
+        tally.count("steps_back_sorted", (whole["time_ns"].diff() < 0).sum())
+        whole = _sorted([whole])
+    for start in range(0, whole.height, SORT_WINDOW):
+        tally.fraction_read = min((start + SORT_WINDOW) / whole.height, 1.0)
+        yield whole.slice(start, SORT_WINDOW)
 
 
 def _sorted(frames: list[pl.DataFrame]) -> pl.DataFrame:

@@ -133,4 +133,3 @@ def frame_requests(tally: Tally, table: Any) -> Iterator[pl.DataFrame]:
         raise InputError(f"cannot take this {type(table).__name__} as a data frame: {error}") from error
     for first_row in range(0, frame.height, ROWS_AT_ONCE):
         yield typed_requests(tally, frame.slice(first_row, ROWS_AT_ONCE), first_row)
-    tally.fraction_read = 1.0

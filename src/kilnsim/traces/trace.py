@@ -27,6 +27,8 @@ _WARNINGS = {
     "they are put back at the start",
     "lost_event_gaps": "the tracer lost events in {count:,} place(s), so requests may be missing",
     "unknown_ops_ignored": "ignored {count:,} records that name no operation",
+    "whole_second_times": "times are whole seconds, so each second's requests arrive at once. "
+    "That overstates latency unless the trace is replayed closed loop",
     "waits_ignored": "ignored {count:,} wait lines: a version 2 log is replayed without times",
     "events_on_uncounted_devices": "ignored {count:,} events on devices with no {counted_event} event",
     "other_cpu_files": "this is one CPU's part of a capture, with {count:,} more beside it. "
@@ -95,7 +97,9 @@ class Trace:
         for what, message in _WARNINGS.items():
             if count := tally.counts[what]:
                 warn(f"{tally.name}: " + message.format(count=count, unit=tally.unit, **tally.facts))
-        if (step := tally.counts["longest_step_back_ns"]) > _SUSPECT_STEP_BACK_NS and not tally.sort_all:
+        if tally.facts.get("counted_event") == "complete":
+            warn(f"{tally.name} has only completions, whose times stand in for arrivals")
+        if (step := tally.counts["longest_step_back_ns"]) > _SUSPECT_STEP_BACK_NS:
             warn(
                 f"{tally.name}: the time steps back by {step / 1e9:,.0f} s. The requests were sorted; "
                 "if the file joins several runs, they now overlap"
