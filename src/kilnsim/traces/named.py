@@ -81,6 +81,12 @@ def finished(tally: Tally, rows: pl.DataFrame) -> pl.DataFrame:
 def _raw_column(tally: Tally, column: pl.Series, field: Field) -> pl.Series:
     """A column as the whole numbers or the text that its field parses."""
     dtype, is_time = column.dtype, field.name.endswith("_ns")
+    if field.is_whole and dtype == pl.Int64:
+        return column
+    if column.null_count() == len(column):
+        return pl.Series(dtype=pl.String).clear(len(column))
+    if dtype in (pl.Boolean, OP, KIND):
+        return column.cast(pl.String)
     if is_time and isinstance(dtype, pl.Datetime | pl.Duration):
         return column.dt.cast_time_unit("ns").to_physical()
     if dtype.is_nested() or dtype.is_object() or dtype.is_temporal() or dtype == pl.Binary:

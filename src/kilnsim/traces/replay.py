@@ -30,7 +30,7 @@ class _Numbering:
         self._numbers = {"": 0}
 
     def number(self, requests: pl.DataFrame, column: str) -> NDArray[np.uint32]:
-        if column not in requests.columns:
+        if column not in requests.columns or requests[column].null_count() == requests.height:
             return np.zeros(requests.height, np.uint32)
         names = requests[column].fill_null("")
         distinct = names.unique(maintain_order=True).to_list()
