@@ -5,7 +5,7 @@ import warnings
 
 import typer
 
-from kilnsim.commands import trace
+from kilnsim.commands import guest, trace
 from kilnsim.errors import InputError, RunError
 
 app = typer.Typer(
@@ -16,6 +16,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.add_typer(trace.app, name="trace")
+app.add_typer(guest.app, name="guest")
 
 
 def _show_warning(message: Warning | str, *_details: object, **_more: object) -> None:

@@ -1,0 +1,105 @@
+"""`kilnsim guest`: builds the ARM Linux guest, and runs it in QEMU."""
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from kilnsim.errors import InputError
+
+app = typer.Typer(
+    help="Build the ARM Linux guest, or capture its I/O in QEMU.", no_args_is_help=True, rich_markup_mode=None
+)
+
+_RESULT_VERSION = 1
+
+
+@contextmanager
+def _progress() -> Iterator[Callable[[str], None]]:
+    """A spinner on a terminal; elsewhere a line a step, without the counts that follow a comma."""
+    from rich.console import Console
+
+    console = Console(stderr=True, highlight=False)
+    steps: set[str] = set()
+    with console.status("") as status:
+
+        def show(text: str) -> None:
+            status.update(text)
+            step = text.partition(",")[0]
+            if not console.is_terminal and step not in steps:
+                steps.add(step)
+                console.print(step)
+
+        yield show
+
+
+@app.command()
+def build(
+    refresh: Annotated[bool, typer.Option("--refresh", help="Fetch Debian's newest packages first.")] = False,
+) -> None:
+    """Build the kernel and initramfs into the cache, and print their folder."""
+    from kilnsim.guest.build import build_guest
+
+    with _progress() as progress:
+        guest = build_guest(refresh=refresh, progress=progress)
+    print(guest.folder)
+
+
+@app.command()
+def run(
+    workload: Annotated[str, typer.Argument(help="A guest workload: phone, tiny, or a TOML file.")],
+    trace: Annotated[
+        Path | None, typer.Option(help="Write the tagged requests here: .csv, .csv.gz, .csv.zst or .parquet.")
+    ] = None,
+    disk: Annotated[
+        Path | None,
+        typer.Option(help="A raw or .qcow2 image. A new one is formatted; an old one is mounted."),
+    ] = None,
+    reformat: Annotated[
+        bool, typer.Option("--reformat", help="Erase what is on an existing --disk.")
+    ] = False,
+    console: Annotated[Path | None, typer.Option(help="Write the guest's console here.")] = None,
+    cpus: Annotated[int, typer.Option(min=1, max=64)] = 2,
+    memory_mib: Annotated[int, typer.Option(min=256, help="The guest's memory.")] = 1024,
+    timeout: Annotated[float, typer.Option(min=0, help="Give up after so many seconds.")] = 600,
+    guest: Annotated[Path | None, typer.Option(help="A guest that was built elsewhere.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON document.")] = False,
+) -> None:
+    """Run a workload in QEMU, to try it or to capture its trace. For timing, use gem5."""
+    from kilnsim.guest.build import build_guest, open_guest
+    from kilnsim.guest.qemu import Machine, run_in_qemu
+    from kilnsim.guest.workload import load_workload
+
+    work = load_workload(workload)
+    if Path(workload).resolve() in [path.resolve() for path in (trace, disk, console) if path]:
+        raise InputError(f"{workload} is the workload; give the output another name")
+    if reformat and not disk:
+        raise InputError("--reformat is about an existing image; name one with --disk")
+    with _progress() as progress:
+        built = open_guest(guest) if guest else build_guest(progress=progress)
+        result = run_in_qemu(
+            built,
+            work,
+            disk=disk,
+            reformat=reformat,
+            trace=trace,
+            console_log=console,
+            machine=Machine(cpus, memory_mib, timeout),
+            progress=progress,
+        )
+    report = result.report
+    if as_json:
+        about = {"format_version": _RESULT_VERSION, "host": "qemu", "kernel": built.kernel_release}
+        print(json.dumps({**about, "requests": result.requests, **report.to_dict()}, indent=2))
+        return
+    for line in report.output:
+        print(line)
+    for io in report.direct_io:
+        print(f"direct-io: {io.requests:,} {io.op}s, mean {io.mean_us:.1f} us")
+    width = max(len(each.name) for each in report.apps)
+    for each in report.apps:
+        print(f"{each.name:{width}}  UID {each.uid:5}  {each.elapsed_s:8.3f} s, busy {each.busy_s:.3f} s")
+    print(f"{result.requests:,} requests in {report.elapsed_s:.3f} s. Times are QEMU's, not an SSD's.")

@@ -1,0 +1,149 @@
+"""Builds the guest into the user's cache, or finds it there."""
+
+import fcntl
+import hashlib
+import json
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from kilnsim.errors import InputError, RunError
+from kilnsim.files import bundled
+from kilnsim.guest import cpio, debian
+from kilnsim.guest.initramfs import Assembler
+from kilnsim.guest.tools import BUILD_TOOLS, require
+
+FORMAT_VERSION = 1
+"""Of a guest's folder, and of what its init takes and reports."""
+
+Progress = Callable[[str], None]
+
+_KERNEL_ARGUMENTS = (
+    "console=ttyAMA0",
+    "loglevel=4",
+    "oops=panic",
+    "panic=-1",
+    "nokaslr",
+    # These spare gem5 work that has nothing to do with storage.
+    "cryptomgr.notests",
+    "audit=0",
+)
+
+
+@dataclass(frozen=True)
+class Guest:
+    folder: Path
+    kernel_release: str
+    digest: str
+    """Of the kernel and the initramfs."""
+
+    @property
+    def kernel(self) -> Path:
+        """A raw arm64 Image."""
+        return self.folder / "Image"
+
+    @property
+    def initramfs(self) -> Path:
+        return self.folder / "initramfs.cpio"
+
+    @property
+    def qemu_archive(self) -> Path:
+        """What QEMU needs on top of the initramfs."""
+        return self.folder / "qemu.cpio"
+
+    def command_line(self, host: Literal["gem5", "qemu"]) -> str:
+        return " ".join((*_KERNEL_ARGUMENTS, f"kilnsim_host={host}"))
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute() / "kilnsim"
+
+
+def open_guest(folder: Path) -> Guest:
+    """A guest that is already built, perhaps on another machine."""
+    mend = "name a folder that `kilnsim guest build` printed"
+    try:
+        manifest = json.loads((folder / "guest.json").read_bytes())
+        guest = Guest(folder.absolute(), manifest["kernel_release"], manifest["digest"])
+        if manifest["format_version"] != FORMAT_VERSION:
+            raise InputError(f"the guest in {folder} is of another version of Kilnsim; build it again")
+        if _digest((guest.kernel, guest.initramfs, guest.qemu_archive)) != guest.digest:
+            raise InputError(f"the guest in {folder} is damaged; delete it and build it again")
+    except (OSError, json.JSONDecodeError, KeyError) as error:
+        raise InputError(f"{folder} holds no guest ({error}); {mend}") from error
+    return guest
+
+
+def build_guest(*, refresh: bool = False, progress: Progress = lambda step: None) -> Guest:
+    """Needs no tools or network once it is built. `refresh` fetches Debian's newest packages first."""
+    cache = cache_folder() / "guest"
+    try:
+        cache.mkdir(parents=True, exist_ok=True)
+        with (cache / "lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            packages = cache / f"packages-{_digest([Path(debian.__file__)])}"
+            if refresh or not packages.exists():
+                require(BUILD_TOOLS)
+                progress("downloading Debian's arm64 packages")
+                with _replacing_folder(packages) as scratch:
+                    debian.download(scratch)
+            folder = cache / _digest(_recipe(), names=sorted(path.name for path in packages.iterdir()))
+            if not folder.exists():
+                require(BUILD_TOOLS)
+                with _replacing_folder(folder) as scratch:
+                    _assemble(packages, scratch, progress)
+    except OSError as error:
+        raise RunError(f"cannot build the guest in {cache}: {error}; XDG_CACHE_HOME moves it") from error
+    return open_guest(folder)
+
+
+def _sources() -> Path:
+    return bundled("workloads") / "guest"
+
+
+def _recipe() -> list[Path]:
+    builders = [Path(__file__).with_name(name) for name in ("initramfs.py", "cpio.py")]
+    return [*sorted(_sources().glob("*/*")), *builders]
+
+
+def _digest(files: Iterable[Path], names: Iterable[str] = ()) -> str:
+    digest = hashlib.sha256(repr([FORMAT_VERSION, *names]).encode())
+    for path in files:
+        digest.update(hashlib.sha256(path.read_bytes()).digest())
+    return digest.hexdigest()[:16]
+
+
+@contextmanager
+def _replacing_folder(folder: Path) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(dir=folder.parent) as parent:
+        scratch = Path(parent, "new")
+        scratch.mkdir()
+        yield scratch
+        if folder.exists():
+            folder.rename(Path(parent, "old"))
+        scratch.rename(folder)
+
+
+def _assemble(packages: Path, folder: Path, progress: Progress) -> None:
+    # Not in the cache, whose path may have spaces: the kernel's makefiles cannot take them.
+    with tempfile.TemporaryDirectory(prefix="kilnsim-guest-") as root:
+        progress("unpacking the packages")
+        debian.unpack(packages, Path(root))
+        progress("compiling the programs and the kernel module")
+        assembler = Assembler(Path(root), _sources())
+        guest = Guest(folder, assembler.release, digest="")
+        shutil.copyfile(assembler.kernel, guest.kernel)
+        guest.initramfs.write_bytes(cpio.archive(assembler.boot_files()))
+        guest.qemu_archive.write_bytes(cpio.archive(assembler.qemu_files()))
+    manifest = {
+        "format_version": FORMAT_VERSION,
+        "kernel_release": guest.kernel_release,
+        "digest": _digest((guest.kernel, guest.initramfs, guest.qemu_archive)),
+        "packages": sorted(path.stem for path in packages.iterdir()),
+    }
+    (folder / "guest.json").write_text(json.dumps(manifest, indent=2) + "\n")

@@ -1,0 +1,38 @@
+"""Turns the kernel module's records of the SSD's commands into a trace."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from kilnsim.batch import Kind, Op
+from kilnsim.errors import InputError
+from kilnsim.guest.workload import App
+from kilnsim.traces.convert import _WRITERS, convert
+
+# As in kernel/capture.c.
+RECORD = np.dtype(
+    [("time_ns", "<i8"), ("offset", "<i8"), ("size", "<i8"), ("uid", "<u2"), ("kind", "<u2"), ("op", "<u2"), ("fua", "<u2")]
+)  # fmt: skip
+
+
+def check_trace_name(trace: Path) -> None:
+    if not trace.name.lower().endswith(tuple(_WRITERS)):
+        raise InputError(f"cannot tell what to write from the name {trace}; end it in {', '.join(_WRITERS)}")
+
+
+def write_trace(records: Path, apps: Iterable[App], trace: Path) -> None:
+    """An owner that is no app of the workload is named by its UID, and root is no app."""
+    names = {0: None, **{app.uid: app.name for app in apps}}
+    plain = records.with_suffix(".csv")
+    pl.DataFrame(np.fromfile(records, RECORD)).select(
+        pl.col("time_ns") - pl.col("time_ns").first(),
+        pl.col("op").replace_strict({op.value: op.name.lower() for op in Op}),
+        "offset",
+        "size",
+        pl.col("kind").replace_strict({kind.value: kind.name.lower() for kind in Kind}),
+        pl.col("fua") != 0,
+        app=pl.col("uid").replace_strict(names, default=pl.format("uid-{}", "uid"), return_dtype=pl.String),
+    ).write_csv(plain)
+    convert(plain, trace, "csv")

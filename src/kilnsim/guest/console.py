@@ -1,0 +1,117 @@
+"""Follows the guest's console: how far it is, what it measured, and whether it has died."""
+
+import re
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from kilnsim.errors import RunError
+
+_REPORT = re.compile(
+    r"@kilnsim (stage \w+|app \S+ \d+ \d+ \d+|total \d+ \d+|io \w+ \d+ \d+ \d+|error .*|failed|done)$"
+)
+_PANIC = re.compile(r"^\[ *\d+\.\d+\] Kernel panic - not syncing: (.*)")
+_KERNEL_LINE = re.compile(r"\[ *\d+\.\d+\] ")
+_LINES_SHOWN = 12
+
+
+@dataclass(frozen=True)
+class AppTime:
+    name: str
+    uid: int
+    elapsed_s: float
+    busy_s: float
+    """The elapsed time less the app's pauses."""
+
+
+@dataclass(frozen=True)
+class DirectIo:
+    op: str
+    requests: int
+    mean_us: float
+    elapsed_s: float
+
+
+@dataclass
+class GuestReport:
+    """Times are on the guest's clock."""
+
+    apps: list[AppTime] = field(default_factory=list)
+    elapsed_s: float = 0.0
+    """From the first app's start to the end of the last write-back."""
+    final_sync_s: float = 0.0
+    direct_io: list[DirectIo] = field(default_factory=list)
+    output: list[str] = field(default_factory=list)
+    """What the job's programs printed."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+class Console:
+    """Feed it the console's bytes as they come, and stop the machine once it has `ended`."""
+
+    def __init__(self) -> None:
+        self.stage = "booting"
+        self.ended = False
+        self._report = GuestReport()
+        self._failure = ""
+        self._unfinished = b""
+        self._lines: list[str] = []
+
+    def feed(self, data: bytes) -> None:
+        *lines, self._unfinished = (self._unfinished + data).split(b"\n")
+        for line in lines:
+            self._read(line.decode(errors="replace").rstrip("\r"))
+
+    def report(self) -> GuestReport:
+        """Raises RunError unless the job ran to its end."""
+        if self._failure:
+            raise self.error(self._failure)
+        if not self.ended:
+            raise self.error("the machine stopped before the guest had finished")
+        return self._report
+
+    def error(self, cause: str) -> RunError:
+        last = "".join(f"\n  {line}" for line in self._lines[-_LINES_SHOWN:])
+        return RunError(f"{cause} (stage: {self.stage})" + (f". The console ends:{last}" if last else ""))
+
+    def _read(self, line: str) -> None:
+        if found := _REPORT.search(line):
+            self._take(*found[1].split(" "))
+            line = line[: found.start()]
+        elif found := _PANIC.search(line):
+            mend = "give it more memory" if "memory" in found[1] else "the console's log has the call trace"
+            self._failure = f"the guest's kernel panicked: {found[1]}; {mend}"
+            self.ended = True
+        if line:
+            self._lines.append(line)
+            if self.stage != "booting" and not _KERNEL_LINE.match(line):
+                self._report.output.append(line)
+
+    def _take(self, *words: str) -> None:
+        match words:
+            case "stage", stage:
+                self.stage = stage
+            case "app", name, uid, elapsed, paused:
+                busy = int(elapsed) - int(paused)
+                self._report.apps.append(AppTime(name, int(uid), int(elapsed) / 1e9, busy / 1e9))
+            case "total", elapsed, final_sync:
+                self._report.elapsed_s = int(elapsed) / 1e9
+                self._report.final_sync_s = int(final_sync) / 1e9
+            case "io", op, requests, mean, elapsed:
+                self._report.direct_io.append(
+                    DirectIo(op, int(requests), int(mean) / 1e3, int(elapsed) / 1e9)
+                )
+            case "error", *cause:
+                self._failure = self._failure or " ".join(cause)
+            case ("failed",):
+                self._failure = self._failure or "a step of the guest's job failed"
+                self.ended = True
+            case ("done",):
+                self.ended = True
+
+
+def parse_console(log: bytes) -> GuestReport:
+    console = Console()
+    console.feed(log + b"\n")
+    return console.report()

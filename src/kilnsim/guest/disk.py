@@ -1,0 +1,47 @@
+"""The disk image under a run in QEMU."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from kilnsim.errors import InputError, RunError
+from kilnsim.files import replacing
+from kilnsim.guest.tools import call
+from kilnsim.guest.workload import GuestWorkload
+
+_DEFAULT_SIZE = 1 << 30
+
+
+@dataclass(frozen=True)
+class Disk:
+    path: Path
+    format: str
+    is_new: bool
+
+
+@contextmanager
+def opened_disk(path: Path, workload: GuestWorkload) -> Iterator[Disk]:
+    """A missing image is made as large as the workload asks, and is kept only if the run succeeds."""
+    path = path.absolute()
+    if path.exists():
+        yield Disk(path, _format_of(path), is_new=False)
+        return
+    format = "qcow2" if path.suffix.lower() == ".qcow2" else "raw"
+    with replacing(path) as scratch:
+        scratch.touch()
+        call("qemu-img", "create", "-f", format, scratch, str(workload.size or _DEFAULT_SIZE))
+        yield Disk(scratch, format, is_new=True)
+
+
+def _format_of(path: Path) -> str:
+    if not path.is_file():
+        raise InputError(f"{path} is not a file; name a raw or qcow2 image, or one to be made")
+    try:
+        format = str(json.loads(call("qemu-img", "info", "--output=json", path))["format"])
+    except RunError as error:
+        raise InputError(f"cannot use {path} as the disk: {error}") from error
+    if format not in ("raw", "qcow2"):
+        raise InputError(f"{path} is a {format} image; make it raw or qcow2 with `qemu-img convert`")
+    return format

@@ -1,0 +1,146 @@
+"""Runs the guest in QEMU, for function and for capture. Its times say nothing about any SSD."""
+
+import json
+import os
+import select
+import subprocess
+import tempfile
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+from kilnsim.errors import InputError, RunError, warn
+from kilnsim.guest import cpio
+from kilnsim.guest.build import Guest, Progress
+from kilnsim.guest.capture import RECORD, check_trace_name, write_trace
+from kilnsim.guest.console import Console, GuestReport
+from kilnsim.guest.disk import Disk, opened_disk
+from kilnsim.guest.job import job_script
+from kilnsim.guest.tools import QEMU_TOOLS, require
+from kilnsim.guest.workload import GuestWorkload
+
+_POLL_S = 0.5
+
+
+@dataclass(frozen=True)
+class Machine:
+    cpus: int = 2
+    memory_mib: int = 1024
+    timeout_s: float = 600
+    more_arguments: Sequence[str] = ()
+    """Added to QEMU's command line."""
+
+
+@dataclass(frozen=True)
+class QemuRun:
+    report: GuestReport
+    requests: int
+    """Those that the disk was sent while the apps ran."""
+
+
+def run_in_qemu(
+    guest: Guest,
+    workload: GuestWorkload,
+    *,
+    disk: Path | None = None,
+    reformat: bool = False,
+    trace: Path | None = None,
+    console_log: Path | None = None,
+    machine: Machine = Machine(),  # noqa: B008
+    progress: Progress = lambda step: None,
+) -> QemuRun:
+    """A disk that exists is mounted as it is, unless `reformat` allows its contents to be lost."""
+    require(QEMU_TOOLS)
+    _check_outputs(disk, trace, console_log)
+    if disk and disk.exists() and workload.file_system == "none" and not reformat:
+        raise InputError(f"without a file system the apps may overwrite {disk}; allow that with --reformat")
+    with ExitStack() as stack:
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="kilnsim-qemu-")))
+        image = stack.enter_context(opened_disk(disk or scratch / "disk.raw", workload))
+        log = stack.enter_context((console_log or scratch / "console").open("wb", buffering=0))
+        job = job_script(workload, format_disk=image.is_new or reformat)
+        archives = (
+            guest.initramfs.read_bytes(),
+            guest.qemu_archive.read_bytes(),
+            cpio.archive({"job": job.encode()}),
+        )
+        (scratch / "initramfs").write_bytes(b"".join(archives))
+        records = scratch / "records"
+        records.touch()
+        report = _follow(_command(guest, image, machine), scratch, machine.timeout_s, log, progress).report()
+        requests = _count(records)
+        if trace and requests:
+            write_trace(records, workload.apps, trace)
+        elif trace:
+            warn(f"the apps sent the disk nothing, so {trace} was not written")
+    return QemuRun(report, requests)
+
+
+def _check_outputs(disk: Path | None, trace: Path | None, console_log: Path | None) -> None:
+    if trace:
+        check_trace_name(trace)
+    paths = [path.resolve() for path in (disk, trace, console_log) if path]
+    for path in paths:
+        if paths.count(path) > 1:
+            raise InputError(f"{path} is named for two purposes; give each a file of its own")
+        if path.is_dir() or not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
+            raise InputError(f"cannot write {path}; name a file in a folder that exists and is writable")
+
+
+def _command(guest: Guest, disk: Disk, machine: Machine) -> list[str]:
+    # JSON, since a file's name may hold commas. The host's cache is never synced: no timing depends on it.
+    file = {"driver": "file", "filename": str(disk.path), "cache": {"no-flush": True}}
+    drive = {"node-name": "ssd", "driver": disk.format, "discard": "unmap", "file": file}
+    return [
+        "qemu-system-aarch64",
+        *("-machine", "virt,gic-version=3", "-cpu", "cortex-a72"),
+        *("-smp", str(machine.cpus), "-m", str(machine.memory_mib)),
+        *("-nodefaults", "-no-user-config", "-nic", "none", "-display", "none", "-no-reboot"),
+        *("-kernel", str(guest.kernel), "-initrd", "initramfs", "-append", guest.command_line("qemu")),
+        *("-serial", "stdio"),
+        *("-blockdev", json.dumps(drive, ensure_ascii=False), "-device", "nvme,drive=ssd,serial=kilnsim"),
+        *("-device", "virtio-serial-device", "-chardev", "file,id=capture,path=records"),
+        *("-device", "virtserialport,chardev=capture"),
+        *machine.more_arguments,
+    ]
+
+
+def _count(records: Path) -> int:
+    return records.stat().st_size // RECORD.itemsize
+
+
+def _follow(command: list[str], folder: Path, timeout_s: float, log: BinaryIO, progress: Progress) -> Console:
+    console = Console()
+    deadline = time.monotonic() + timeout_s
+    with (
+        (folder / "stderr").open("wb") as stderr,
+        subprocess.Popen(
+            command, cwd=folder, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=stderr
+        ) as qemu,
+    ):
+        assert qemu.stdout
+        try:
+            while time.monotonic() < deadline:
+                if select.select([qemu.stdout], [], [], _POLL_S)[0]:
+                    data = os.read(qemu.stdout.fileno(), 1 << 16)
+                    if not data:
+                        break
+                    log.write(data)
+                    console.feed(data)
+                requests = _count(folder / "records")
+                progress(f"{console.stage}, {requests:,} requests" if requests else console.stage)
+            else:
+                raise console.error(
+                    f"the guest had not finished after {timeout_s:g} s; raise --timeout, or lower the apps' counts"
+                )
+            qemu.wait()
+        finally:
+            # Asked and not killed, so that it leaves a qcow2 image in order.
+            qemu.terminate()
+    if qemu.returncode:
+        complaint = (folder / "stderr").read_text(errors="replace").strip()
+        raise RunError(f"QEMU failed with status {qemu.returncode}: {complaint}")
+    return console

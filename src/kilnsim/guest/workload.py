@@ -1,0 +1,189 @@
+"""Reads a guest workload: the file system, and the apps that run on it."""
+
+import difflib
+import re
+import tomllib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+from typing import Any, NoReturn
+
+from kilnsim.errors import InputError
+from kilnsim.files import bundled
+
+FORMAT_VERSION = 1
+FIRST_UID = 10001
+MAX_APPS = 1000
+MIN_SIZE = 64 << 20
+
+_BYTES = {"B": 1, "kB": 10**3, "MB": 10**6, "GB": 10**9, "KiB": 1 << 10, "MiB": 1 << 20, "GiB": 1 << 30}
+_NANOSECONDS = {"ns": 1, "us": 10**3, "ms": 10**6, "s": 10**9}
+_DEFAULT_SIZES = {"messaging": "200B", "browser": "16KiB", "camera": "3MiB", "install": "8MiB"}
+_JOURNAL_MODES = ("wal", "delete", "truncate", "persist")
+_MAX_NUMBER = (1 << 60) - 1
+_MAX_SHELL_BYTES = 100_000
+
+
+@dataclass(frozen=True)
+class App:
+    name: str
+    uid: int
+    model: str
+    """messaging, browser, camera, install, or shell for the user's own lines."""
+    count: int = 0
+    size: int = 0
+    pause_ns: int = 0
+    journal_mode: str = ""
+    shell: str = ""
+
+
+@dataclass(frozen=True)
+class GuestWorkload:
+    file_system: str
+    """ext4, f2fs or none."""
+    size: int
+    """How much of the device is used; 0 is all of it."""
+    mount_options: str
+    order: str
+    seed: int
+    before: str
+    after: str
+    apps: tuple[App, ...]
+
+
+class _Table:
+    """A TOML table whose errors say where they are."""
+
+    def __init__(self, values: Mapping[str, Any], place: str) -> None:
+        self.values = values
+        self.place = place
+
+    def refuse(self, key: str, mend: str) -> NoReturn:
+        state = f"is {self.values[key]!r:.60}" if key in self.values else "is missing"
+        raise InputError(f"{self.place}: `{key}` {state}; {mend}")
+
+    def allow(self, *keys: str) -> None:
+        for key in self.values:
+            if key not in keys:
+                near = difflib.get_close_matches(key, keys, n=1)
+                mend = f"did you mean `{near[0]}`?" if near else f"the keys here are {', '.join(keys)}"
+                raise InputError(f"{self.place}: unknown key `{key}`; {mend}")
+
+    def text(self, key: str, default: str = "") -> str:
+        value = self.values.get(key, default)
+        if not isinstance(value, str) or "\0" in value or len(value.encode()) > _MAX_SHELL_BYTES:
+            self.refuse(key, f"give text in quotes, of at most {_MAX_SHELL_BYTES} bytes")
+        return value
+
+    def choice(self, key: str, choices: Sequence[str], default: str = "") -> str:
+        value = self.text(key, default).strip().lower()
+        if value not in choices:
+            self.refuse(key, f"choose one of {', '.join(choices)}")
+        return value
+
+    def integer(self, key: str, low: int, high: int, default: int | None = None) -> int:
+        value = self.values.get(key, default)
+        if type(value) is not int or not low <= value <= high:
+            self.refuse(key, f"give a whole number from {low}" + (f" to {high}" * (high < _MAX_NUMBER)))
+        return value
+
+    def quantity(self, key: str, units: Mapping[str, int], default: str) -> int:
+        found = re.fullmatch(
+            r"\s*([0-9]{1,20}(?:\.[0-9]{1,20})?)\s*(\w+)\s*", str(self.values.get(key, default))
+        )
+        if not found or found[2] not in units:
+            self.refuse(key, f'give a number with one of the units {", ".join(units)}, such as "{default}"')
+        value = round(Fraction(found[1]) * units[found[2]])
+        if value > _MAX_NUMBER:
+            self.refuse(key, "that is too large")
+        return value
+
+
+def presets() -> dict[str, Path]:
+    return {path.stem: path for path in sorted((bundled("workloads") / "guest").glob("*.toml"))}
+
+
+def load_workload(name: str | Path) -> GuestWorkload:
+    """`name` is a preset's, or a TOML file's."""
+    path = presets().get(str(name), Path(name))
+    try:
+        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        known = ", ".join(presets())
+        raise InputError(f"cannot read {path}: {error.strerror}; the guest presets are {known}") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from error
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path} is not valid TOML: {error}") from error
+    return _workload(_Table(values, str(path)))
+
+
+def _workload(table: _Table) -> GuestWorkload:
+    if table.values.get("format_version", FORMAT_VERSION) != FORMAT_VERSION:
+        table.refuse("format_version", f"this Kilnsim reads version {FORMAT_VERSION}")
+    table.allow(
+        "format_version", "file_system", "size", "mount_options", "order", "seed", "before", "after", "app"
+    )
+    file_system = table.choice("file_system", ("ext4", "f2fs", "none"))
+    size = 0
+    if file_system != "none" or "size" in table.values:
+        size = table.quantity("size", _BYTES, "1GiB") // 4096 * 4096
+        if size < MIN_SIZE:
+            table.refuse("size", f'give at least "{MIN_SIZE >> 20}MiB"')
+    if file_system == "none" and "mount_options" in table.values:
+        table.refuse("mount_options", "nothing is mounted without a file system, so leave it out")
+    return GuestWorkload(
+        file_system=file_system,
+        size=size,
+        mount_options=table.text("mount_options"),
+        order=table.choice("order", ("concurrent", "in-turn"), "concurrent"),
+        seed=table.integer("seed", 0, _MAX_NUMBER, 1),
+        before=table.text("before"),
+        after=table.text("after"),
+        apps=_apps(table, file_system),
+    )
+
+
+def _apps(workload: _Table, file_system: str) -> tuple[App, ...]:
+    listed = workload.values.get("app")
+    if (
+        not isinstance(listed, list)
+        or {type(values) for values in listed} != {dict}
+        or len(listed) > MAX_APPS
+    ):
+        workload.refuse("app", f"give 1 to {MAX_APPS} apps, each under a line [[app]]")
+    apps: list[App] = []
+    for index, values in enumerate(listed):
+        table = _Table(values, f"{workload.place}, app {index + 1}")
+        app = _app(table, FIRST_UID + index)
+        for key in ("name", "uid"):
+            if any(getattr(other, key) == getattr(app, key) for other in apps):
+                raise InputError(f"{table.place}: another app has the {key} {getattr(app, key)}; set `{key}`")
+        if file_system == "none" and app.model != "shell":
+            table.refuse("model", "a model needs a `file_system`")
+        apps.append(app)
+    return tuple(apps)
+
+
+def _app(table: _Table, default_uid: int) -> App:
+    is_shell = "shell" in table.values
+    table.allow(
+        "name", "uid", *(["shell"] if is_shell else ["model", "count", "size", "pause", "journal_mode"])
+    )
+    model = "shell" if is_shell else table.choice("model", tuple(_DEFAULT_SIZES))
+    name = table.text("name", model)
+    if not re.fullmatch(r"\w[\w.-]{0,59}", name):
+        table.refuse("name", "use up to 60 letters, digits, dots, dashes and underscores")
+    uid = table.integer("uid", 1, 0xFFFF, default_uid)
+    if is_shell:
+        return App(name, uid, model, shell=table.text("shell"))
+    return App(
+        name,
+        uid,
+        model,
+        count=table.integer("count", 1, _MAX_NUMBER),
+        size=table.quantity("size", _BYTES, _DEFAULT_SIZES[model]),
+        pause_ns=table.quantity("pause", _NANOSECONDS, "0ms"),
+        journal_mode=table.choice("journal_mode", _JOURNAL_MODES, "wal"),
+    )

@@ -1,0 +1,90 @@
+/* The ways in which four kinds of phone app use storage. docs/guest.md describes each. */
+
+#include <err.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "app.h"
+#include "support.h"
+
+enum { CONVERSATIONS = 16, MESSAGES_PER_VIEW = 10 };
+
+static void receive_message(struct app* app, int64_t message) {
+    int64_t conversation = (int64_t)(next_random(&app->random) % CONVERSATIONS);
+    run_sql(app, "BEGIN; REPLACE INTO conversation VALUES (?2, ?1)", message, conversation);
+    run_sql(app, "INSERT INTO item SELECT ?1, id, zeroblob(?2) FROM conversation WHERE latest = ?1; COMMIT",
+            message, (int64_t)app->size);
+    if (message % MESSAGES_PER_VIEW == 0) {
+        run_sql(app, "SELECT body FROM item WHERE conversation = ?1 ORDER BY id DESC LIMIT 20", conversation,
+                0);
+    }
+}
+
+enum { FILES_PER_PAGE = 8, CACHED_PAGES = 32, PAGES_PER_REVISIT = 4 };
+
+static struct path cache_file(int64_t page, int file) {
+    return numbered("cache", page * FILES_PER_PAGE + file);
+}
+
+static void load_page(struct app* app, int64_t page) {
+    for (int file = 0; file < FILES_PER_PAGE; file++) {
+        write_file(app, cache_file(page, file).text, 1 + draw_around(app, app->size), CACHED);
+        if (page > CACHED_PAGES) must(unlink(cache_file(page - CACHED_PAGES, file).text), "evicting a page");
+    }
+    run_sql(app, "INSERT INTO item VALUES (?1, printf('site-%d/page-%d', ?2, ?1))", page,
+            (int64_t)(next_random(&app->random) % 1000));
+    if (page % PAGES_PER_REVISIT == 0) {
+        uint64_t earlier_pages = (uint64_t)(page < CACHED_PAGES ? page : CACHED_PAGES) - 1;
+        int64_t revisited = page - 1 - (int64_t)(next_random(&app->random) % earlier_pages);
+        for (int file = 0; file < FILES_PER_PAGE; file++) read_cold(cache_file(revisited, file).text);
+    }
+}
+
+static const char FILE_INDEX[] = "CREATE TABLE IF NOT EXISTS item (id INTEGER PRIMARY KEY, bytes)";
+
+static void index_file(struct app* app, int64_t item) {
+    run_sql(app, "INSERT INTO item VALUES (?1, ?2)", item, (int64_t)app->size);
+}
+
+enum { PHOTO_TO_THUMBNAIL = 64 };
+
+static void take_photo(struct app* app, int64_t photo) {
+    write_file(app, "pending", app->size, SYNCED);
+    rename_durably("pending", numbered("photo", photo).text);
+    write_file(app, numbered("thumbnail", photo).text, app->size / PHOTO_TO_THUMBNAIL, CACHED);
+    index_file(app, photo);
+}
+
+enum { LIBRARIES = 8, PACKAGE_TO_LIBRARY = 16 };
+
+static void install_package(struct app* app, int64_t package) {
+    write_file(app, "download", app->size, SYNCED);
+    read_cold("download");
+    must(mkdir("staging", 0700), "staging");
+    write_file(app, "staging/package", app->size, SYNCED);
+    for (int library = 0; library < LIBRARIES; library++) {
+        write_file(app, numbered("staging/library", library).text, app->size / PACKAGE_TO_LIBRARY, SYNCED);
+    }
+    rename_durably("staging", numbered("package", package).text);
+    index_file(app, package);
+    must(unlink("download"), "download");
+}
+
+static const struct model models[] = {
+    {"messaging",
+     "CREATE TABLE IF NOT EXISTS item (id INTEGER PRIMARY KEY, conversation, body);"
+     "CREATE INDEX IF NOT EXISTS by_conversation ON item (conversation);"
+     "CREATE TABLE IF NOT EXISTS conversation (id INTEGER PRIMARY KEY, latest)",
+     receive_message},
+    {"browser", "CREATE TABLE IF NOT EXISTS item (id INTEGER PRIMARY KEY, address UNIQUE)", load_page},
+    {"camera", FILE_INDEX, take_photo},
+    {"install", FILE_INDEX, install_package},
+};
+
+const struct model* find_model(const char* name) {
+    for (size_t index = 0; index < sizeof models / sizeof *models; index++) {
+        if (strcmp(models[index].name, name) == 0) return &models[index];
+    }
+    errx(2, "there is no model '%s'", name);
+}

@@ -1,0 +1,77 @@
+# The steps of which a job is made. A step that fails ends the job.
+
+export SSD=/dev/nvme0n1 DISK=/dev/tagged
+
+# Starts on a fresh line, since the output before it may not have ended one.
+report() { printf '\n@kilnsim %s\n' "$*"; }
+stage() { report stage "$@"; }
+fail() { report error "$@"; exit 1; }
+
+# The files' names start with their place in the order.
+load_modules() {
+    for module in "$1"/*.ko; do insmod "$module"; done
+}
+
+# No driver may know the SSD at the boot checkpoint, so that it can be another one afterwards.
+forget_ssd() {
+    for function in /sys/bus/pci/devices/*; do
+        [ -e "$function/class" ] || continue
+        read -r class < "$function/class"
+        case $class in 0x01*) echo 1 > "$function/remove" ;; esac
+    done
+}
+
+# attach BYTES: finds the SSD, and makes DISK of its first BYTES, or of all of it for 0.
+attach() {
+    stage attaching
+    echo 1 > /sys/bus/pci/rescan
+    delay_us=1000
+    until [ -b $SSD ] && read -r sectors < "/sys/block/${SSD#/dev/}/size" && [ "$sectors" -gt 0 ]; do
+        [ $delay_us -lt 20000000 ] || fail "Linux found no NVMe disk"
+        usleep $delay_us
+        delay_us=$((delay_us * 3 / 2))
+    done
+    [ "$1" -le $((sectors * 512)) ] ||
+        fail "the workload's size is $1 bytes and the device has $((sectors * 512)); lower the size"
+    insmod /lib/modules/kilnsim.ko device=$SSD bytes="$1"
+    chmod 666 $DISK
+}
+
+# Nothing is discarded or zeroed that need not be. The full paths keep BusyBox from running its own mke2fs.
+format_ext4() {
+    stage formatting
+    /bin/mke2fs -q -F -t ext4 -b 4096 -E nodiscard,lazy_itable_init=1,lazy_journal_init=1 $DISK ||
+        fail "mke2fs failed; raise the workload's size"
+}
+
+format_f2fs() {
+    stage formatting
+    /bin/mkfs.f2fs -q -f -t 0 $DISK || fail "mkfs.f2fs failed; raise the workload's size"
+}
+
+# mount_data TYPE OPTIONS
+mount_data() {
+    stage mounting
+    mount -t "$1" -o "$2" $DISK /data ||
+        fail "cannot mount $1 with the options $2: the disk has no such file system, or an option is wrong"
+}
+
+# run_lines NAME LINES: the user's own shell lines, as root.
+run_lines() {
+    stage "$1"
+    (cd /data && exec sh -ec "$2") || fail "the workload's '$1' lines failed with status $?"
+}
+
+# measure ARGUMENTS...: those of run-apps.
+measure() {
+    stage running
+    sync
+    begin_measuring
+    (cd /data && exec run-apps "$@")
+    end_measuring
+}
+
+unmount_data() {
+    stage unmounting
+    umount /data
+}
