@@ -1,0 +1,43 @@
+#include "blocks/segment_pool.h"
+
+namespace kilnsim {
+namespace {
+
+const CountParam gap{
+    {.key = "ftl.wear_gap",
+     .fallback = "100",
+     .min = "1",
+     .max = "1_000_000_000",
+     .help = "A block's data is moved once it is this many erases behind its plane's most worn.",
+     .only_with = {WearLeveller::key, "static"}}};
+
+class StaticLevelling : public WearLeveller {
+public:
+    explicit StaticLevelling(const Context& context) : gap_(context.config[gap]), cursors_(context.domains) {}
+
+    uint64_t rank(uint32_t erases) const override { return erases; }
+
+    // A few looks at a time pass over every segment several times for each erase that the average one gets.
+    SegmentId nominate(const SegmentPool& pool, DomainId domain) override {
+        uint32_t& cursor = cursors_[domain];
+        for (int look = 0; look < 8; ++look) {
+            cursor = (cursor + 1) % pool.segments_per_domain;
+            const SegmentId id = pool.segment_at(domain, cursor);
+            const bool lags = pool.domain(domain).most_erases - pool[id].erases >= gap_;
+            if (lags && pool[id].state == Segment::State::Closed) return id;
+        }
+        return none;
+    }
+
+    void serialize(Archive& archive) override { archive(cursors_); }
+
+private:
+    uint32_t gap_;
+    std::vector<uint32_t> cursors_;
+};
+
+const Register<WearLeveller, StaticLevelling> registered{
+    "static", "As dynamic, and also move cold data out of blocks that lag by ftl.wear_gap erases."};
+
+}  // namespace
+}  // namespace kilnsim

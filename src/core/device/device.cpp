@@ -1,0 +1,281 @@
+#include "device/device.h"
+
+#include "sim/error.h"
+
+namespace kilnsim {
+namespace {
+
+const PolicyParam<Mapping> mapping_kind{
+    {.fallback = "page", .help = "The flash translation layer.", .shapes_state = true}};
+const SizeParam memory_limit{
+    {.key = "sim.memory_limit",
+     .fallback = "0B",
+     .help = "A device whose tables could outgrow this is refused. 0B: this computer's memory."}};
+
+// Checked before anything large is allocated.
+Geometry affordable_geometry(const Config& config) {
+    const Geometry geometry(config);
+    constexpr double block_state = 128;
+    const auto entry = static_cast<double>(SparseTable::entry_bytes(geometry.units + 2));
+    const double needed =
+        static_cast<double>(geometry.units) * (2 * entry + 0.125) + geometry.blocks * block_state;
+    const auto limit =
+        static_cast<double>(config[memory_limit] > 0 ? config[memory_limit] : machine_memory());
+    if (needed > limit) {
+        refuse("the device is too large for memory: fully written, its tables take ", size_text(needed),
+               ", and there is ", size_text(limit),
+               ". Lower nand.blocks_per_plane or raise ftl.mapping_unit; or, if the run writes only a part "
+               "of it, "
+               "raise sim.memory_limit");
+    }
+    return geometry;
+}
+
+}  // namespace
+
+Device::Device(Settings settings, Options options)
+    : config_(std::move(settings)),
+      options_(options),
+      geometry_(affordable_geometry(config_)),
+      layout_(config_, geometry_),
+      flash_(config_, geometry_, events_, options.seed),
+      idle_(config_, events_),
+      mapping_(mapping_kind.make(config_, {config_, layout_, flash_, events_, idle_, options.seed})),
+      cache_(config_, *mapping_, flash_, events_),
+      power_(config_),
+      controller_(config_, cache_, *mapping_, flash_, events_, power_),
+      preconditioned_units_(layout_.partitions().size()) {
+    flash_.set_timed(options.timed);
+    flash_.on_write_finished = Callback<>::to<&Device::resume>(this);
+    controller_.on_completion = Callback<const Completion&>::to<&Device::complete>(this);
+    add_series();
+    reset_statistics();
+}
+
+void Device::precondition(const std::vector<double>& fill, bool aged, bool rested, const Progress& progress) {
+    if (!std::exchange(is_new_, false)) refuse("only a new device can be preconditioned");
+    const std::vector<Partition>& partitions = layout_.partitions();
+    if (fill.size() != 1 && fill.size() != partitions.size()) {
+        refuse("fill has ", fill.size(), " values: give one, or one for each of the ", partitions.size(),
+               " partitions");
+    }
+    for (size_t index = 0; index < partitions.size(); ++index) {
+        const double share = fill[index % fill.size()];
+        if (!(share >= 0 && share <= 1)) refuse("fill is ", share, ": give a share from 0 to 1");
+        preconditioned_units_[index] = Quantity{share, true}.of(partitions[index].units);
+    }
+
+    flash_.set_timed(false);
+    flash_.array.begin_preconditioning();
+    mapping_->precondition({preconditioned_units_, aged, rested, progress});
+    mapping_->close_all_programs();
+    flash_.array.end_preconditioning();
+    flash_.set_timed(options_.timed);
+    reset_statistics();
+}
+
+void Device::start_checking() {
+    if (ledger_ != nullptr || !flows_.empty() || outstanding() > 0)
+        refuse("checking must start before the first request");
+    is_new_ = false;
+    Bitmap written(layout_.units());
+    for (size_t index = 0; index < preconditioned_units_.size(); ++index) {
+        const Unit first = layout_.partitions()[index].first;
+        written.assign(first, first + preconditioned_units_[index], true);
+    }
+    // A loaded device has only its own word for what was written.
+    for (Unit unit = 0; preconditioned_units_.empty() && unit < layout_.units(); ++unit) {
+        if (mapping_->is_written(unit)) written.set(unit);
+    }
+    ledger_ = std::make_unique<Ledger>(layout_.units(), geometry_.unit_size, std::move(written));
+    flash_.start_checking([this](Address address) { return mapping_->owner_of(address); });
+    controller_.check_against(*ledger_);
+}
+
+void Device::submit(const Request& request) {
+    const uint64_t longest = request.operation == Operation::Flush     ? 0
+                             : request.operation == Operation::Discard ? nowhere
+                                                                       : max_request_bytes;
+    if (request.size > longest)
+        refuse("a request of ", request.size, " bytes is too long: the limit is ", longest);
+    if (request.offset > capacity() || request.size > capacity() - request.offset) {
+        refuse("a request of ", request.size, " bytes at ", request.offset, " ends beyond the device's ",
+               capacity());
+    }
+    if (request.flow >= max_flows || request.tags.app >= max_apps) refuse("too many flows or apps");
+    if (request.arrival > now()) refuse("a request cannot be submitted before it arrives");
+    if (request.preflush && request.operation == Operation::Flush) {
+        Request plain = request;
+        plain.preflush = false;
+        submit(plain);
+        return;
+    }
+    is_new_ = false;
+    idle_.close();
+    controller_.submit(request);
+}
+
+void Device::complete(const Completion& completion) {
+    const Request& request = completion.request;
+    if (request.flow >= flows_.size()) flows_.resize(request.flow + 1);
+    flows_[request.flow].add(completion);
+    if (!completion.failed) {
+        totals_.add(completion);
+        if (request.tags.app >= apps_.size()) apps_.resize(request.tags.app + 1);
+        if (request.tags.app != 0) apps_[request.tags.app].add(completion);
+    }
+    if (on_completion) on_completion(completion);
+    if (outstanding() == 0) idle_.host_went_idle();
+}
+
+void Device::resume() {
+    mapping_->resume();
+    cache_.resume();
+    controller_.resume();
+}
+
+void Device::advance_to(Time time) {
+    if (time > end_of_time) refuse("simulated time would pass 146 years: shorten the workload");
+    while (next_event_time() <= time) step();
+    if (time <= now()) return;
+    note_activity();
+    series_.reach(time);
+    events_.move_to(time);
+}
+
+void Device::drain(uint64_t keep_dirty) {
+    const auto run_while = [this](const auto& condition) {
+        while (condition()) {
+            ensure(next_event_time() != never, "the device stopped with work outstanding");
+            step();
+        }
+    };
+    run_while([this] { return outstanding() > 0; });
+    idle_.close();
+    run_while([&] { return !cache_.try_flush(keep_dirty) && !is_worn_out(); });
+    run_while([this] {
+        if (!flash_.scheduler.is_busy()) mapping_->close_all_programs();
+        return flash_.ops.size() > 0;
+    });
+    note_activity();
+}
+
+void Device::save(const Archive::Transfer& write) {
+    drain();
+    if (dirty_units() > 0) refuse("a device that wore out with data in its cache cannot be saved");
+    cache_.forget();
+    Archive archive(write, false);
+    exchange_state(archive);
+}
+
+void Device::load(const Archive::Transfer& read) {
+    if (!std::exchange(is_new_, false)) refuse("only a new device can be loaded");
+    Archive archive(read, true);
+    exchange_state(archive);
+    preconditioned_units_.clear();
+    reset_statistics();
+}
+
+void Device::exchange_state(Archive& archive) {
+    uint32_t version = state_version;
+    archive(version);
+    if (version != state_version)
+        refuse("the saved device has format ", version, ": it needs a later Kilnsim");
+
+    // Keys that a later release adds are not in an older file, and are not compared.
+    const Settings shape = config_.state_shape();
+    std::vector<std::string> saved;
+    for (const auto& [key, value] : shape) saved.insert(saved.end(), {key, value});
+    archive(saved);
+    for (size_t index = 0; index + 1 < saved.size(); index += 2) {
+        const auto here = shape.find(saved[index]);
+        if (here == shape.end() || here->second == saved[index + 1]) continue;
+        refuse("the device was saved with ", saved[index], " = ", saved[index + 1], ", and this one has ",
+               here->second, ": set it back, or age this device afresh");
+    }
+
+    Time clock = now();
+    Time idle_since = power_.idle_since();
+    archive(clock, idle_since, flash_.array, *mapping_);
+    if (!archive.loading()) return;
+    events_.move_to(clock);
+    power_.restart(idle_since);
+}
+
+void Device::add_series() {
+    const auto count = [this](const char* name, const auto& value) {
+        series_.add(name, Series::Kind::Counter, [&value] { return static_cast<double>(value); });
+    };
+    count("reads", totals_.count[0]);
+    count("writes", totals_.count[1]);
+    count("bytes_read", totals_.bytes[0]);
+    count("bytes_written", totals_.bytes[1]);
+    count("read_time_ns", totals_.latency[0]);
+    count("write_time_ns", totals_.latency[1]);
+    count("erases", flash_.counters.erases);
+    series_.add("bytes_programmed", Series::Kind::Counter,
+                [this] { return static_cast<double>(FlashCounters::sum(flash_.counters.bytes_programmed)); });
+    series_.add("dirty_bytes", Series::Kind::Level,
+                [this] { return static_cast<double>(dirty_units() * geometry_.unit_size); });
+    mapping_->add_series(series_);
+}
+
+void Device::reset_statistics() {
+    started_ = now();
+    flows_.clear();
+    apps_.clear();
+    totals_ = {};
+    flash_.reset_statistics();
+    idle_.reset_statistics();
+    mapping_->reset_statistics();
+    cache_.reset_statistics();
+    power_.reset_statistics(now());
+    controller_.reset_statistics();
+    if (ledger_ != nullptr) ledger_->reset_statistics();
+    series_.restart(now());
+}
+
+RequestStats Device::all_flows() const {
+    RequestStats all;
+    for (const RequestStats& flow : flows_) all += flow;
+    return all;
+}
+
+Report Device::report() const {
+    const RequestStats all = all_flows();
+    const uint64_t bytes_written = all[Operation::Write].bytes;
+    const Time span = now() - started_;
+    const Time served = std::max(started_, all.last_completion()) - started_;
+
+    Report report = all.report(options_.timed);
+    flash_.report(report, bytes_written, span);
+    idle_.report(report);
+    mapping_->report(report);
+    cache_.report(report);
+    power_.report(report, now());
+    controller_.report(report);
+    if (ledger_ != nullptr) ledger_->report(report);
+    report_lifetime(report, bytes_written, span);
+
+    double energy = 0;
+    for (const auto& [key, figure] : report)
+        energy += key.starts_with("energy.") ? std::get<double>(figure) : 0;
+    report["energy.total_j"] = energy;
+    report["simulated_s"] = seconds(served);
+    report["drain_s"] = seconds(span - served);
+    report["capacity_bytes"] = capacity();
+    return report;
+}
+
+// Goes by bytes programmed, not by erases, which a short run has too few of. It assumes even wear.
+void Device::report_lifetime(Report& report, uint64_t host_bytes, Time span) const {
+    const double bytes_left = static_cast<double>(std::get<uint64_t>(report["wear.erases_left"])) *
+                              geometry_.pages_per_block * geometry_.page_size;
+    const double runs_left =
+        is_worn_out() ? 0 : ratio(bytes_left, FlashCounters::sum(flash_.counters.bytes_programmed));
+    report["lifetime.host_bytes_left"] = runs_left * static_cast<double>(host_bytes);
+    report["lifetime.days_left"] = runs_left * seconds(span) / 86400;
+    report["lifetime.worn_out"] = is_worn_out();
+}
+
+}  // namespace kilnsim

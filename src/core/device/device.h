@@ -1,0 +1,102 @@
+#pragma once
+
+#include "device/request_stats.h"
+#include "host/controller.h"
+
+namespace kilnsim {
+
+// A whole SSD. It does not own the clock: its driver submits requests and lets time pass.
+class Device : Pinned {
+public:
+    static constexpr uint32_t state_version = 1;
+    static constexpr uint32_t max_flows = 65536, max_apps = 1 << 20;
+    static constexpr Time end_of_time = Time{1} << 62;  // 146 years
+
+    struct Options {
+        uint64_t seed = 1;
+        bool timed = true;  // untimed, a request completes inside `submit`
+    };
+
+    // Called as each request completes. In a timed device it may submit more.
+    Callback<const Completion&> on_completion;
+
+    Device(Settings settings, Options options);
+
+    // On a new device: one of these, or neither, and then `start_checking` if reads are to be checked.
+    void precondition(const std::vector<double>& fill, bool aged, bool rested, const Progress& progress);
+    void load(const Archive::Transfer& read);
+    void start_checking();
+
+    void submit(const Request& request);
+    Time now() const { return events_.now(); }
+    Time next_event_time() const {
+        return flash_.scheduler.needs_dispatch() ? events_.now() : events_.next_time();
+    }
+    void advance_to(Time time);
+    // Does the next thing that is due. There must be one.
+    void step() {
+        if (flash_.scheduler.needs_dispatch() && events_.next_time() > events_.now()) {
+            flash_.dispatch();
+            return;
+        }
+        if (events_.next_time() > events_.now()) note_activity();
+        series_.reach(events_.next_time());
+        events_.fire_next();
+    }
+
+    // Completes every request, flushes the cache down to `keep_dirty` units, and lets the flash come to rest.
+    void drain(uint64_t keep_dirty = 0);
+    void save(const Archive::Transfer& write);  // drains first
+    void audit() const { mapping_->audit(); }
+
+    uint64_t outstanding() const { return controller_.outstanding(); }
+    uint64_t dirty_units() const { return cache_.dirty_units(); }
+    bool is_worn_out() const { return mapping_->is_worn_out(); }
+    bool is_timed() const { return options_.timed; }
+    uint64_t seed() const { return options_.seed; }
+    uint64_t capacity() const { return layout_.units() * geometry_.unit_size; }
+    const Config& config() const { return config_; }
+    const Geometry& geometry() const { return geometry_; }
+    const Layout& layout() const { return layout_; }
+    const Array& array() const { return flash_.array; }
+
+    void reset_statistics();
+    Report report() const;
+    RequestStats all_flows() const;
+    const std::vector<RequestStats>& flows() const { return flows_; }
+    const std::vector<AppStats>& apps() const { return apps_; }
+    std::vector<Series::Column> series() const { return series_.table(now()); }
+
+private:
+    void complete(const Completion& completion);
+    void resume();
+    void note_activity() {
+        power_.set_busy(now(), controller_.has_commands_inside() || flash_.scheduler.is_busy());
+    }
+    void add_series();
+    void exchange_state(Archive& archive);
+    void report_lifetime(Report& report, uint64_t host_bytes, Time span) const;
+
+    Config config_;
+    Options options_;
+    Geometry geometry_;
+    Layout layout_;
+    Events events_;
+    Flash flash_;
+    IdleManager idle_;
+    std::unique_ptr<Mapping> mapping_;
+    Cache cache_;
+    PowerStates power_;
+    Controller controller_;
+    std::unique_ptr<Ledger> ledger_;
+
+    bool is_new_ = true;
+    std::vector<uint64_t> preconditioned_units_;
+    Time started_ = 0;
+    std::vector<RequestStats> flows_;
+    std::vector<AppStats> apps_;
+    AppStats totals_;
+    Series series_;
+};
+
+}  // namespace kilnsim

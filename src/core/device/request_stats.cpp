@@ -1,0 +1,77 @@
+#include "device/request_stats.h"
+
+#include "sim/error.h"
+
+namespace kilnsim {
+namespace {
+
+constexpr std::array<std::string_view, 4> operation_names{"read", "write", "discard", "flush"};
+constexpr std::array count_keys{"host.reads", "host.writes", "host.discards", "host.flushes"};
+constexpr std::array byte_keys{"host.bytes_read", "host.bytes_written", "host.bytes_discarded"};
+
+void merge(RequestStats::ByOperation& into, const RequestStats::ByOperation& from) {
+    into.count += from.count;
+    into.bytes += from.bytes;
+    into.latency += from.latency;
+    for (size_t part = 0; part < part_names.size(); ++part) into.parts[part] += from.parts[part];
+}
+
+void report_latency(Report& report, std::string_view name, const RequestStats::ByOperation& figures) {
+    figures.latency.report(report, concat("latency.", name, "."));
+    for (size_t part = 0; part < part_names.size(); ++part) {
+        report[concat("breakdown.", name, ".", part_names[part], "_us")] =
+            ratio(figures.parts[part], figures.count) / 1000;
+    }
+}
+
+}  // namespace
+
+RequestStats& RequestStats::operator+=(const RequestStats& other) {
+    for (size_t operation = 0; operation < operations_.size(); ++operation) {
+        merge(operations_[operation], other.operations_[operation]);
+    }
+    service_ += other.service_;
+    failed_ += other.failed_;
+    first_arrival_ = std::min(first_arrival_, other.first_arrival_);
+    last_completion_ = std::max(last_completion_, other.last_completion_);
+    return *this;
+}
+
+Report RequestStats::report(bool timed) const {
+    Report report;
+    const ByOperation nothing;
+    const double span =
+        timed && last_completion_ > first_arrival_ ? seconds(last_completion_ - first_arrival_) : 0;
+    ByOperation all;
+    for (size_t operation = 0; operation < operations_.size(); ++operation) {
+        const ByOperation& figures = operations_[operation];
+        const std::string_view name = operation_names[operation];
+        merge(all, figures);
+        report[count_keys[operation]] = figures.count;
+        if (operation < byte_keys.size()) report[byte_keys[operation]] = figures.bytes;
+        report_latency(report, name, timed ? figures : nothing);
+        if (Operation(operation) > Operation::Write) continue;
+        report[concat("host.", name, "_iops")] = ratio(figures.count, span);
+        report[concat("host.", name, "_mb_per_s")] = ratio(figures.bytes, span) / 1e6;
+    }
+    report_latency(report, "all", timed ? all : nothing);
+    (timed ? service_ : nothing.latency).report(report, "service.");
+    report["host.failed"] = failed_;
+    report["host.iops"] = ratio(all.count, span);
+    report["host.mb_per_s"] = ratio(operations_[0].bytes + operations_[1].bytes, span) / 1e6;
+    return report;
+}
+
+Report AppStats::report(bool timed) const {
+    Report report;
+    for (size_t operation = 0; operation < count.size(); ++operation) {
+        report[count_keys[operation]] = count[operation];
+        if (operation < byte_keys.size()) report[byte_keys[operation]] = bytes[operation];
+        report[concat("latency.", operation_names[operation], ".mean_us")] =
+            ratio(latency[operation], timed ? count[operation] : 0) / 1000;
+    }
+    report["latency.all.max_us"] = ratio(max_latency, timed ? 1000 : 0);
+    return report;
+}
+
+}  // namespace kilnsim

@@ -1,0 +1,69 @@
+#pragma once
+
+#include "host/request.h"
+#include "sim/histogram.h"
+
+namespace kilnsim {
+
+// Figures over completed requests.
+class RequestStats {
+public:
+    struct ByOperation {
+        uint64_t count = 0, bytes = 0;
+        Histogram latency;
+        std::array<double, part_names.size()> parts{};
+    };
+
+    void add(const Completion& completion) {
+        if (completion.failed) {
+            ++failed_;
+            return;
+        }
+        const Request& request = completion.request;
+        const Timeline& timeline = completion.timeline;
+        ByOperation& figures = operations_[static_cast<size_t>(request.operation)];
+        ++figures.count;
+        figures.bytes += request.size;
+        figures.latency.add(timeline.mark - request.arrival);
+        for (size_t part = 0; part < part_names.size(); ++part) {
+            figures.parts[part] += static_cast<double>(static_cast<int64_t>(timeline.parts[part]));
+        }
+        service_.add(timeline.mark - completion.taken);
+        first_arrival_ = std::min(first_arrival_, request.arrival);
+        last_completion_ = timeline.mark;
+    }
+
+    RequestStats& operator+=(const RequestStats& other);
+    const ByOperation& operator[](Operation operation) const {
+        return operations_[static_cast<size_t>(operation)];
+    }
+    Time last_completion() const { return last_completion_; }
+
+    // Untimed, every figure that needs a duration is left as not a number.
+    Report report(bool timed) const;
+
+private:
+    std::array<ByOperation, 4> operations_{};
+    Histogram service_;
+    uint64_t failed_ = 0;
+    Time first_arrival_ = never, last_completion_ = 0;
+};
+
+// The same in brief, since a trace may name thousands of apps.
+struct AppStats {
+    std::array<uint64_t, 4> count{}, bytes{};  // by Operation
+    std::array<double, 4> latency{};
+    Time max_latency = 0;
+
+    void add(const Completion& completion) {
+        const auto operation = static_cast<size_t>(completion.request.operation);
+        const Time taken = completion.timeline.mark - completion.request.arrival;
+        ++count[operation];
+        bytes[operation] += completion.request.size;
+        latency[operation] += static_cast<double>(taken);
+        max_latency = std::max(max_latency, taken);
+    }
+    Report report(bool timed) const;
+};
+
+}  // namespace kilnsim

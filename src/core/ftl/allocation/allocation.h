@@ -1,0 +1,35 @@
+#pragma once
+
+#include "ftl/layout.h"
+#include "ftl/page/cleaner.h"
+
+namespace kilnsim {
+
+// Chooses where a write goes.
+class Allocation {
+public:
+    static constexpr std::string_view key = "ftl.allocation";
+    struct Context {
+        const Config& config;
+        const Layout& layout;
+        const Flash& flash;
+    };
+
+    struct Choice {
+        const Log& log;
+        const Cleaner& cleaner;
+        Stream stream;
+        const Partition& partition;
+        uint64_t stripe;  // of the unit, within its partition
+    };
+
+    virtual ~Allocation() = default;
+
+    virtual uint32_t blocks_per_segment() const { return 1; }
+    virtual bool is_static() const { return false; }  // whether a unit always lives on its home plane
+    // `none` while the write has to wait.
+    virtual DomainId choose(const Choice& choice) = 0;
+    virtual void serialize(Archive& /*archive*/) {}
+};
+
+}  // namespace kilnsim

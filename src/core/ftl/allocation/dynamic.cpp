@@ -1,0 +1,78 @@
+#include "ftl/allocation/allocation.h"
+#include "sim/error.h"
+
+namespace kilnsim {
+namespace {
+
+class Dynamic : public Allocation {
+public:
+    explicit Dynamic(const Context& context)
+        : flash_(context.flash), groups_(context.layout.groups()), cursors_(groups_.size()) {
+        if (context.layout.groups_overlap()) {
+            refuse(
+                "ftl.partitions share some planes and not others, so one could take another's room: "
+                "set ftl.allocation = \"static\"");
+        }
+        for (const Partition& partition : context.layout.partitions()) {
+            std::map<DieId, std::vector<PlaneId>> planes_by_die;
+            for (const PlaneId plane : partition.planes)
+                planes_by_die[flash_.geometry.die_of(plane)].push_back(plane);
+            groups_[partition.group].assign(planes_by_die.begin(), planes_by_die.end());
+        }
+    }
+
+    DomainId choose(const Choice& choice) override {
+        Cursor& cursor = cursors_[choice.partition.group][static_cast<size_t>(choice.stream)];
+        if (cursor.plane != none && choice.log.frontier(choice.stream, cursor.plane).program != none) {
+            return cursor.plane;
+        }
+        const std::vector<Die>& dies = groups_[choice.partition.group];
+        uint32_t least_waiting = none;
+        cursor.plane = none;
+        for (uint32_t looked = 0, place = cursor.place; looked < dies.size() && least_waiting > 0; ++looked) {
+            place = place + 1 == dies.size() ? 0 : place + 1;
+            const auto& [die, planes] = dies[place];
+            if (flash_.writes_waiting(die) >= least_waiting || !flash_.has_credit(die)) continue;
+            const PlaneId plane = next_plane(choice, planes);
+            if (plane == none) continue;
+            least_waiting = flash_.writes_waiting(die);
+            cursor = {place, plane};
+        }
+        return cursor.plane;
+    }
+
+    void serialize(Archive& archive) override { archive(cursors_); }
+
+private:
+    using Die = std::pair<DieId, std::vector<PlaneId>>;
+
+    struct Cursor {
+        uint32_t place = none;  // of the die that was chosen last
+        PlaneId plane = none;
+    };
+
+    // A die's planes take turns, even if that means waiting for one to be cleaned: they then stay at the same
+    // page, and their programs can run together. Only a plane that is full of valid data is passed over.
+    PlaneId next_plane(const Choice& choice, const std::vector<PlaneId>& planes) const {
+        const Frontier* next = nullptr;
+        for (const PlaneId plane : planes) {
+            const Frontier& at = choice.log.frontier(choice.stream, plane);
+            if (next != nullptr && at.programs_opened >= next->programs_opened) continue;
+            const uint64_t valid = choice.log.pool.domain(plane).valid;
+            if (valid + choice.log.streams * flash_.geometry.units_per_program <=
+                choice.cleaner.capacity(plane))
+                next = &at;
+        }
+        return next != nullptr && choice.log.has_room(*next) ? next->domain : none;
+    }
+
+    const Flash& flash_;
+    std::vector<std::vector<Die>> groups_;
+    std::vector<std::array<Cursor, 3>> cursors_;  // by group and stream
+};
+
+const Register<Allocation, Dynamic> registered{
+    "dynamic", "Each program goes to the die with the fewest writes waiting."};
+
+}  // namespace
+}  // namespace kilnsim

@@ -1,0 +1,154 @@
+#include "ftl/layout.h"
+
+#include <algorithm>
+#include <array>
+
+#include "sim/error.h"
+
+namespace kilnsim {
+namespace {
+
+const NumberParam spare{{.key = "ftl.spare",
+                         .fallback = "0.1",
+                         .max = "0.99",
+                         .help = "The share of physical space that the host does not see.",
+                         .shapes_state = true}};
+const TextParam order{
+    {.key = "ftl.plane_order",
+     .fallback = "CWDP",
+     .help = "How addresses stripe over channels, ways (chips), dies and planes, fastest first: "
+             "any of the 24 orders of C, W, D and P.",
+     .only_with = {"ftl.allocation", "static"},
+     .shapes_state = true}};
+const TextParam partition_list{
+    {.key = "ftl.partitions",
+     .help =
+         "Splits the addresses into ranges that are confined to parts of the flash, one text each, such as "
+         "\"channels=0-3 chips=0,1 dies=0 planes=0\" or \"all\". A flow names its partition by number.",
+     .shapes_state = true}};
+
+constexpr std::string_view axis_letters = "CWDP";
+constexpr std::array<std::string_view, 4> axis_names{"channels", "chips", "dies", "planes"};
+using Axes = std::array<std::vector<uint32_t>, 4>;
+
+std::vector<uint32_t> parse_numbers(std::string_view text, uint32_t count) {
+    std::vector<uint32_t> numbers;
+    for (const std::string_view item : split(text, ',')) {
+        const std::vector<std::string_view> ends = split(item, '-');
+        if (ends.empty() || ends.size() > 2) refuse("write numbers or ranges, such as 0,2-3");
+        const uint64_t last = parse_quantity(ends.back(), Dimension::Count).whole();
+        if (last >= count) refuse("there are only ", count, ", numbered from 0");
+        for (uint64_t each = parse_quantity(ends.front(), Dimension::Count).whole(); each <= last; ++each) {
+            numbers.push_back(static_cast<uint32_t>(each));
+        }
+    }
+    if (numbers.empty()) refuse("it names nothing");
+    std::ranges::sort(numbers);
+    numbers.erase(std::unique(numbers.begin(), numbers.end()), numbers.end());
+    return numbers;
+}
+
+Axes parse_axes(std::string_view text, const std::array<uint32_t, 4>& counts) {
+    Axes axes;
+    for (size_t axis = 0; axis < axes.size(); ++axis) {
+        axes[axis] = parse_numbers(concat("0-", counts[axis] - 1), counts[axis]);
+    }
+    for (const std::string_view term : split(text, ' ')) {
+        if (term.empty() || term == "all") continue;
+        try {
+            const std::vector<std::string_view> sides = split(term, '=');
+            const size_t axis = std::ranges::find(axis_names, sides[0]) - axis_names.begin();
+            if (sides.size() != 2 || axis == axes.size()) refuse("write channels=, chips=, dies= or planes=");
+            axes[axis] = parse_numbers(sides[1], counts[axis]);
+        } catch (const InputError& error) {
+            refuse("ftl.partitions has \"", term, "\": ", error.what());
+        }
+    }
+    return axes;
+}
+
+std::vector<PlaneId> planes_in_order(const Geometry& geometry, std::string_view text,
+                                     std::string_view letters) {
+    const std::array counts{geometry.channels, geometry.dies_per_channel / geometry.dies_per_chip,
+                            geometry.dies_per_chip, geometry.planes_per_die};
+    const std::array strides{1U, counts[0], counts[0] * counts[1], geometry.dies};
+    const Axes axes = parse_axes(text, counts);
+    std::vector<PlaneId> planes{0};
+    for (const char letter : letters) {
+        const size_t axis = axis_letters.find(letter);
+        std::vector<PlaneId> longer;
+        for (const uint32_t number : axes[axis]) {
+            for (const PlaneId plane : planes) longer.push_back(plane + number * strides[axis]);
+        }
+        planes = std::move(longer);
+    }
+    return planes;
+}
+
+}  // namespace
+
+Layout::Layout(const Config& config, const Geometry& geometry)
+    : geometry_(geometry),
+      by_stripe_(geometry.units_per_program),
+      by_rows_(geometry.programs_per_block),
+      places_(geometry.planes) {
+    if (!std::ranges::is_permutation(config[order], axis_letters)) {
+        refuse("ftl.plane_order = \"", config[order], "\": write each of the letters C, W, D and P once");
+    }
+    std::vector<std::string_view> texts = split(config[partition_list], ';');
+    if (texts.empty()) texts.emplace_back("all");
+
+    std::vector<uint32_t> sharers(geometry.planes);
+    for (const std::string_view text : texts) {
+        Partition partition;
+        partition.planes = planes_in_order(geometry, text, config[order]);
+        partition.by_planes = Divisor(partition.planes.size());
+        for (const PlaneId plane : partition.planes) ++sharers[plane];
+        const auto twin = std::ranges::find(partitions_, partition.planes, &Partition::planes);
+        partition.group = twin == partitions_.end() ? groups_++ : twin->group;
+        partitions_.push_back(std::move(partition));
+    }
+
+    // A plane is divided evenly among the partitions that name it, and striping fills a partition's planes
+    // alike.
+    const double pages_seen = (1 - config[spare]) * geometry.blocks_per_plane * geometry.pages_per_block;
+    for (Partition& partition : partitions_) {
+        uint32_t most_sharers = 1;
+        for (const PlaneId plane : partition.planes) most_sharers = std::max(most_sharers, sharers[plane]);
+        const double pages = pages_seen * static_cast<double>(partition.planes.size()) / most_sharers;
+        partition.first = units_;
+        partition.units = static_cast<uint64_t>(pages + 1e-4) * geometry.units_per_page;
+        if (partition.units == 0) refuse("ftl.spare leaves the host no room: lower it, or add blocks");
+        units_ += partition.units;
+    }
+    for (uint32_t place = 0; const PlaneId plane : partitions_[0].planes) places_[plane] = place++;
+}
+
+bool Layout::groups_overlap() const {
+    std::vector<uint32_t> owners(geometry_.planes, none);
+    for (const Partition& partition : partitions_) {
+        for (const PlaneId plane : partition.planes) {
+            if (owners[plane] != none && owners[plane] != partition.group) return true;
+            owners[plane] = partition.group;
+        }
+    }
+    return false;
+}
+
+uint64_t Layout::share(const Partition& partition, size_t place, uint64_t units) const {
+    const uint64_t stripe = geometry_.units_per_program;
+    const uint64_t row = stripe * partition.planes.size();
+    return units / row * stripe + std::clamp(units % row, place * stripe, (place + 1) * stripe) -
+           place * stripe;
+}
+
+Unit Layout::unit_at_home(Address address) const {
+    const BlockId block = geometry_.block_of(address);
+    const uint64_t within = address - uint64_t{block} * geometry_.units_per_block;
+    const uint64_t program = stripe_of(within);
+    const uint64_t row = partitions_[0].by_planes.quotient(block) * geometry_.programs_per_block + program;
+    const uint64_t stripe = row * geometry_.planes + places_[geometry_.plane_of(block)];
+    return (stripe - program) * geometry_.units_per_program + within;
+}
+
+}  // namespace kilnsim

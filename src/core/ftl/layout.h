@@ -1,0 +1,69 @@
+#pragma once
+
+#include <vector>
+
+#include "nand/geometry.h"
+
+namespace kilnsim {
+
+// A range of the host's addresses, and the planes that it may use.
+struct Partition {
+    Unit first = 0;
+    uint64_t units = 0;
+    std::vector<PlaneId> planes;  // in striping order
+    uint32_t group = 0;           // partitions on the same planes share one
+    Divisor by_planes;
+
+    PlaneId plane_of(uint64_t stripe) const { return planes[by_planes.remainder(stripe)]; }
+};
+
+// The host's address space, and where each unit lies if all are written once, in order. A stripe is the units
+// of one program; consecutive stripes take a partition's planes in turn.
+class Layout {
+public:
+    Layout(const Config& config, const Geometry& geometry);
+
+    uint64_t units() const { return units_; }
+    const std::vector<Partition>& partitions() const { return partitions_; }
+    uint32_t groups() const { return groups_; }
+    bool groups_overlap() const;
+    bool is_whole() const {
+        return partitions_.size() == 1 && partitions_[0].planes.size() == geometry_.planes;
+    }
+
+    const Partition& partition_of(Unit unit) const {
+        const Partition* partition = partitions_.data();
+        while (unit >= partition->first + partition->units) ++partition;
+        return *partition;
+    }
+    uint64_t stripe_of(uint64_t offset) const { return by_stripe_.quotient(offset); }
+
+    // How many of a partition's first `units` lie on the plane at this place in its order.
+    uint64_t share(const Partition& partition, size_t place, uint64_t units) const;
+
+    Address home_of(Unit unit) const {
+        const Partition& partition = partition_of(unit);
+        return home_of(partition, unit - partition.first);
+    }
+    Address home_of(const Partition& partition, uint64_t offset) const {
+        const uint64_t stripe = stripe_of(offset);
+        const uint64_t row = partition.by_planes.quotient(stripe);
+        const uint64_t index = by_rows_.quotient(row);
+        const uint64_t block =
+            index * geometry_.planes + partition.planes[stripe - row * partition.planes.size()];
+        const uint64_t program =
+            block * geometry_.programs_per_block + row - index * geometry_.programs_per_block;
+        return (program - stripe) * geometry_.units_per_program + offset;
+    }
+    Unit unit_at_home(Address address) const;  // where the layout is whole
+
+private:
+    const Geometry& geometry_;
+    Divisor by_stripe_, by_rows_;
+    std::vector<Partition> partitions_;
+    std::vector<uint32_t> places_;  // of each plane in the first partition's order
+    uint32_t groups_ = 0;
+    uint64_t units_ = 0;
+};
+
+}  // namespace kilnsim

@@ -1,0 +1,50 @@
+#pragma once
+
+#include "ftl/layout.h"
+#include "ftl/unit_store.h"
+#include "idle/idle_manager.h"
+#include "nand/flash.h"
+#include "sim/series.h"
+
+namespace kilnsim {
+
+// Told the share that is done, now and then. It may throw to stop the work.
+using Progress = std::function<void(double)>;
+
+struct Preconditioning {
+    std::vector<uint64_t> units;  // how many of each partition's are written, from its start
+    bool aged = false;            // as after long uniform random writes, and not as after one pass in order
+    bool rested = false;          // the device has had idle time since
+    Progress progress;
+};
+
+// A flash translation layer.
+class Mapping : public UnitStore {
+public:
+    static constexpr std::string_view key = "ftl.mapping";
+    struct Context {
+        const Config& config;
+        const Layout& layout;
+        Flash& flash;
+        Events& events;
+        IdleManager& idle;
+        uint64_t seed;
+    };
+
+    virtual void precondition(const Preconditioning& plan) = 0;  // on a new device, with the flash untimed
+    virtual void resume() {}                                     // a flash write has finished
+    virtual void close_all_programs() = 0;
+    virtual bool is_worn_out() const = 0;
+
+    virtual bool is_written(Unit unit) const = 0;
+    virtual Unit owner_of(Address address) const = 0;  // from the spare area
+    virtual void prefetch(Unit /*unit*/) const {}
+    virtual void audit() const = 0;  // throws a ModelError if the tables disagree with each other
+
+    virtual void add_series(Series& series) const = 0;
+    virtual void reset_statistics() = 0;
+    virtual void report(Report& report) const = 0;
+    virtual void serialize(Archive& archive) = 0;
+};
+
+}  // namespace kilnsim

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "ftl/mapping.h"
+#include "ftl/page/cleaner.h"
+
+namespace kilnsim {
+
+// Units that may lie anywhere in a set of domains.
+struct Cohort {
+    // `count` units in runs of `run`, which start `stride` apart.
+    struct Spread {
+        Unit first;
+        uint64_t count, run, stride;
+    };
+
+    std::vector<DomainId> domains;
+    std::vector<Spread> spreads;
+
+    uint64_t units() const;
+};
+
+// Brings a new log to the state that long uniform random writes would leave.
+//
+// Under such writes every valid unit is as likely to go stale as any other, so it does not matter which is
+// which. The log is therefore aged with anonymous units, under its real cleaning policy but with no address
+// tables and no copying, and the cohorts' units are dealt out over the valid addresses at the end.
+void synthesise_aged_state(Log& log, const Cleaner& cleaner, PageTable& table, const Geometry& geometry,
+                           const std::vector<Cohort>& cohorts, const Preconditioning& plan, uint64_t seed);
+
+}  // namespace kilnsim

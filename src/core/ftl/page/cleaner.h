@@ -1,0 +1,82 @@
+#pragma once
+
+#include "ftl/page/log.h"
+#include "ftl/page/page_table.h"
+#include "idle/idle_manager.h"
+
+namespace kilnsim {
+
+// Wins back room, a few programs at a time in each domain: on demand, in idle time, and for wear levelling.
+class Cleaner : Pinned {
+public:
+    Callback<Unit> on_moved;
+    Callback<> on_victim_emptied;
+    Callback<> on_blocks_lost;
+
+    Cleaner(const Config& config, Flash& flash, Log& log, PageTable& table, IdleManager& idle);
+
+    // Call when a domain's room has shrunk.
+    void check(DomainId domain) {
+        if (is_short(domain, threshold)) pump(domain);
+    }
+    bool is_short(DomainId domain, uint32_t wanted_segments) const {
+        const Domain& state = log_.pool.domain(domain);
+        const uint64_t segments = state.free.size() + state.erasing;
+        if (segments >= wanted_segments) return false;
+        if (!counts_open_blocks_ || segments <= log_.reserve) return true;
+        const uint64_t open = log_.units_left(log_.frontier(Stream::Host, domain)) +
+                              log_.units_left(log_.frontier(Stream::Copies, domain));
+        return open < (wanted_segments - segments) * log_.pool.units_per_segment;
+    }
+
+    // The most valid units with which a domain can always reach its threshold.
+    uint64_t capacity(DomainId domain) const {
+        return std::max(log_.pool.domain(domain).good_units, unusable_units_) - unusable_units_;
+    }
+    bool is_stuck() const { return stuck_; }
+
+    void reset_statistics() { counters_ = {}; }
+    void report(Report& report) const;
+    void serialize(Archive& archive) { archive(jobs_, stuck_); }
+
+    const uint32_t threshold, idle_target;
+
+private:
+    enum class Reason : uint8_t { Demand, Idle, Levelling };
+
+    struct Job {
+        SegmentId victim = none;
+        Reason reason = Reason::Demand;
+        Address cursor = 0;
+        uint32_t programs_in_flight = 0;
+
+        void serialize(Archive& archive) { archive(victim, reason, cursor); }
+    };
+
+    struct Counters {
+        std::array<uint64_t, 3> victims{}, units_moved{};  // by Reason
+    };
+
+    void pump(DomainId domain);
+    void pump_all();
+    bool begin(DomainId domain);
+    void begin(Job& job, SegmentId victim, Reason reason);
+    bool copy_some(DomainId domain, Intent intent);
+    void finish(DomainId domain, Intent intent);
+    void watch(DomainId domain, OpRef program);
+    void on_program_finished(DomainId domain, const OpPath& path);
+
+    Flash& flash_;
+    Log& log_;
+    PageTable& table_;
+    IdleManager& idle_;
+    bool counts_open_blocks_, copy_back_;
+    Priority priority_;
+    uint32_t window_;
+    uint64_t unusable_units_;
+    std::vector<Job> jobs_;
+    bool stuck_ = false;
+    Counters counters_;
+};
+
+}  // namespace kilnsim

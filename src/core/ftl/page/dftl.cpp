@@ -1,0 +1,272 @@
+// Demand-paged mapping (Gupta, Kim and Urgaonkar, 2009): the table lives in flash, and recently used entries
+// in a small cache.
+
+#include <deque>
+
+#include "ftl/page/page_mapping.h"
+#include "sim/error.h"
+#include "sim/index_map.h"
+
+namespace kilnsim {
+namespace {
+
+ParamSpec spec(std::string_view key, std::string_view fallback, std::string_view min, std::string_view max,
+               std::string_view help) {
+    return {.key = key,
+            .fallback = fallback,
+            .min = min,
+            .max = max,
+            .help = help,
+            .only_with = {Mapping::key, "dftl"},
+            .shapes_state = true};
+}
+
+const SizeParam cache_size{spec("dftl.cache_size", "512KiB", "1B", "16GiB", "Memory for cached entries.")};
+const SizeParam cached_entry{spec("dftl.cached_entry_size", "8B", "1B", "64B", "An entry in the cache.")};
+const SizeParam stored_entry{spec("dftl.stored_entry_size", "4B", "1B", "64B", "An entry in flash.")};
+const CountParam line_entries{spec("dftl.line_entries", "1", "1", "1_000_000",
+                                   "Neighbouring entries that a miss loads, and that are evicted together.")};
+
+class Dftl : public PageMapping {
+public:
+    explicit Dftl(const Context& context)
+        : Dftl(context,
+               static_cast<uint32_t>(context.flash.geometry.unit_size / context.config[stored_entry])) {}
+
+    Source read(Unit unit, uint32_t bytes, const Tags& tags) override {
+        Source source =
+            fetch(unit, bytes, {Cause::Host, tags.priority}, look_up(unit, Access::Read, tags.priority));
+        write_back();
+        return source;
+    }
+
+    std::optional<OpRef> try_write(const UnitWrite& write) override {
+        Frontier* const at = write_back() ? prepare(write.unit, {Cause::Host, write.tags.priority}) : nullptr;
+        if (at == nullptr) return std::nullopt;
+        const OpRef program =
+            commit(*at, write, Cause::Host, look_up(write.unit, Access::Write, write.tags.priority));
+        write_back();
+        return program;
+    }
+
+    void discard(Unit first, Unit end) override {
+        for (Unit unit = first; unit < end; ++unit) {
+            if (is_written(unit)) note_change(unit);
+        }
+        PageMapping::discard(first, end);
+        allowance_ += changed_behind_cache_.size();
+        queue_changes();
+        write_back();
+    }
+
+    void resume() override { write_back(); }
+
+    void precondition(const Preconditioning& plan) override {
+        PageMapping::precondition(plan);
+        std::vector<uint64_t> ends;  // of each partition's written units, were they side by side
+        for (size_t index = 0; index < plan.units.size(); ++index) {
+            const Unit first = layout_.partitions()[index].first;
+            for (Unit unit = first; unit < first + plan.units[index]; unit = round_up(unit + 1, entries_)) {
+                queue(by_entries_.quotient(unit));
+            }
+            ends.push_back(plan.units[index] + (ends.empty() ? 0 : ends.back()));
+        }
+        allowance_ = backlog_.size();
+        write_back();
+        if (plan.aged && ends.back() > 0) run_in(plan, ends);
+    }
+
+    void reset_statistics() override {
+        PageMapping::reset_statistics();
+        counters_ = {};
+    }
+
+    void report(Report& report) const override {
+        PageMapping::report(report);
+        const auto& [hits, misses, write_backs] = counters_;
+        report["schemes.dftl.read_hits"] = hits[0];
+        report["schemes.dftl.write_hits"] = hits[1];
+        report["schemes.dftl.read_misses"] = misses[0];
+        report["schemes.dftl.write_misses"] = misses[1];
+        report["schemes.dftl.hit_ratio"] =
+            ratio(hits[0] + hits[1], hits[0] + hits[1] + misses[0] + misses[1]);
+        report["schemes.dftl.write_backs"] = write_backs;
+        report["schemes.dftl.pending_write_backs"] = uint64_t{backlog_.size()};
+        report["schemes.dftl.actions"] = misses[0] + misses[1] + write_backs;
+    }
+
+    void serialize(Archive& archive) override {
+        PageMapping::serialize(archive);
+        archive(lines_, recency_, index_, pages_, backlog_, changed_behind_cache_, allowance_);
+    }
+
+private:
+    enum class Access : uint8_t { Read, Write };
+
+    struct Line {
+        uint64_t number = 0;
+        uint64_t dirty_in = 0;  // dirty if this is still its page's edition
+        OpRef loading;
+        Links links;
+
+        void serialize(Archive& archive) { archive(number, dirty_in, links); }
+    };
+
+    // One unit of the table.
+    struct TablePage {
+        uint64_t edition = 1;
+        bool queued = false, changed_behind_cache = false;
+        OpRef reading;
+
+        void serialize(Archive& archive) { archive(edition, queued, changed_behind_cache); }
+    };
+
+    struct Counters {
+        std::array<uint64_t, 2> hits{}, misses{};  // by Access
+        uint64_t write_backs = 0;
+    };
+
+    // Write-backs need cleaning, which causes write-backs. On a nearly full device that can feed itself, so
+    // each look-up allows only so many; the rest wait, and are reported.
+    static constexpr uint64_t write_backs_per_look_up = 64;
+
+    Dftl(const Context& context, uint32_t entries)
+        : PageMapping(context, entries),
+          layout_(context.layout),
+          flash_(context.flash),
+          seed_(context.seed),
+          entries_(entries),
+          line_size_(context.config[line_entries]),
+          line_bytes_(static_cast<uint32_t>(line_size_ * context.config[stored_entry])),
+          capacity_(context.config[cache_size] / (line_size_ * context.config[cached_entry])),
+          by_entries_(entries),
+          by_line_(line_size_),
+          pages_(table_units()) {
+        if (entries % line_size_ != 0) {
+            refuse("dftl.line_entries is ", line_size_, ": make it divide the ", entries,
+                   " entries of a mapping unit");
+        }
+        if (capacity_ == 0) refuse("dftl.cache_size holds no line: raise it, or lower dftl.line_entries");
+        capacity_ = std::min<uint64_t>(capacity_, none - 1);
+        cleaner().on_moved = Callback<Unit>::to<&Dftl::note_change>(this);
+        cleaner().on_victim_emptied = Callback<>::to<&Dftl::queue_changes>(this);
+    }
+
+    // What must end before the unit's entry is known.
+    OpRef look_up(Unit unit, Access access, Priority priority) {
+        allowance_ = std::min(allowance_, pages_.size()) + write_backs_per_look_up;
+        const uint64_t number = by_line_.quotient(unit);
+        const uint64_t page = by_entries_.quotient(unit);
+        uint32_t id = index_.find(number);
+        ++(id == none ? counters_.misses : counters_.hits)[static_cast<size_t>(access)];
+        if (id == none) {
+            id = vacant_line();
+            lines_[id] = {number, 0, load(page, line_bytes_, priority), {}};
+            index_.insert(number, id);
+        } else {
+            recency_.remove(lines_, id);
+        }
+        recency_.push_back(lines_, id);
+        if (access == Access::Write) lines_[id].dirty_in = pages_[page].edition;
+        return lines_[id].loading;
+    }
+
+    // Misses on a page that is being read wait for that read.
+    OpRef load(uint64_t page, uint32_t bytes, Priority priority) {
+        OpRef& reading = pages_[page].reading;
+        if (flash_.ops.is_finished(reading)) {
+            reading = fetch(layout_.units() + page, bytes, {Cause::Table, priority}, {}).ready;
+        }
+        return reading;
+    }
+
+    uint32_t vacant_line() {
+        if (lines_.size() < capacity_) {
+            lines_.emplace_back();
+            return static_cast<uint32_t>(lines_.size() - 1);
+        }
+        const uint32_t id = recency_.pop_front(lines_);
+        const uint64_t page = by_entries_.quotient(lines_[id].number * line_size_);
+        if (lines_[id].dirty_in == pages_[page].edition) queue(page);
+        index_.erase(lines_[id].number);
+        return id;
+    }
+
+    // Cleaning or a discard has changed an entry. Uncached ones are gathered, to write each page once.
+    void note_change(Unit unit) {
+        if (unit >= layout_.units()) return;
+        const uint64_t page = by_entries_.quotient(unit);
+        if (const uint32_t id = index_.find(by_line_.quotient(unit)); id != none) {
+            lines_[id].dirty_in = pages_[page].edition;
+        } else if (!std::exchange(pages_[page].changed_behind_cache, true)) {
+            changed_behind_cache_.push_back(page);
+        }
+    }
+
+    void queue_changes() {
+        for (const uint64_t page : changed_behind_cache_) {
+            if (std::exchange(pages_[page].changed_behind_cache, false)) queue(page);
+        }
+        changed_behind_cache_.clear();
+    }
+
+    void queue(uint64_t page) {
+        if (!std::exchange(pages_[page].queued, true)) backlog_.push_back(page);
+    }
+
+    // Each write-back reads its page, and programs it with all the changes so far. False if one has to wait.
+    bool write_back() {
+        const Intent intent{Cause::Table, Priority::Medium};
+        const uint32_t unit_size = flash_.geometry.unit_size;
+        for (; allowance_ > 0 && !backlog_.empty(); --allowance_) {
+            const uint64_t page = backlog_.front();
+            const Unit unit = layout_.units() + page;
+            Frontier* const at = prepare(unit, intent);
+            if (at == nullptr) return false;
+            backlog_.pop_front();
+            pages_[page] = {.edition = pages_[page].edition + 1, .reading = pages_[page].reading};
+            ++counters_.write_backs;
+            flash_.begin_batch();
+            const Source old = is_written(unit) ? fetch(unit, unit_size, intent, {}) : Source{};
+            commit(*at, {unit, unit_size, old, {}}, Cause::Table, {});
+        }
+        return true;
+    }
+
+    // The table's own blocks and the cache reach their steady state only through real writes.
+    void run_in(const Preconditioning& plan, const std::vector<uint64_t>& ends) {
+        constexpr uint64_t affordable = 1'000'000;
+        const uint64_t writes = std::max(spare_units(), std::min(2 * ends.back(), affordable));
+        Random random(seed_, RandomUse::Ageing, 1);
+        for (uint64_t write = 0; write < writes; ++write) {
+            const uint64_t drawn = random.below(ends.back());
+            const size_t index = std::ranges::upper_bound(ends, drawn) - ends.begin();
+            const Unit unit = layout_.partitions()[index].first + ends[index] - 1 - drawn;
+            flash_.begin_batch();
+            ensure(try_write({unit, flash_.geometry.unit_size, {}, {}}).has_value(),
+                   "no room to precondition");
+            if (write % 4096 == 0) plan.progress(ratio(write, writes));
+        }
+    }
+
+    const Layout& layout_;
+    Flash& flash_;
+    uint64_t seed_;
+    uint32_t entries_, line_size_, line_bytes_;
+    uint64_t capacity_;
+    Divisor by_entries_, by_line_;
+    std::vector<Line> lines_;
+    IndexList recency_;
+    IndexMap index_;
+    std::vector<TablePage> pages_;
+    std::deque<uint64_t> backlog_;
+    std::vector<uint64_t> changed_behind_cache_;
+    uint64_t allowance_ = 0;
+    Counters counters_;
+};
+
+const Register<Mapping, Dftl> registered{"dftl",
+                                         "As page, with the table in flash and a cache of its entries."};
+
+}  // namespace
+}  // namespace kilnsim

@@ -1,0 +1,121 @@
+#include "ftl/page/log.h"
+
+namespace kilnsim {
+namespace {
+
+const PolicyParam<CleaningPolicy> cleaning{
+    {.fallback = "greedy", .help = "Which block is cleaned next.", .shapes_state = true}};
+const CountParam reserve_blocks{{.key = "ftl.reserve_blocks",
+                                 .fallback = "2",
+                                 .min = "1",
+                                 .max = "1_000_000_000",
+                                 .help = "Erased blocks in each plane that only cleaning may take.",
+                                 .shapes_state = true}};
+
+}  // namespace
+
+Log::Log(const Config& config, Flash& flash, uint32_t blocks_per_segment, uint32_t stream_count,
+         uint64_t seed)
+    : pool(config, flash, blocks_per_segment),
+      streams(stream_count),
+      reserve(config[reserve_blocks]),
+      flash_(flash),
+      geometry_(flash.geometry),
+      programs_per_segment_(geometry_.programs_per_block * blocks_per_segment),
+      by_members_(blocks_per_segment),
+      policy_(cleaning.make(config, {config, pool, seed})) {
+    for (DomainId domain = 0; domain < pool.domains; ++domain) {
+        for (uint8_t stream = 0; stream < streams; ++stream) frontiers_.push_back({Stream{stream}, domain});
+    }
+}
+
+PageAddress Log::next_page(const Frontier& at) const {
+    const auto row = static_cast<uint32_t>(by_members_.quotient(at.position));
+    return {(at.segment - row) * pool.blocks_per_segment + at.position, row * geometry_.pages_per_program};
+}
+
+void Log::open_segment(Frontier& at) {
+    at.segment = pool.open(at.domain);
+    at.position = 0;
+    move_on(at);
+}
+
+// Passes over blocks that cannot be programmed, and closes the segment at its end.
+void Log::move_on(Frontier& at) {
+    while (at.position < programs_per_segment_ && !pool.is_usable(next_page(at).block)) ++at.position;
+    if (at.position < programs_per_segment_) return;
+    pool.close(at.segment);
+    policy_->add(std::exchange(at.segment, none));
+}
+
+bool Log::open_next(Frontier& at, Intent intent) {
+    while (has_room(at)) {
+        if (at.segment == none) open_segment(at);
+        const PageAddress page = next_page(at);
+        if (at.stream != Stream::Copies && !flash_.has_credit(geometry_.die_of(page.block))) return false;
+        ++at.position;
+        if (!flash_.array.program_fails()) {
+            ++at.programs_opened;
+            at.program = flash_.open_program(page, intent, at.failed_program);
+            gathering_[static_cast<size_t>(at.stream)].push_back(frontiers_, index_of(at.stream, at.domain));
+            return true;
+        }
+        at.failed_program = flash_.fail_program(page, intent, at.failed_program);
+        pool.abandon(page.block);
+        move_on(at);
+    }
+    return false;
+}
+
+void Log::close(Frontier& at) {
+    gathering_[static_cast<size_t>(at.stream)].remove(frontiers_, index_of(at.stream, at.domain));
+    flash_.close_program(std::exchange(at.program, none));
+    move_on(at);
+}
+
+void Log::close_all(Stream stream) {
+    const IndexList& open = gathering_[static_cast<size_t>(stream)];
+    while (!open.empty()) close(frontiers_[open.front]);
+}
+
+// An erase waits for the programs that replace its block's data, so those must not be left gathering.
+void Log::close_holders_of(SegmentId id) {
+    for (const Stream stream : {Stream::Host, Stream::Tables}) {
+        for (uint32_t index = gathering_[static_cast<size_t>(stream)].front; index != none;) {
+            Frontier& at = frontiers_[index];
+            index = at.links.next;
+            if (flash_.holds(at.program, id * pool.blocks_per_segment, (id + 1) * pool.blocks_per_segment))
+                close(at);
+        }
+    }
+}
+
+void Log::begin_cleaning(SegmentId id) {
+    pool.begin_cleaning(id);
+    policy_->remove(id);
+}
+
+void Log::append_anonymous(Frontier& at, uint64_t units) {
+    while (units > 0) {
+        if (at.segment == none) open_segment(at);
+        const PageAddress page = next_page(at);
+        const bool fills_segment =
+            at.position == 0 && units >= pool.units_per_segment && pool[at.segment].lost == 0;
+        const bool is_contiguous = fills_segment || pool.blocks_per_segment == 1;
+        const auto count = static_cast<uint32_t>(
+            std::min<uint64_t>(units, is_contiguous ? units_left(at) : geometry_.units_per_program));
+        const auto programs = static_cast<uint32_t>(divide_up(count, geometry_.units_per_program));
+        const uint32_t blocks = fills_segment ? pool.blocks_per_segment : 1;
+        for (BlockId block = page.block; block < page.block + blocks; ++block) {
+            flash_.array.set_programmed(block, page.page + programs / blocks * geometry_.pages_per_program);
+        }
+        pool.validate_range(at.segment, geometry_.address_of(page), count);
+        if (at.stream != Stream::Copies) pool.tick(at.domain, count);
+        at.position += programs;
+        at.programs_opened += programs;
+        units -= count;
+        move_on(at);
+    }
+}
+
+}  // namespace kilnsim

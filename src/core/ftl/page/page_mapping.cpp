@@ -1,0 +1,251 @@
+#include "ftl/page/page_mapping.h"
+
+#include <cmath>
+
+#include "sim/error.h"
+
+namespace kilnsim {
+namespace {
+
+const PolicyParam<Allocation> allocation{
+    {.fallback = "dynamic", .help = "Which plane a write goes to.", .shapes_state = true}};
+const ChoiceParam<bool> unwritten_reads{
+    {.key = "ftl.unwritten_reads",
+     .fallback = "zeros",
+     .help = "Whether reading what was never written needs no flash access, or is charged as a read.",
+     .choices = "zeros,flash"}};
+const TimeParam padding_timeout{
+    {.key = "ftl.padding_timeout",
+     .fallback = "100ms",
+     .max = "365d",
+     .help = "Partly filled programs are padded once no write has come for this long."}};
+
+const Register<Mapping, PageMapping> registered{"page", "A table in memory maps each unit to any address."};
+
+}  // namespace
+
+PageMapping::PageMapping(const Context& context, uint32_t entries_per_table_unit)
+    : layout_(context.layout),
+      flash_(context.flash),
+      geometry_(flash_.geometry),
+      seed_(context.seed),
+      charges_unwritten_reads_(context.config[unwritten_reads]),
+      entries_per_table_unit_(entries_per_table_unit),
+      table_units_(entries_per_table_unit == 0 ? 0 : divide_up(layout_.units(), entries_per_table_unit)),
+      allocation_(allocation.make(context.config, {context.config, layout_, flash_})),
+      log_(context.config, flash_, allocation_->blocks_per_segment(), table_units_ == 0 ? 2 : 3,
+           context.seed),
+      table_(layout_, layout_.units() + table_units_, geometry_.units),
+      cleaner_(context.config, flash_, log_, table_, context.idle),
+      padding_timer_(context.events, context.config[padding_timeout],
+                     Callback<>::to<&PageMapping::close_quiet_programs>(this)) {
+    cleaner_.on_blocks_lost = Callback<>::to<&PageMapping::check_spare>(this);
+
+    std::vector<uint64_t> all_units;
+    for (const Partition& partition : layout_.partitions()) all_units.push_back(partition.units);
+    for (const Cohort& cohort : cohorts(all_units)) {
+        // A dynamic choice needs a plane with room for whole programs, whichever way the data has spread.
+        const uint64_t slack =
+            allocation_->is_static() ? 0 : uint64_t{log_.streams} * geometry_.units_per_program;
+        demands_.emplace_back(cohort.domains, cohort.units() + slack * cohort.domains.size());
+    }
+    for (Unit unit = layout_.units(); unit < layout_.units() + table_units_; ++unit) {
+        const auto [partition, offset] = place_of(unit);
+        ++demands_[allocation_->is_static() ? partition.plane_of(layout_.stripe_of(offset)) : partition.group]
+              .second;
+    }
+
+    if (const uint64_t missing = shortfall(); missing > 0) {
+        const double needed =
+            std::ceil(1000 * ratio(spare_units() + missing * log_.pool.domains, geometry_.units) + 1) / 1000;
+        refuse("ftl.spare is too small for the reserve: cleaning keeps ",
+               cleaner_.idle_target + log_.streams - 1, " of each plane's ", geometry_.blocks_per_plane,
+               " blocks free or open", flash_.array.has_lost_blocks() ? ", and some are bad" : "", ". ",
+               needed < 0.99 ? concat("Raise ftl.spare to ", needed) : std::string("Add blocks"),
+               ", or lower ftl.cleaning_threshold");
+    }
+}
+
+// How many units the worst placed domains each lack.
+uint64_t PageMapping::shortfall() const {
+    uint64_t worst = 0;
+    for (const auto& [domains, units] : demands_) {
+        uint64_t capacity = 0;
+        for (const DomainId domain : domains) capacity += cleaner_.capacity(domain);
+        if (units > capacity) worst = std::max(worst, divide_up(units - capacity, domains.size()));
+    }
+    return worst;
+}
+
+// One for each plane where units stay on their home plane, and otherwise one for each group of partitions.
+std::vector<Cohort> PageMapping::cohorts(const std::vector<uint64_t>& units) const {
+    const bool is_static = allocation_->is_static();
+    const uint64_t stripe = geometry_.units_per_program;
+    std::vector<Cohort> all(is_static ? geometry_.planes : layout_.groups());
+    for (size_t index = 0; index < units.size(); ++index) {
+        const Partition& partition = layout_.partitions()[index];
+        if (!is_static) {
+            all[partition.group].domains =
+                log_.pool.domains == 1 ? std::vector<DomainId>{0} : partition.planes;
+            all[partition.group].spreads.push_back({partition.first, units[index], 1, 1});
+            continue;
+        }
+        for (size_t place = 0; place < partition.planes.size(); ++place) {
+            Cohort& cohort = all[partition.planes[place]];
+            cohort.domains = {partition.planes[place]};
+            cohort.spreads.push_back({partition.first + place * stripe,
+                                      layout_.share(partition, place, units[index]), stripe,
+                                      stripe * partition.planes.size()});
+        }
+    }
+    return all;
+}
+
+// A part of the table belongs to the partition that it describes.
+PageMapping::Place PageMapping::place_of(Unit unit) const {
+    if (unit < layout_.units()) {
+        const Partition& partition = layout_.partition_of(unit);
+        return {partition, unit - partition.first};
+    }
+    const Unit described = (unit - layout_.units()) * entries_per_table_unit_;
+    const Partition& partition = layout_.partition_of(described);
+    return {partition, (described - partition.first) / entries_per_table_unit_};
+}
+
+Source PageMapping::read(Unit unit, uint32_t bytes, const Tags& tags) {
+    return fetch(unit, bytes, {Cause::Host, tags.priority}, {});
+}
+
+Source PageMapping::fetch(Unit unit, uint32_t bytes, Intent intent, OpRef after) {
+    if (const Address address = table_.address_of(unit); address != nowhere) {
+        return flash_.read(address, bytes, intent, after);
+    }
+    if (charges_unwritten_reads_) {
+        const auto [partition, offset] = place_of(unit);
+        after = flash_.read_unwritten(layout_.home_of(partition, offset), bytes, intent, after);
+    }
+    return {after, flash_.array.is_checking() ? Data(Content(version::zeros)) : Data()};
+}
+
+std::optional<OpRef> PageMapping::try_write(const UnitWrite& write) {
+    Frontier* const at = prepare(write.unit, {Cause::Host, write.tags.priority});
+    if (at == nullptr) return std::nullopt;
+    return commit(*at, write, Cause::Host, {});
+}
+
+Frontier* PageMapping::prepare(Unit unit, Intent intent) {
+    const Stream stream = unit < layout_.units() ? Stream::Host : Stream::Tables;
+    const auto [partition, offset] = place_of(unit);
+    while (!is_worn_out()) {
+        const DomainId domain =
+            allocation_->choose({log_, cleaner_, stream, partition, layout_.stripe_of(offset)});
+        if (domain == none) break;
+        Frontier& at = log_.frontier(stream, domain);
+        const uint64_t failures = flash_.counters.program_failures;
+        if (log_.open(at, intent)) return &at;
+        cleaner_.check(domain);  // a new segment or a failed program has used up room
+        if (flash_.counters.program_failures == failures) break;
+    }
+    return nullptr;
+}
+
+OpRef PageMapping::commit(Frontier& at, const UnitWrite& write, Cause cause, OpRef after) {
+    const Intent intent{cause, write.tags.priority};
+    const Address replaced = table_.address_of(write.unit);
+    Source source{flash_.ops.join(write.source.ready, after), write.source.data};
+    if (write.bytes < geometry_.unit_size && replaced != nowhere) {
+        const Source old =
+            flash_.read(replaced, geometry_.unit_size, {Cause::PartialUnit, intent.priority}, after);
+        source = {flash_.ops.join(write.source.ready, old.ready), source.data.over(old.data)};
+    } else if (write.bytes < geometry_.unit_size && source.data) {
+        source.data = source.data.over(Data(Content(version::zeros)));
+    }
+
+    const OpRef program = flash_.op_of(at.program);
+    const Address address = flash_.add(at.program, std::move(source), intent, write.bytes, replaced);
+    table_.map(write.unit, address);
+    log_.pool.tick(at.domain, 1);
+    if (replaced != nowhere) log_.invalidate(replaced);
+    if (!log_.placed(at, address)) padding_timer_.touch();
+    cleaner_.check(at.domain);
+    return program;
+}
+
+void PageMapping::discard(Unit first, Unit end) {
+    for (Unit unit = first; unit < end; ++unit) {
+        const Address address = table_.address_of(unit);
+        if (address == nowhere) continue;
+        table_.unmap(unit);
+        log_.invalidate(address);
+    }
+}
+
+void PageMapping::close_quiet_programs() {
+    log_.close_all(Stream::Host);
+    log_.close_all(Stream::Tables);
+}
+
+void PageMapping::close_all_programs() {
+    padding_timer_.stop();
+    close_quiet_programs();
+    log_.close_all(Stream::Copies);
+}
+
+void PageMapping::precondition(const Preconditioning& plan) {
+    if (plan.aged) {
+        synthesise_aged_state(log_, cleaner_, table_, geometry_, cohorts(plan.units), plan, seed_);
+    } else if (!layout_.is_whole() || flash_.array.has_lost_blocks()) {
+        write_in_order(plan);
+    } else {
+        const Partition& whole = layout_.partitions()[0];
+        for (size_t place = 0; place < log_.pool.domains; ++place) {
+            const uint64_t share =
+                log_.pool.domains == 1 ? plan.units[0] : layout_.share(whole, place, plan.units[0]);
+            log_.append_anonymous(log_.frontier(Stream::Host, whole.planes[place]), share);
+        }
+        table_.set_at_home(plan.units[0]);
+    }
+    for (DomainId domain = 0; domain < log_.pool.domains; ++domain) cleaner_.check(domain);
+}
+
+void PageMapping::write_in_order(const Preconditioning& plan) {
+    table_.expect_dense();
+    for (size_t index = 0; index < plan.units.size(); ++index) {
+        const Unit first = layout_.partitions()[index].first;
+        for (Unit unit = first; unit < first + plan.units[index]; ++unit) {
+            ensure(PageMapping::try_write({unit, geometry_.unit_size, {}, {}}).has_value(),
+                   "no room to precondition");
+            if (unit % 65536 == 0) plan.progress(ratio(unit, layout_.units()));
+        }
+        close_programs();
+    }
+}
+
+void PageMapping::audit() const {
+    uint64_t mapped = 0;
+    for (Unit unit = 0; unit < layout_.units() + table_units_; ++unit) {
+        const Address address = table_.address_of(unit);
+        if (address == nowhere) continue;
+        ++mapped;
+        ensure(log_.pool.valid_units()[address] && table_.owner_of(address) == unit,
+               "a unit is mapped to an address that is stale or another's");
+        const std::vector<PlaneId>& planes = place_of(unit).partition.planes;
+        ensure(layout_.is_whole() ||
+                   std::ranges::count(planes, geometry_.plane_of(geometry_.block_of(address))) == 1,
+               "a unit lies outside its partition's planes");
+    }
+    for (DomainId domain = 0; domain < log_.pool.domains; ++domain) mapped -= log_.pool.domain(domain).valid;
+    ensure(mapped == 0, "the valid units are not as many as the mapped ones");
+}
+
+void PageMapping::add_series(Series& series) const {
+    series.add("free_blocks", Series::Kind::Level,
+               [this] { return static_cast<double>(log_.pool.free_blocks()); });
+}
+
+void PageMapping::report(Report& report) const {
+    cleaner_.report(report);
+    report["ftl.free_blocks"] = log_.pool.free_blocks();
+}
+
+}  // namespace kilnsim

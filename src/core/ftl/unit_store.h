@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+
+#include "nand/op.h"
+
+namespace kilnsim {
+
+struct UnitWrite {
+    Unit unit;
+    uint32_t bytes;  // fewer than the unit has, and the rest keeps its old content
+    Source source;
+    Tags tags;
+};
+
+// Mapping units that can be read and written. Each call takes effect at once, and returns what to wait for.
+class UnitStore : Pinned {
+public:
+    virtual ~UnitStore() = default;
+
+    virtual Source read(Unit unit, uint32_t bytes, const Tags& tags) = 0;
+    // The operation that makes the data durable; or nothing, while there is no room. Try again when a flash
+    // write has finished.
+    virtual std::optional<OpRef> try_write(const UnitWrite& write) = 0;
+    virtual void discard(Unit first, Unit end) = 0;
+    // Pads the host's partly filled programs, so that they start.
+    virtual void close_programs() = 0;
+};
+
+}  // namespace kilnsim

@@ -1,0 +1,256 @@
+#include "host/controller.h"
+
+#include "sim/error.h"
+
+namespace kilnsim {
+namespace {
+
+ParamSpec delay(std::string_view key, std::string_view help) {
+    return {.key = key, .fallback = "0ns", .max = "100s", .help = help};
+}
+
+const PolicyParam<Link> link_kind{{.fallback = "ideal", .help = "The link to the host, and its queues."}};
+const TimeParam link_latency{
+    delay("host.link_latency", "Delay of each command on the link. It holds up no other.")};
+const TimeParam submit_time{
+    delay("host.submit_time", "The host driver's time to submit, one request at a time.")};
+const TimeParam complete_time{
+    delay("host.complete_time", "The host driver's time to complete, one at a time.")};
+const SizeParam burst_size{
+    {.key = "host.burst_size",
+     .fallback = "64KiB",
+     .max = "4GiB",
+     .help =
+         "Long requests move in pieces of this size, rounded up to pages, so that link and flash overlap. "
+         "0B: all data moves at once."}};
+const EnergyParam byte_energy{
+    {.key = "energy.link_byte", .fallback = "0J", .help = "Moving a byte over the link."}};
+
+const CountParam core_count{{.key = "firmware.cores",
+                             .fallback = "1",
+                             .min = "1",
+                             .max = "256",
+                             .help = "Commands that the firmware works on at once."}};
+const TimeParam read_command{delay("firmware.read_command", "Firmware time for a read.")};
+const TimeParam read_page{delay("firmware.read_page", "Further time for each page that a read spans.")};
+const TimeParam write_command{delay("firmware.write_command", "Firmware time for a write.")};
+const TimeParam write_page{delay("firmware.write_page", "Further time for each page that a write spans.")};
+const TimeParam other_command{delay("firmware.other_command", "Firmware time for a discard or a flush.")};
+
+}  // namespace
+
+Controller::Controller(const Config& config, Cache& cache, const Mapping& mapping, Flash& flash,
+                       Events& events, PowerStates& power)
+    : mapping_(mapping),
+      flash_(flash),
+      events_(events),
+      power_(power),
+      link_(link_kind.make(config, config)),
+      link_latency_(config[link_latency]),
+      submit_time_(config[submit_time]),
+      complete_time_(config[complete_time]),
+      burst_(config[burst_size] == 0 ? uint64_t{1} << 62
+                                     : round_up(config[burst_size], flash.geometry.page_size)),
+      by_burst_(burst_),
+      by_page_(flash.geometry.page_size),
+      by_queues_(link_->queues),
+      firmware_costs_{{{config[read_command], config[read_page]},
+                       {config[write_command], config[write_page]},
+                       {config[other_command], 0},
+                       {config[other_command], 0}}},
+      byte_energy_(config[byte_energy]),
+      path_(work_, cache, mapping, flash, events, link_->queues),
+      queues_(link_->queues),
+      to_device_(lanes_[0]),
+      to_host_(lanes_[link_->is_duplex ? 1 : 0]),
+      cores_(config[core_count]),
+      submitting_(events, Handler::to<&Controller::enqueue>(this)),
+      in_firmware_(events, Handler::to<&Controller::on_firmware_done>(this)),
+      arriving_(events, Handler::to<&Controller::on_data_arrived>(this)),
+      responding_(events, Handler::to<&Controller::on_response>(this)),
+      completing_(events, Handler::to<&Controller::complete>(this)) {
+    path_.on_done = Callback<PieceId>::to<&Controller::on_piece_done>(this);
+}
+
+void Controller::check_against(Ledger& ledger) {
+    ledger_ = &ledger;
+    path_.check_against(ledger);
+}
+
+void Controller::submit(const Request& request) {
+    const CommandId id = work_.commands.take();
+    Command& command = work_.commands[id];
+    command.request = request;
+    command.timeline = {.mark = request.arrival};
+    command.failed = false;
+    command.is_correct = true;
+    command.queue = static_cast<uint32_t>(by_queues_.remainder(request.flow));
+    command.bytes_left = request.size;
+    if (request.operation <= Operation::Write) {
+        link_bytes_ += request.size;
+        mapping_.prefetch(flash_.geometry.unit_of(request.offset));
+    }
+
+    if (!flash_.is_timed()) {
+        command.taken = events_.now();
+        command.timeline.spend(Part::Queue, command.taken);
+        power_.wake(command.taken);
+        command.pieces_left = command.pieces_to_accept = 1;
+        if (request.preflush) path_.begin(new_piece(id, Operation::Flush, 0, 0));
+        path_.begin(new_piece(id, request.operation, request.offset, request.offset + request.size));
+    } else if (submit_time_ > 0) {
+        submitting_.push(submitter_.reserve(events_.now(), submit_time_), id);
+    } else {
+        enqueue(id);
+    }
+}
+
+void Controller::enqueue(CommandId id) {
+    const uint32_t index = work_.commands[id].queue;
+    Queue& queue = queues_[index];
+    if (queue.waiting.empty() && queue.inside < link_->queue_depth && inside_ < link_->device_depth) {
+        take(id);
+        return;
+    }
+    queue.waiting.push_back(work_.commands, id);
+    offer_turn(index);
+}
+
+void Controller::offer_turn(uint32_t index) {
+    Queue& queue = queues_[index];
+    if (queue.has_turn || queue.waiting.empty() || queue.inside >= link_->queue_depth) return;
+    queue.has_turn = true;
+    turns_.push_back(queues_, index);
+}
+
+void Controller::take_commands() {
+    while (!turns_.empty() && inside_ < link_->device_depth) {
+        const uint32_t index = turns_.pop_front(queues_);
+        queues_[index].has_turn = false;
+        take(queues_[index].waiting.pop_front(work_.commands));
+        offer_turn(index);
+    }
+}
+
+Server& Controller::idlest_core() { return *std::ranges::min_element(cores_, {}, &Server::free_at); }
+
+// Link and firmware serve in order, so their times are known at once and need no events.
+void Controller::take(CommandId id) {
+    Command& command = work_.commands[id];
+    ++inside_;
+    ++queues_[command.queue].inside;
+    command.taken = events_.now();
+    Timeline& timeline = command.timeline;
+    timeline.spend(Part::Queue, command.taken);
+    timeline.spend(Part::Wake, power_.wake(command.taken));
+    timeline.spend(Part::Link, to_device_.send_control(timeline.mark, link_->command) + link_latency_);
+    Server& core = idlest_core();
+    timeline.spend(
+        Part::Firmware,
+        core.reserve(timeline.mark, firmware_costs_[static_cast<size_t>(command.request.operation)].command));
+    if (command.request.preflush) {
+        in_firmware_.push(timeline.mark, new_piece(id, Operation::Flush, 0, 0));
+    } else {
+        split(id, core);
+    }
+}
+
+void Controller::split(CommandId id, Server& core) {
+    Command& command = work_.commands[id];
+    const Request& request = command.request;
+    const Time page_time = firmware_costs_[static_cast<size_t>(request.operation)].page;
+    const uint64_t end = request.offset + request.size;
+    command.pieces_left = 0;
+    uint64_t offset = request.offset;
+    do {
+        const bool moves_data = request.operation <= Operation::Write && offset < end;
+        const uint64_t piece_end =
+            moves_data ? std::min(end, (by_burst_.quotient(offset) + 1) * burst_) : end;
+        const uint64_t pages =
+            moves_data ? by_page_.quotient(piece_end - 1) - by_page_.quotient(offset) + 1 : 0;
+        const PieceId piece = new_piece(id, request.operation, offset, piece_end);
+        Timeline& timeline = work_.pieces[piece].timeline;
+        timeline.spend(Part::Firmware, core.reserve(timeline.mark, pages * page_time));
+        in_firmware_.push(timeline.mark, piece);
+        ++command.pieces_left;
+        offset = piece_end;
+    } while (offset < end);
+    command.pieces_to_accept = command.pieces_left;
+}
+
+PieceId Controller::new_piece(CommandId id, Operation operation, uint64_t offset, uint64_t end) {
+    const PieceId piece_id = work_.pieces.take();
+    Piece& piece = work_.pieces[piece_id];
+    piece.command = id;
+    piece.operation = operation;
+    piece.cursor = offset;
+    piece.end = end;
+    piece.size = end - offset;
+    piece.timeline = work_.commands[id].timeline;
+    return piece_id;
+}
+
+void Controller::on_firmware_done(PieceId id) {
+    Piece& piece = work_.pieces[id];
+    if (piece.operation != Operation::Write) {
+        path_.begin(id);
+        return;
+    }
+    const Time arrived =
+        to_device_.data.reserve(events_.now() + link_->data_request, link_->write_data.time(piece.size));
+    piece.timeline.spend(Part::Link, arrived);
+    arriving_.push(arrived, id);
+}
+
+void Controller::on_piece_done(PieceId piece_id) {
+    const Piece& piece = work_.pieces[piece_id];
+    const CommandId id = piece.command;
+    Command& command = work_.commands[id];
+    const Operation operation = piece.operation;
+    const bool was_preflush = operation != command.request.operation;
+    const bool sends_data = operation == Operation::Read && flash_.is_timed();
+    const Time sent =
+        sends_data ? to_host_.data.reserve(events_.now(), link_->read_data.time(piece.size)) : 0;
+    const bool is_last = was_preflush || --command.pieces_left == 0;
+    if (is_last) command.timeline = piece.timeline;
+    work_.pieces.give_back(piece_id);
+    if (!is_last) return;
+
+    if (was_preflush) {
+        if (flash_.is_timed()) split(id, idlest_core());
+    } else if (!flash_.is_timed()) {
+        complete(id);
+    } else {
+        command.timeline.spend(Part::Link, sends_data
+                                               ? to_host_.data.reserve(sent, link_->completion)
+                                               : to_host_.send_control(events_.now(), link_->completion));
+        responding_.push(command.timeline.mark, id);
+    }
+}
+
+void Controller::on_response(CommandId id) {
+    Command& command = work_.commands[id];
+    --inside_;
+    --queues_[command.queue].inside;
+    offer_turn(command.queue);
+    take_commands();
+    if (complete_time_ == 0) {
+        complete(id);
+        return;
+    }
+    command.timeline.spend(Part::Queue, completer_.reserve(events_.now(), complete_time_));
+    completing_.push(command.timeline.mark, id);
+}
+
+void Controller::complete(CommandId id) {
+    const Command& command = work_.commands[id];
+    ensure(command.bytes_left == 0 || command.failed,
+           "a request completed before all its bytes were handled");
+    if (ledger_ != nullptr && command.request.operation == Operation::Read)
+        ledger_->count_read(command.is_correct);
+    const Completion completion = static_cast<const Completion&>(command);  // the callback may submit more
+    work_.commands.give_back(id);
+    on_completion(completion);
+}
+
+}  // namespace kilnsim

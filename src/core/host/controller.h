@@ -1,0 +1,90 @@
+#pragma once
+
+#include "host/data_path.h"
+#include "host/link.h"
+#include "host/power.h"
+
+namespace kilnsim {
+
+// A request's way in and out: the host's queues, the link, the firmware, and the data path between.
+class Controller : Pinned {
+public:
+    Callback<const Completion&> on_completion;
+
+    Controller(const Config& config, Cache& cache, const Mapping& mapping, Flash& flash, Events& events,
+               PowerStates& power);
+
+    void submit(const Request& request);
+    void resume() { path_.resume(); }
+    uint64_t outstanding() const { return work_.commands.in_use(); }
+    bool has_commands_inside() const { return inside_ > 0; }
+
+    void check_against(Ledger& ledger);
+    void reset_statistics() { link_bytes_ = 0; }
+    void report(Report& report) const {
+        report["energy.link_j"] = static_cast<double>(link_bytes_) * byte_energy_;
+    }
+
+private:
+    // One direction of the link. Commands slip in between the frames of queued data, which they delay.
+    struct Lane {
+        Server data, control;
+
+        Time send_control(Time from, Time duration) {
+            const Time sent = control.reserve(from, duration);
+            data.reserve(sent - duration, duration);
+            return sent;
+        }
+    };
+
+    struct Queue {
+        IndexList waiting;
+        uint32_t inside = 0;
+        bool has_turn = false;
+        Links links;
+    };
+
+    struct FirmwareCost {
+        Time command = 0, page = 0;
+    };
+
+    void enqueue(CommandId id);
+    void offer_turn(uint32_t queue);
+    void take_commands();
+    void take(CommandId id);
+    void split(CommandId id, Server& core);
+    PieceId new_piece(CommandId id, Operation operation, uint64_t offset, uint64_t end);
+    void on_firmware_done(PieceId id);
+    void on_data_arrived(PieceId id) { path_.begin(id); }
+    void on_piece_done(PieceId id);
+    void on_response(CommandId id);
+    void complete(CommandId id);
+    Server& idlest_core();
+
+    const Mapping& mapping_;
+    const Flash& flash_;
+    Events& events_;
+    PowerStates& power_;
+    std::unique_ptr<Link> link_;
+    Time link_latency_, submit_time_, complete_time_;
+    uint64_t burst_;
+    Divisor by_burst_, by_page_, by_queues_;
+    std::array<FirmwareCost, 4> firmware_costs_;  // by Operation
+    double byte_energy_;
+
+    Commands work_;
+    DataPath path_;
+    Ledger* ledger_ = nullptr;
+    std::vector<Queue> queues_;
+    IndexList turns_;  // queues that have a command which the device could take
+    uint32_t inside_ = 0;
+    Server submitter_, completer_;
+    std::array<Lane, 2> lanes_{};
+    Lane& to_device_;
+    Lane& to_host_;
+    std::vector<Server> cores_;
+    DelayLine submitting_, in_firmware_, arriving_, responding_, completing_;
+    uint64_t link_bytes_ = 0;
+};
+
+}  // namespace kilnsim

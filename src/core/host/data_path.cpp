@@ -1,0 +1,196 @@
+#include "host/data_path.h"
+
+#include "sim/error.h"
+
+namespace kilnsim {
+
+DataPath::DataPath(Commands& work, Cache& cache, const Mapping& mapping, Flash& flash, Events& events,
+                   uint32_t queues)
+    : commands_(work.commands),
+      pieces_(work.pieces),
+      cache_(cache),
+      mapping_(mapping),
+      flash_(flash),
+      events_(events),
+      unit_size_(flash.geometry.unit_size),
+      stalled_(queues),
+      in_cache_(events, Handler::to<&DataPath::on_cache_served>(this)) {}
+
+void DataPath::begin(PieceId id) {
+    Piece& piece = pieces_[id];
+    piece.waits = 1;  // until it has been accepted whole
+    piece.last_wait = {};
+    piece.path = {};
+    piece.cache_ready = 0;
+    if (piece.operation == Operation::Read) {
+        read(id);
+        return;
+    }
+    piece.die_use = flash_.scheduler.die_use();
+    const uint32_t queue = commands_[piece.command].queue;
+    if (stalled_[queue].empty()) {
+        if (try_change(id)) {
+            accept(id);
+            if (!stalled_queues_.empty() && (mapping_.is_worn_out() || !cache_.is_flushing())) resume();
+            return;
+        }
+        stalled_queues_.push_back(queue);
+    }
+    stalled_[queue].push_back(pieces_, id);
+}
+
+// The queues take turns at the room, a piece at a time.
+void DataPath::resume() {
+    for (size_t refusals = 0, place = 0; refusals < stalled_queues_.size();) {
+        place %= stalled_queues_.size();
+        const uint32_t queue = stalled_queues_[place];
+        const PieceId id = stalled_[queue].front;
+        if (!try_change(id)) {
+            ++refusals;
+            ++place;
+            continue;
+        }
+        refusals = 0;
+        stalled_[queue].remove(pieces_, id);
+        stalled_queues_.erase(stalled_queues_.begin() + static_cast<std::ptrdiff_t>(place));
+        if (!stalled_[queue].empty()) stalled_queues_.push_back(queue);
+        accept(id);
+    }
+}
+
+Extent DataPath::next_extent(const Piece& piece, Unit unit) const {
+    const uint64_t start = unit * unit_size_;
+    return {static_cast<uint32_t>(piece.cursor - start),
+            static_cast<uint32_t>(std::min<uint64_t>(piece.end - start, unit_size_))};
+}
+
+void DataPath::read(PieceId id) {
+    Piece& piece = pieces_[id];
+    Command& command = commands_[piece.command];
+    const Request& request = command.request;
+    const bool keep = request.cache == CacheUse::Default ? cache_.keeps_reads_by_default()
+                                                         : request.cache >= CacheUse::Reads;
+    flash_.begin_batch();
+    for (Unit unit = flash_.geometry.unit_of(piece.cursor); piece.cursor < piece.end; ++unit) {
+        const Extent extent = next_extent(piece, unit);
+        Source source = cache_.read(unit, extent, request.tags, keep);
+        wait_for(id, source.ready, request.tags.priority);
+        if (ledger_ != nullptr)
+            piece.checks.push_back(ledger_->expect(piece.cursor, extent.size(), std::move(source.data)));
+        piece.cursor += extent.size();
+        command.bytes_left -= extent.size();
+    }
+    piece.cache_ready = cache_.serve_accesses();
+    end_wait(id);
+}
+
+bool DataPath::try_change(PieceId id) {
+    Piece& piece = pieces_[id];
+    flash_.begin_batch();
+    if (piece.operation == Operation::Discard) {
+        discard(piece);
+        return true;
+    }
+    if (piece.operation == Operation::Write ? try_write(id) : try_flush(id)) return true;
+    if (!mapping_.is_worn_out()) return false;
+    cache_.close_programs();
+    commands_[piece.command].failed = true;
+    return true;
+}
+
+bool DataPath::try_write(PieceId id) {
+    Piece& piece = pieces_[id];
+    Command& command = commands_[piece.command];
+    const Request& request = command.request;
+    const bool through =
+        request.fua || !cache_.exists() || request.cache == CacheUse::Off || request.cache == CacheUse::Reads;
+    for (Unit unit = flash_.geometry.unit_of(piece.cursor);
+         piece.cursor < piece.end && !mapping_.is_worn_out(); ++unit) {
+        const Extent extent = next_extent(piece, unit);
+        const Data data = ledger_ != nullptr ? ledger_->draft(piece.cursor, extent.size()) : Data();
+        if (through) {
+            const std::optional<OpRef> program = cache_.try_write_through(unit, extent, data, request.tags);
+            if (!program) break;
+            wait_for(id, *program, request.tags.priority);
+        } else if (!cache_.try_write(unit, extent, data, request.tags)) {
+            break;
+        }
+        if (ledger_ != nullptr) ledger_->record(piece.cursor, data);
+        piece.cursor += extent.size();
+        command.bytes_left -= extent.size();
+    }
+    piece.cache_ready = std::max(piece.cache_ready, cache_.serve_accesses());
+    if (piece.cursor < piece.end) return false;
+    if (--command.pieces_to_accept == 0 && through) cache_.close_programs();
+    return true;
+}
+
+bool DataPath::try_flush(PieceId id) {
+    if (!cache_.try_flush()) return false;
+    const Priority priority = commands_[pieces_[id].command].request.tags.priority;
+    wait_for(id, flash_.after_host_programs(priority), priority);
+    return true;
+}
+
+// Only whole units are dropped: a discard is advice, and the rest keeps its data.
+void DataPath::discard(Piece& piece) {
+    const Unit first = divide_up(piece.cursor, unit_size_);
+    const Unit end = piece.end / unit_size_;
+    if (first < end) cache_.discard(first, end);
+    if (ledger_ != nullptr) ledger_->discard(piece.cursor, piece.size);
+    commands_[piece.command].bytes_left -= piece.size;
+}
+
+// Waiting for room is blamed on cleaning in the share that the dies gave to it meanwhile.
+void DataPath::accept(PieceId id) {
+    Piece& piece = pieces_[id];
+    Timeline& timeline = piece.timeline;
+    if (const Time waited = events_.now() - timeline.mark; waited > 0) {
+        const DieUse& use = flash_.scheduler.die_use();
+        const Time total = std::max<Time>(1, use.total - piece.die_use.total);
+        const auto cleaning =
+            static_cast<Time>(Wide{waited} * (use.background - piece.die_use.background) / total);
+        timeline.spend(Part::Cleaning, timeline.mark + cleaning);
+        timeline.spend(Part::FlashWait, events_.now());
+    }
+    end_wait(id);
+}
+
+void DataPath::wait_for(PieceId id, OpRef op, Priority priority) {
+    Piece& piece = pieces_[id];
+    if (std::exchange(piece.last_wait, op) == op) return;
+    if (!flash_.ops.listen(op, OpListener::to<&DataPath::on_op_finished>(this), id)) return;
+    ++piece.waits;
+    flash_.ops.promote(op, priority);
+}
+
+void DataPath::on_op_finished(PieceId id, const OpPath& path) {
+    pieces_[id].path = path;
+    end_wait(id);
+}
+
+void DataPath::end_wait(PieceId id) {
+    Piece& piece = pieces_[id];
+    if (--piece.waits > 0) return;
+
+    // The last operation may have begun before this piece came to wait for it.
+    const Time now = events_.now();
+    Timeline& timeline = piece.timeline;
+    timeline.spend(Part::Array, std::min(now, timeline.mark + piece.path.array));
+    timeline.spend(Part::Transfer, std::min(now, timeline.mark + piece.path.transfer));
+    timeline.spend(Part::Ecc, std::min(now, timeline.mark + piece.path.ecc));
+    timeline.spend(Part::Cleaning, std::min(now, timeline.mark + piece.path.cleaning));
+    timeline.spend(Part::FlashWait, now);
+
+    for (const Ledger::Check& check : piece.checks)
+        commands_[piece.command].is_correct &= ledger_->passes(check);
+    piece.checks.clear();
+    if (piece.cache_ready > now) {
+        timeline.spend(Part::Cache, piece.cache_ready);
+        in_cache_.push(piece.cache_ready, id);
+    } else {
+        on_done(id);
+    }
+}
+
+}  // namespace kilnsim

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "ftl/mapping.h"
+#include "host/command.h"
+#include "tier/cache.h"
+
+namespace kilnsim {
+
+// Carries out pieces of commands, unit by unit, on the cache and the mapping below it. Reads never wait for
+// room. Writes, discards and flushes take effect in the order of their queue, as room allows.
+class DataPath : Pinned {
+public:
+    Callback<PieceId> on_done;
+
+    DataPath(Commands& work, Cache& cache, const Mapping& mapping, Flash& flash, Events& events,
+             uint32_t queues);
+
+    void check_against(Ledger& ledger) { ledger_ = &ledger; }
+    void begin(PieceId id);
+    void resume();  // there may be room again
+
+private:
+    void read(PieceId id);
+    bool try_change(PieceId id);
+    bool try_write(PieceId id);
+    bool try_flush(PieceId id);
+    void discard(Piece& piece);
+    void accept(PieceId id);
+    void wait_for(PieceId id, OpRef op, Priority priority);
+    void on_op_finished(PieceId id, const OpPath& path);
+    void end_wait(PieceId id);
+    void on_cache_served(PieceId id) { on_done(id); }
+    Extent next_extent(const Piece& piece, Unit unit) const;
+
+    Pool<Command>& commands_;
+    Pool<Piece>& pieces_;
+    Cache& cache_;
+    const Mapping& mapping_;
+    Flash& flash_;
+    Events& events_;
+    uint32_t unit_size_;
+    Ledger* ledger_ = nullptr;
+    std::vector<IndexList> stalled_;  // by queue
+    std::vector<uint32_t> stalled_queues_;
+    DelayLine in_cache_;
+};
+
+}  // namespace kilnsim

@@ -1,0 +1,47 @@
+#include <array>
+
+#include "host/link.h"
+
+namespace kilnsim {
+namespace {
+
+constexpr Condition with_emmc{Link::key, "emmc"};
+
+const FrequencyParam bus_clock{{.key = "emmc.clock",
+                                .fallback = "200MHz",
+                                .min = "100kHz",
+                                .max = "10GHz",
+                                .help = "The bus clock.",
+                                .only_with = with_emmc}};
+const ChoiceParam<size_t> bus_width{{.key = "emmc.bus_width",
+                                     .fallback = "8",
+                                     .help = "Data lines.",
+                                     .choices = "1,4,8",
+                                     .only_with = with_emmc}};
+const SwitchParam double_rate{{.key = "emmc.double_data_rate",
+                               .fallback = "false",
+                               .help = "Whether data moves on both clock edges (HS400), or on one (HS200).",
+                               .only_with = with_emmc}};
+
+struct Emmc : Link {
+    explicit Emmc(const Config& config) {
+        constexpr uint64_t block = 512;
+        constexpr double block_clocks = 1 + 16 + 1 + 2;     // start bit, CRC, end bit, gap
+        constexpr double status_clocks = 2 + 5;             // a written block's CRC status
+        constexpr double command_clocks = 48 + 2 + 48 + 8;  // command, turn-round, response, gap
+        const double clock = config[bus_clock];
+        const double bytes_per_clock =
+            std::array{1, 4, 8}.at(config[bus_width]) * (config[double_rate] ? 2 : 1) / 8.0;
+        read_data = Framing(block, nearest(block_clocks * bytes_per_clock), clock * bytes_per_clock);
+        write_data = Framing(block, nearest((block_clocks + status_clocks) * bytes_per_clock),
+                             clock * bytes_per_clock);
+        command = nearest(2 * command_clocks * 1e9 / clock);  // the block count, then the transfer
+        is_duplex = false;
+        queue_depth = 1;
+    }
+};
+
+const Register<Link, Emmc> registered{"emmc", "eMMC without command queueing: one command at a time."};
+
+}  // namespace
+}  // namespace kilnsim

@@ -1,0 +1,13 @@
+#include "host/link.h"
+
+namespace kilnsim {
+namespace {
+
+struct Ideal : Link {
+    explicit Ideal(const Config& /*config*/) {}
+};
+
+const Register<Link, Ideal> registered{"ideal", "Takes no time, and any number of commands."};
+
+}  // namespace
+}  // namespace kilnsim

@@ -1,0 +1,87 @@
+#include "host/power.h"
+
+#include <algorithm>
+
+#include "sim/error.h"
+
+namespace kilnsim {
+namespace {
+
+const PowerParam active{
+    {.key = "power.active",
+     .fallback = "0W",
+     .help = "While a request or a flash operation is under way, beside the operations' energy."}};
+const PowerParam idle{
+    {.key = "power.idle", .fallback = "0W", .help = "While nothing is, until the device sleeps."}};
+const TimeListParam sleep_after{
+    {.key = "power.sleep_after",
+     .min = "1ns",
+     .max = "365d",
+     .help = "Idle time after which each sleep state begins. Empty: it never sleeps."}};
+constexpr Condition with_sleep{"power.sleep_after", "", true};
+const TimeListParam wake_time{
+    {.key = "power.wake_time",
+     .fallback = "0ns",
+     .max = "100s",
+     .help = "How long a request waits for the device to wake: one value, or one for each sleep state.",
+     .only_with = with_sleep}};
+const ListParam<double, Dimension::Power> sleep_power{
+    {.key = "power.sleep",
+     .fallback = "0W",
+     .help = "While asleep: one value, or one for each sleep state.",
+     .only_with = with_sleep}};
+
+template <typename List>
+auto by_state(const Config& config, const List& param, size_t states) {
+    auto values = config[param];
+    if (values.size() == 1) values.resize(states, values.front());
+    if (values.size() != states) {
+        refuse(param.spec.key, " has ", values.size(),
+               " values: give one, or one for each of power.sleep_after's ", states);
+    }
+    return values;
+}
+
+}  // namespace
+
+PowerStates::PowerStates(const Config& config)
+    : active_power_(config[active]), states_{{0, 0, config[idle]}} {
+    const std::vector<Time> after = config[sleep_after];
+    if (!std::ranges::is_sorted(after))
+        refuse("power.sleep_after must rise from one sleep state to the next");
+    const auto wake_times = by_state(config, wake_time, after.size());
+    const auto powers = by_state(config, sleep_power, after.size());
+    for (size_t state = 0; state < after.size(); ++state)
+        states_.push_back({after[state], wake_times[state], powers[state]});
+}
+
+PowerStates::Energy PowerStates::spent_until(Time now) const {
+    Energy spent = spent_;
+    if (busy_) {
+        spent.active += active_power_ * seconds(now - counted_from_);
+        return spent;
+    }
+    for (size_t state = states_.size(); state-- > 0;) {
+        const Time begins = std::max(counted_from_, since_ + states_[state].after);
+        if (begins >= now) continue;
+        (state == 0 ? spent.idle : spent.sleep) += states_[state].power * seconds(now - begins);
+        now = begins;
+    }
+    return spent;
+}
+
+void PowerStates::reset_statistics(Time now) {
+    spent_ = {};
+    counted_from_ = now;
+    wake_ups_ = 0;
+}
+
+void PowerStates::report(Report& report, Time now) const {
+    const Energy spent = spent_until(now);
+    report["energy.active_j"] = spent.active;
+    report["energy.idle_j"] = spent.idle;
+    report["energy.sleep_j"] = spent.sleep;
+    report["power.wake_ups"] = wake_ups_;
+}
+
+}  // namespace kilnsim

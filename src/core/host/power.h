@@ -1,0 +1,63 @@
+#pragma once
+
+#include <vector>
+
+#include "sim/params.h"
+#include "sim/report.h"
+
+namespace kilnsim {
+
+// The controller is active, idle, or in one of ever deeper sleeps, from which a request has to wake it.
+class PowerStates {
+public:
+    explicit PowerStates(const Config& config);
+
+    // A request has come: when the device is ready for it.
+    Time wake(Time now) {
+        if (!busy_) {
+            const size_t state = state_after(now - since_);
+            awake_at_ = now + states_[state].wake_time;
+            wake_ups_ += state > 0 ? 1 : 0;
+            set_busy(now, true);
+        }
+        return std::max(now, awake_at_);
+    }
+
+    void set_busy(Time now, bool busy) {
+        if (busy == busy_) return;
+        spent_ = spent_until(now);
+        since_ = counted_from_ = now;
+        busy_ = busy;
+    }
+
+    void reset_statistics(Time now);
+    void report(Report& report, Time now) const;
+    Time idle_since() const { return since_; }
+    void restart(Time idle_since) { since_ = counted_from_ = idle_since; }
+
+private:
+    struct State {
+        Time after, wake_time;
+        double power;
+    };
+
+    struct Energy {
+        double active = 0, idle = 0, sleep = 0;
+    };
+
+    size_t state_after(Time idle_for) const {
+        size_t state = 0;
+        while (state + 1 < states_.size() && idle_for >= states_[state + 1].after) ++state;
+        return state;
+    }
+    Energy spent_until(Time now) const;
+
+    double active_power_;
+    std::vector<State> states_;  // idle, then the sleeps
+    bool busy_ = false;
+    Time since_ = 0, counted_from_ = 0, awake_at_ = 0;
+    Energy spent_;
+    uint64_t wake_ups_ = 0;
+};
+
+}  // namespace kilnsim

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <array>
+#include <string_view>
+
+#include "sim/tags.h"
+
+namespace kilnsim {
+
+enum class Operation : uint8_t { Read, Write, Discard, Flush };
+enum class CacheUse : uint8_t { Default, Off, Writes, Reads, WritesAndReads };
+
+inline constexpr uint64_t max_request_bytes = uint64_t{1} << 32;  // of a read or a write
+
+struct Request {
+    Operation operation = Operation::Read;
+    bool fua = false;       // the write completes only once it is on flash
+    bool preflush = false;  // the cache is flushed first
+    CacheUse cache = CacheUse::Default;
+    uint32_t flow = 0;  // picks the submission queue, and the figures that it counts in
+    uint64_t offset = 0, size = 0;
+    Time arrival = 0;  // may lie before the submission, if the host had to hold it back
+    uint64_t id = 0;   // the caller's own
+    Tags tags{};
+};
+
+enum class Part : uint8_t { Queue, Wake, Link, Firmware, Cache, FlashWait, Cleaning, Array, Transfer, Ecc };
+inline constexpr std::array<std::string_view, 10> part_names{
+    "queue", "wake_up", "link", "firmware", "cache", "flash_wait", "cleaning", "array", "transfer", "ecc"};
+
+// Where a request's time has gone so far. The parts always add up to the time from its arrival to `mark`.
+struct Timeline {
+    Time mark = 0;
+    std::array<Time, part_names.size()> parts{};
+
+    void spend(Part part, Time until) {
+        parts[static_cast<size_t>(part)] += until - mark;
+        mark = until;
+    }
+};
+
+struct Completion {
+    Request request;
+    Timeline timeline;    // of the slowest piece; its mark is the completion time
+    Time taken = 0;       // when the device took the request from its queue
+    bool failed = false;  // the device is worn out, and takes no more writes
+};
+
+}  // namespace kilnsim

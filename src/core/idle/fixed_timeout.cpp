@@ -1,0 +1,32 @@
+#include "idle/idle_policy.h"
+
+namespace kilnsim {
+namespace {
+
+const TimeParam wait{{.key = "idle.timeout",
+                      .fallback = "100ms",
+                      .max = "365d",
+                      .help = "How long the host must be idle before background work starts.",
+                      .only_with = {IdlePolicy::key, "timeout"}}};
+
+class FixedTimeout : public IdlePolicy {
+public:
+    explicit FixedTimeout(const Config& config) : timeout_(config[wait]) {}
+    Time timeout() override { return timeout_; }
+
+private:
+    Time timeout_;
+};
+
+class NoIdleWork : public IdlePolicy {
+public:
+    explicit NoIdleWork(const Config& /*config*/) {}
+    Time timeout() override { return never; }
+};
+
+const Register<IdlePolicy, FixedTimeout> fixed{"timeout",
+                                               "Work once the host has been idle for idle.timeout."};
+const Register<IdlePolicy, NoIdleWork> no_work{"none", "Work only when writes need room."};
+
+}  // namespace
+}  // namespace kilnsim

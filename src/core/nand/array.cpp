@@ -1,0 +1,143 @@
+#include "nand/array.h"
+
+#include <cmath>
+
+#include "sim/error.h"
+
+namespace kilnsim {
+namespace {
+
+const CountParam endurance_param{{.key = "nand.endurance",
+                                  .fallback = "100_000",
+                                  .min = "1",
+                                  .max = "1_000_000_000",
+                                  .help = "Erases that a block stands. It is retired when it needs one more.",
+                                  .shapes_state = true}};
+const NumberParam spread{{.key = "nand.endurance_spread",
+                          .fallback = "0",
+                          .max = "0.5",
+                          .help = "Standard deviation of the blocks' lives, as a share of nand.endurance.",
+                          .shapes_state = true}};
+const NumberParam initial_wear{{.key = "nand.initial_wear",
+                                .fallback = "0",
+                                .max = "1",
+                                .help = "Share of nand.endurance that is spent before the run.",
+                                .shapes_state = true}};
+const TimeParam data_age{{.key = "nand.initial_data_age",
+                          .fallback = "0s",
+                          .max = "36500d",
+                          .help = "Age of the data that preconditioning leaves, for retention errors.",
+                          .shapes_state = true}};
+const NumberParam bad_share{{.key = "nand.bad_blocks",
+                             .fallback = "0",
+                             .max = "0.5",
+                             .help = "Chance that a block is bad from the factory.",
+                             .shapes_state = true}};
+const NumberParam program_failure{
+    {.key = "nand.program_failure",
+     .fallback = "0",
+     .max = "0.5",
+     .help =
+         "Chance that a program fails. It is repeated elsewhere, and the block is retired once cleaned."}};
+const NumberParam erase_failure{{.key = "nand.erase_failure",
+                                 .fallback = "0",
+                                 .max = "0.5",
+                                 .help = "Chance that an erase fails and retires its block."}};
+
+}  // namespace
+
+Array::Array(const Config& config, const Geometry& geometry, uint64_t seed)
+    : geometry_(geometry),
+      blocks_(geometry.blocks),
+      endurance_(config[endurance_param]),
+      program_failure_(config[program_failure]),
+      erase_failure_(config[erase_failure]),
+      data_age_(config[data_age]),
+      failures_(seed, RandomUse::Failures) {
+    Random random(seed, RandomUse::BlockLives);
+    const double deviation = config[spread];
+    const double bad_chance = config[bad_share];
+    const auto spent = static_cast<uint32_t>(nearest(config[initial_wear] * endurance_));
+    for (Block& block : blocks_) {
+        if (random.chance(bad_chance)) {
+            ++bad_blocks_;
+            continue;
+        }
+        const double share = deviation == 0 ? 1 : std::clamp(1 + deviation * random.normal(), 0.0, 4.0);
+        block.life = static_cast<uint32_t>(std::max<uint64_t>(1, nearest(share * endurance_)));
+        block.erases = spent;
+    }
+}
+
+void Array::program(PageAddress first_page, Time now) {
+    Block& block = blocks_[first_page.block];
+    ensure(first_page.page >= block.next_page, "the FTL programmed a page that was not erased");
+    ensure(first_page.page == block.next_page && first_page.page < geometry_.pages_per_block,
+           "the FTL programmed a block's pages out of order");
+    if (block.next_page == 0) block.programmed_at = static_cast<int64_t>(now);
+    block.next_page += geometry_.pages_per_program;
+}
+
+void Array::erase(BlockId block) {
+    Block& erased = blocks_[block];
+    erased.next_page = 0;
+    erased.reads = 0;
+    if (wears_) ++erased.erases;
+}
+
+void Array::retire(BlockId block) {
+    blocks_[block].life = 0;
+    ++retired_blocks_;
+}
+
+void Array::end_preconditioning() {
+    wears_ = true;
+    for (Block& block : blocks_) {
+        block.reads = 0;
+        block.programmed_at = -static_cast<int64_t>(data_age_);
+    }
+}
+
+void Array::start_checking(std::function<Unit(Address)> owner) {
+    contents_ = std::make_unique<ContentTable>(geometry_.units);
+    initial_owner_ = std::move(owner);
+}
+
+Content Array::sense(Address address) const {
+    const PageAddress page = geometry_.page_of(address);
+    if (page.page >= blocks_[page.block].next_page) return Content(version::garbage);
+    if (contents_->has(address)) return (*contents_)[address];
+    const Unit owner = initial_owner_(address);
+    return Content(owner == nowhere ? version::garbage : version::initial(owner));
+}
+
+void Array::report(Report& report) const {
+    uint64_t good = 0;
+    uint64_t total = 0;
+    uint64_t left = 0;
+    uint32_t least = none;
+    uint32_t most = 0;
+    for (const Block& block : blocks_) {
+        if (block.is_bad()) continue;
+        ++good;
+        total += block.erases;
+        left += block.life - std::min(block.life, block.erases);
+        least = std::min(least, block.erases);
+        most = std::max(most, block.erases);
+    }
+    const double mean = ratio(total, good);
+    double squares = 0;
+    for (const Block& block : blocks_)
+        squares += block.is_bad() ? 0 : (block.erases - mean) * (block.erases - mean);
+
+    report["wear.min_erases"] = uint64_t{std::min(least, most)};
+    report["wear.max_erases"] = uint64_t{most};
+    report["wear.mean_erases"] = mean;
+    report["wear.stddev_erases"] = std::sqrt(ratio(squares, good));
+    report["wear.life_used"] = mean / endurance_;
+    report["wear.erases_left"] = left;
+    report["wear.bad_blocks"] = bad_blocks_;
+    report["wear.retired_blocks"] = retired_blocks_;
+}
+
+}  // namespace kilnsim

@@ -1,0 +1,126 @@
+#include "nand/costs.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "sim/error.h"
+
+namespace kilnsim {
+namespace {
+
+using TypeListParam = ListParam<uint32_t, Dimension::Count>;
+using EnergyListParam = ListParam<double, Dimension::Energy>;
+
+ParamSpec duration(std::string_view key, std::string_view fallback, std::string_view help) {
+    return {.key = key, .fallback = fallback, .max = "100s", .help = help};
+}
+
+const ChoiceParam<uint32_t> cell{{.key = "nand.cell",
+                                  .fallback = "slc",
+                                  .help = "Bits in a cell, which is the number of page types.",
+                                  .choices = "slc,mlc,tlc,qlc"}};
+const TypeListParam type_cycle{
+    {.key = "nand.page_types",
+     .help = "Page types through a block, repeated, with 0 for the lowest bit. Empty: each type in turn."}};
+const TypeListParam type_lead{{.key = "nand.leading_page_types",
+                               .help = "Types of a block's first pages, before nand.page_types starts."}};
+
+const TimeListParam read_latency{
+    duration("nand.read_latency", "25us", "Sensing a page: one value, or one for each page type.")};
+const TimeListParam program_latency{duration(
+    "nand.program_latency", "200us",
+    "Programming a page: one value, or one for each page type. A multi-page program takes the sum.")};
+const TimeListParam erase_latency{
+    duration("nand.erase_latency", "1.5ms",
+             "Erasing a block. A block holds every page type, so a list must be all alike.")};
+
+const BandwidthParam bandwidth{{.key = "nand.channel_bandwidth",
+                                .fallback = "unlimited",
+                                .min = "1kB/s",
+                                .help = "Data rate of one channel."}};
+const CountParam width{{.key = "nand.channel_width",
+                        .fallback = "1",
+                        .min = "1",
+                        .max = "64",
+                        .help = "Bytes in a data cycle."}};
+const TimeParam command_cycle{
+    duration("nand.command_cycle", "0ns", "One command or address cycle on the channel (tWC).")};
+const TimeParam read_setup{
+    duration("nand.read_setup", "0ns", "Fixed channel time of a read command, beside its 7 cycles.")};
+const TimeParam program_setup{duration(
+    "nand.program_setup", "0ns", "Fixed channel time of a page's program command, beside its 7 cycles.")};
+const TimeParam erase_setup{
+    duration("nand.erase_setup", "0ns", "Fixed channel time of an erase command, beside its 5 cycles.")};
+
+const EnergyListParam read_energy{{.key = "energy.read",
+                                   .fallback = "0J",
+                                   .help = "Sensing a page: one value, or one for each page type."}};
+const EnergyListParam program_energy{{.key = "energy.program",
+                                      .fallback = "0J",
+                                      .help = "Programming a page: one value, or one for each page type."}};
+const EnergyParam erase_energy{{.key = "energy.erase", .fallback = "0J", .help = "Erasing a block."}};
+const EnergyParam byte_energy{
+    {.key = "energy.channel_byte", .fallback = "0J", .help = "Moving a byte over a channel."}};
+
+template <typename List>
+auto by_page_type(const Config& config, const List& param) {
+    const size_t types = config[cell] + 1;
+    auto values = config[param];
+    if (values.size() == 1) values.resize(types, values.front());
+    if (values.size() != types) {
+        refuse(param.spec.key, " has ", values.size(), " values: give one, or one for each of the ", types,
+               " page types of nand.cell = \"", cell.choices()[types - 1].name, "\"");
+    }
+    return values;
+}
+
+std::vector<uint32_t> page_types(const Config& config, uint32_t pages) {
+    std::vector<uint32_t> types = config[type_lead];
+    std::vector<uint32_t> cycle = config[type_cycle];
+    if (cycle.empty()) {
+        cycle.resize(config[cell] + 1);
+        std::iota(cycle.begin(), cycle.end(), 0);
+    }
+    while (types.size() < pages) types.insert(types.end(), cycle.begin(), cycle.end());
+    if (std::ranges::max(types) > config[cell]) {
+        refuse("nand.page_types or nand.leading_page_types names type ", std::ranges::max(types),
+               ": with this nand.cell, use 0 to ", config[cell]);
+    }
+    return types;
+}
+
+}  // namespace
+
+NandCosts::NandCosts(const Config& config, const Geometry& geometry)
+    : channel_energy(config[byte_energy]),
+      read_(geometry.pages_per_block),
+      program_(geometry.pages_per_block),
+      width_(config[width]),
+      by_width_(width_),
+      data_cycle_(width_ * 1e9 / config[bandwidth]) {
+    const auto read_times = by_page_type(config, read_latency);
+    const auto read_energies = by_page_type(config, read_energy);
+    const auto program_times = by_page_type(config, program_latency);
+    const auto program_energies = by_page_type(config, program_energy);
+    const std::vector<uint32_t> types = page_types(config, geometry.pages_per_block);
+    for (uint32_t page = 0; page < geometry.pages_per_block; ++page) {
+        const uint32_t type = types[page];
+        read_[page] = {read_times[type], read_energies[type]};
+        Cost& whole_program = program_[page - page % geometry.pages_per_program];
+        whole_program.time += program_times[type];
+        whole_program.energy += program_energies[type];
+    }
+
+    const auto erase_times = by_page_type(config, erase_latency);
+    if (std::ranges::min(erase_times) != std::ranges::max(erase_times)) {
+        refuse("nand.erase_latency differs between page types, but a block is erased whole: give one value");
+    }
+    erase = {erase_times.front(), config[erase_energy]};
+
+    // Two command cycles, around five address cycles for a page or three for a block.
+    read_command = 7 * config[command_cycle] + config[read_setup];
+    program_command = 7 * config[command_cycle] + config[program_setup];
+    erase_command = 5 * config[command_cycle] + config[erase_setup];
+}
+
+}  // namespace kilnsim

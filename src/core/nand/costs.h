@@ -1,0 +1,36 @@
+#pragma once
+
+#include <vector>
+
+#include "nand/geometry.h"
+
+namespace kilnsim {
+
+// What each flash operation costs in time and energy. docs/timing.md has the formulas.
+class NandCosts {
+public:
+    struct Cost {
+        Time time = 0;
+        double energy = 0;
+    };
+
+    NandCosts(const Config& config, const Geometry& geometry);
+
+    const Cost& read(uint32_t page) const { return read_[page]; }
+    const Cost& program(uint32_t first_page) const { return program_[first_page]; }
+    Time transfer(uint32_t bytes) const {
+        return nearest(static_cast<double>(by_width_.quotient(bytes + width_ - 1)) * data_cycle_);
+    }
+
+    Cost erase;
+    Time read_command = 0, program_command = 0, erase_command = 0;
+    double channel_energy;  // per byte
+
+private:
+    std::vector<Cost> read_, program_;
+    uint32_t width_;
+    Divisor by_width_;
+    double data_cycle_;
+};
+
+}  // namespace kilnsim

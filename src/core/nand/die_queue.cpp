@@ -1,0 +1,117 @@
+#include "nand/die_queue.h"
+
+#include <bit>
+
+namespace kilnsim {
+namespace {
+
+const SwitchParam read_priority{
+    {.key = "nand.read_priority",
+     .fallback = "true",
+     .help = "Whether host reads pass the programs and erases that wait for a die."}};
+const CountParam overtakes{
+    {.key = "nand.overtake_limit",
+     .fallback = "64",
+     .max = "1_000_000",
+     .help =
+         "Commands in a row that may pass less urgent ones before a die serves its oldest. 0: no limit."}};
+const ChoiceParam<MultiPlane> multi_plane_param{
+    {.key = "nand.multi_plane",
+     .fallback = "same-page",
+     .help = "Which waiting operations of one kind run together on a die's planes: those at the same page "
+             "number, or any.",
+     .choices = "off,same-page,any-page"}};
+
+// High, Medium and Low share a die 4 : 2 : 1. Each entry is a lane, counted from Urgent's.
+constexpr std::array<uint32_t, 7> weighted_round{1, 2, 1, 3, 1, 2, 1};
+
+}  // namespace
+
+QueueRules::QueueRules(const Config& config)
+    : reads_first(config[read_priority]),
+      overtake_limit(config[overtakes] == 0 ? none : config[overtakes]),
+      multi_plane(config[multi_plane_param]) {}
+
+void DieQueue::push(OpId id, bool at_front) {
+    Op& op = (*ops_)[id];
+    const Priority priority = op.intent.priority;
+    const uint32_t below_highest = static_cast<uint32_t>(Priority::Highest) - static_cast<uint32_t>(priority);
+    const bool overtakes = rules_->reads_first && op.is_foreground_read() && priority != Priority::Lowest;
+    op.lane = static_cast<uint8_t>(
+        below_highest == 0 ? 0 : below_highest - 1 + (overtakes ? first_read_lane : first_write_lane));
+    op.queued = true;
+    op.ticket = next_ticket_++;
+    if (at_front) {
+        lanes_[op.lane].push_front(*ops_, id);
+    } else {
+        lanes_[op.lane].push_back(*ops_, id);
+    }
+    occupied_ |= 1U << op.lane;
+}
+
+void DieQueue::remove(OpId id) {
+    Op& op = (*ops_)[id];
+    op.queued = false;
+    lanes_[op.lane].remove(*ops_, id);
+    if (lanes_[op.lane].empty()) occupied_ &= ~(1U << op.lane);
+}
+
+uint32_t DieQueue::oldest_lane() const {
+    std::pair<uint64_t, uint32_t> oldest{nowhere, 0};
+    for (uint32_t lane = 0; lane < lane_count; ++lane) {
+        if (!lanes_[lane].empty()) oldest = std::min(oldest, {(*ops_)[lanes_[lane].front].ticket, lane});
+    }
+    return oldest.second;
+}
+
+DieQueue::Pick DieQueue::pick(bool reads_only) const {
+    const uint32_t eligible = reads_only ? occupied_ & read_lanes : occupied_;
+    const auto top = static_cast<uint32_t>(std::countr_zero(eligible));
+    if (std::has_single_bit(eligible)) return {top, none};
+    if (!reads_only && overtakes_ >= rules_->overtake_limit) return {oldest_lane(), none};
+
+    const uint32_t urgent_lane = top < first_write_lane ? first_read_lane : first_write_lane;
+    if (top <= urgent_lane) return {top, none};
+    uint32_t turn = turns_[top < first_write_lane ? 0 : 1];
+    while (lanes_[urgent_lane + weighted_round[turn]].empty()) turn = (turn + 1) % weighted_round.size();
+    return {urgent_lane + weighted_round[turn], turn};
+}
+
+bool DieQueue::starts_with_program(bool reads_only) const {
+    return (*ops_)[lanes_[pick(reads_only).lane].front].kind == OpKind::Program;
+}
+
+void DieQueue::take_next(OpGroup& group, bool reads_only) {
+    const auto [lane, turn] = pick(reads_only);
+    if (turn != none) turns_[lane < first_write_lane ? 0 : 1] = (turn + 1) % weighted_round.size();
+    const bool passes_others = occupied_ >> lane > 1;
+    overtakes_ = passes_others && overtakes_ < rules_->overtake_limit ? overtakes_ + 1 : 0;
+
+    group.ids[0] = lanes_[lane].front;
+    group.size = 1;
+    remove(group.ids[0]);
+    if (!lanes_[lane].empty() && rules_->multi_plane != MultiPlane::Off)
+        gather_planes(group, lanes_[lane].front);
+}
+
+// Looks only a little way ahead, so that the cost does not grow with the queue.
+void DieQueue::gather_planes(OpGroup& group, OpId candidate) {
+    const auto plane_bit = [this](const Op& op) {
+        return 1U << geometry_->plane_of(op.page.block) / geometry_->dies;
+    };
+    const Op& lead = (*ops_)[group.ids[0]];
+    const bool any_page = rules_->multi_plane == MultiPlane::AnyPage;
+    uint32_t planes_taken = plane_bit(lead);
+    for (uint32_t looks = 8 * geometry_->planes_per_die;
+         looks > 0 && candidate != none && group.size < geometry_->planes_per_die; --looks) {
+        const Op& op = (*ops_)[candidate];
+        const OpId id = std::exchange(candidate, op.links.next);
+        if (op.kind != lead.kind || (!any_page && op.page.page != lead.page.page)) continue;
+        if ((planes_taken & plane_bit(op)) != 0) continue;
+        planes_taken |= plane_bit(op);
+        group.ids[group.size++] = id;
+        remove(id);
+    }
+}
+
+}  // namespace kilnsim

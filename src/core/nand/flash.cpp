@@ -1,0 +1,345 @@
+#include "nand/flash.h"
+
+#include "sim/error.h"
+
+namespace kilnsim {
+namespace {
+
+const CountParam die_queue_depth{{.key = "nand.queued_programs",
+                                  .fallback = "8",
+                                  .min = "1",
+                                  .max = "1_000_000",
+                                  .help = "Programs of host data that a die may have under way or waiting."}};
+
+}  // namespace
+
+Flash::Flash(const Config& config, const Geometry& layout, Events& events, uint64_t seed)
+    : geometry(layout),
+      costs(config, layout),
+      array(config, layout, seed),
+      ecc(config, array.endurance()),
+      scheduler(config, layout, costs, ecc, events, ops),
+      events_(events),
+      die_queue_depth_(config[die_queue_depth]),
+      activity_(layout.blocks),
+      loads_(layout.dies) {
+    scheduler.on_finish = Callback<OpId>::to<&Flash::on_finish>(this);
+}
+
+void Flash::start_checking(std::function<Unit(Address)> owner) {
+    array.start_checking(std::move(owner));
+    scheduler.on_start = Callback<OpId>::to<&Flash::on_start>(this);
+}
+
+OpId Flash::create(OpKind kind, PageAddress page, Intent intent, Time command_time, Time array_time) {
+    const OpId id = ops.create(kind, intent);
+    Op& op = ops[id];
+    op.page = page;
+    op.die = geometry.die_of(page.block);
+    op.command_time = command_time;
+    op.array_time = array_time;
+    scheduler.begin_waiting(op);
+    return id;
+}
+
+Source Flash::read(Address address, uint32_t bytes, Intent intent, OpRef after) {
+    const PageAddress page = geometry.page_of(address);
+    if (is_in_flight(page)) [[unlikely]] {
+        return read_in_flight(address, bytes, intent, after);
+    }
+    const OpId id = emit_read(page, bytes, intent, after, true);
+    if (!array.is_checking()) return {timed_ ? ops.ref(id) : OpRef{}};
+    if (!timed_) return {{}, Data(array.sense(address))};
+    if (fills_.size() <= id) fills_.resize(id + 1);
+    fills_[id].push_back({address, Data::awaited()});
+    return {ops.ref(id), fills_[id].back().data};
+}
+
+OpRef Flash::read_unwritten(Address address, uint32_t bytes, Intent intent, OpRef after) {
+    const OpId id = emit_read(geometry.page_of(address), bytes, intent, after, false);
+    return timed_ ? ops.ref(id) : OpRef{};
+}
+
+OpId Flash::emit_read(PageAddress page, uint32_t bytes, Intent intent, OpRef after, bool written) {
+    bytes = std::min(ecc.codewords(bytes) * ecc.codeword, geometry.page_size);
+    if (std::exchange(batch_after_, after) != after) begin_batch();
+    Activity& activity = activity_[page.block];
+    const uint32_t page_key = written ? page.page : ~page.page;
+    if (activity.read_batch == batch_ && activity.read_page == page_key) {
+        bytes = std::min(bytes, geometry.page_size - activity.read_bytes);
+        activity.read_bytes += bytes;
+        counters.channel_bytes += uint64_t{bytes} * activity.read_attempts;
+        if (timed_) ops[activity.read].bytes += bytes;
+        return activity.read;
+    }
+
+    const Time now = events_.now();
+    const Ecc::Outcome outcome =
+        ecc.judge(written ? array[page.block] : Block{.programmed_at = int64_t(now)}, now);
+    const NandCosts::Cost& cost = costs.read(page.page);
+    if (written) array.count_read(page.block);
+    activity.read_batch = batch_;
+    activity.read_page = page_key;
+    activity.read_bytes = bytes;
+    activity.read_attempts = 1 + outcome.retries;
+    ++counters.reads[static_cast<size_t>(intent.cause)];
+    counters.retries += outcome.retries;
+    counters.uncorrectable += outcome.correctable ? 0 : 1;
+    counters.error_rates += outcome.error_rate;
+    counters.read_energy += cost.energy * activity.read_attempts;
+    counters.channel_bytes += uint64_t{bytes} * activity.read_attempts;
+    if (!timed_) return none;
+
+    const OpId id = create(OpKind::Read, page, intent, costs.read_command, cost.time);
+    Op& op = ops[id];
+    op.bytes = bytes;
+    op.retries = outcome.retries;
+    op.decode_time = outcome.decode_time;
+    op.holds_block = written;
+    activity.holds += written ? 1 : 0;
+    activity.read = id;
+    if (after.id != none) ops.require(id, after);
+    ops.release(id);
+    return id;
+}
+
+Source Flash::read_in_flight(Address address, uint32_t bytes, Intent intent, OpRef after) {
+    for (ProgramId id = activity_[geometry.block_of(address)].first_program; id != none;
+         id = programs_[id].next_in_block) {
+        const Program& program = programs_[id];
+        const uint64_t index = address - geometry.address_of(program.page);
+        if (index >= program.filled) continue;
+        const Slot& slot = program.slots[index];
+        const bool still_at_origin =
+            slot.copied_back || (slot.origin != nowhere && !ops.is_finished(slot.source.ready));
+        if (still_at_origin) return read(slot.origin, bytes, intent, after);
+        ++counters.buffer_reads;
+        return {ops.join(slot.source.ready, after), slot.source.data};
+    }
+    throw ModelError("the FTL read a page that it has not programmed");
+}
+
+ProgramId Flash::open_program(PageAddress first_page, Intent intent, OpRef after) {
+    Activity& activity = activity_[first_page.block];
+    ensure(activity.erase == none, "the FTL programmed a block whose erase has not finished");
+    ensure(!array[first_page.block].is_bad(), "the FTL programmed a bad block");
+    const ProgramId id = programs_.take();
+    Program& program = programs_[id];
+    program.page = first_page;
+    program.intent = intent;
+    program.op = {};
+    program.filled = 0;
+    program.bytes = geometry.pages_per_program * geometry.page_size;
+    program.next_in_block = none;
+    if (program.slots.empty()) program.slots.resize(geometry.units_per_program);
+
+    if (timed_) {
+        const OpId op =
+            create(OpKind::Program, first_page, intent, geometry.pages_per_program * costs.program_command,
+                   costs.program(first_page.page).time);
+        ops[op].program = id;
+        program.op = ops.ref(op);
+        ops.require(op, after);
+        if (activity.last_program != none) ops.require(op, programs_[activity.last_program].op);
+    }
+    (activity.last_program == none ? activity.first_program
+                                   : programs_[activity.last_program].next_in_block) = id;
+    activity.last_program = id;
+    ++activity.holds;
+    return id;
+}
+
+Flash::Slot& Flash::next_slot(Program& program, Address replaced) {
+    Slot& slot = program.slots[program.filled++];
+    slot.held = replaced == nowhere ? none : geometry.block_of(replaced);
+    slot.origin = nowhere;
+    slot.copied_back = false;
+    if (slot.held != none) ++activity_[slot.held].holds;
+    return slot;
+}
+
+Address Flash::add(ProgramId id, Source source, Intent intent, uint32_t new_bytes, Address replaced) {
+    Program& program = programs_[id];
+    if (timed_) {
+        ops.promote(program.op, intent.priority);
+        ops.require(program.op.id, source.ready);
+    }
+    next_slot(program, replaced).source = std::move(source);
+    counters.bytes_programmed[static_cast<size_t>(intent.cause)] += new_bytes;
+    counters.bytes_programmed[static_cast<size_t>(Cause::PartialUnit)] += geometry.unit_size - new_bytes;
+    return geometry.address_of(program.page) + program.filled - 1;
+}
+
+Address Flash::add_copy(ProgramId id, Address origin, Intent intent, bool copy_back) {
+    copy_back = copy_back && !is_in_flight(geometry.page_of(origin));
+    const Address target = add(id, copy_back ? Source{} : read(origin, geometry.unit_size, intent), intent,
+                               geometry.unit_size, origin);
+    Program& program = programs_[id];
+    Slot& slot = program.slots[program.filled - 1];
+    slot.origin = origin;
+    if (!copy_back) return target;
+
+    // The die senses the page into its own register, so no data crosses the channel.
+    const PageAddress page = geometry.page_of(origin);
+    ensure(geometry.plane_of(page.block) == geometry.plane_of(program.page.block),
+           "a copy-back left its plane");
+    slot.copied_back = true;
+    program.bytes -= geometry.page_size;
+    array.count_read(page.block);
+    ++counters.copy_backs;
+    ++counters.reads[static_cast<size_t>(intent.cause)];
+    counters.read_energy += costs.read(page.page).energy;
+    if (timed_) {
+        ops[program.op.id].command_time += costs.read_command;
+        ops[program.op.id].array_time += costs.read(page.page).time;
+    }
+    return target;
+}
+
+bool Flash::holds(ProgramId id, BlockId first, BlockId end) const {
+    const Program& program = programs_[id];
+    return std::ranges::any_of(std::span(program.slots).first(program.filled),
+                               [=](const Slot& slot) { return slot.held >= first && slot.held < end; });
+}
+
+void Flash::close_program(ProgramId id) { seal(id, Cause::Padding); }
+
+OpRef Flash::fail_program(PageAddress first_page, Intent intent, OpRef after) {
+    const ProgramId id = open_program(first_page, intent, after);
+    const OpRef op = op_of(id);
+    ++counters.program_failures;
+    seal(id, Cause::Failure);
+    return op;
+}
+
+void Flash::seal(ProgramId id, Cause rest) {
+    Program& program = programs_[id];
+    counters.bytes_programmed[static_cast<size_t>(rest)] +=
+        uint64_t{geometry.units_per_program - program.filled} * geometry.unit_size;
+    counters.programs += geometry.pages_per_program;
+    counters.program_energy += costs.program(program.page.page).energy;
+    counters.channel_bytes += program.bytes;
+    if (!timed_) {
+        if (array.is_checking()) capture(program);
+        complete_program(id);
+        return;
+    }
+
+    Op& op = ops[program.op.id];
+    op.bytes = program.bytes;
+    scheduler.begin_waiting(op);
+    ++loads_[op.die].writes;
+    if (!program.intent.is_background()) ++loads_[op.die].foreground_programs;
+    if (program.intent.cause == Cause::Host) host_programs_.push_back(programs_, id);
+    ops.release(program.op.id);
+}
+
+// Fixes what the die receives as the program starts. Data that has not arrived by then is garbage.
+void Flash::capture(Program& program) {
+    for (Slot& slot : std::span(program.slots).first(program.filled)) {
+        slot.source.data = Data(slot.copied_back ? array.sense(slot.origin) : slot.source.data.content());
+    }
+}
+
+void Flash::complete_program(ProgramId id) {
+    Program& program = programs_[id];
+    array.program(program.page, events_.now());
+    if (array.is_checking()) {
+        for (uint32_t index = 0; index < geometry.units_per_program; ++index) {
+            array.store(geometry.address_of(program.page) + index,
+                        std::exchange(program.slots[index].source.data, {}).content());
+        }
+    }
+    Activity& activity = activity_[program.page.block];
+    activity.first_program = program.next_in_block;
+    if (activity.first_program == none) activity.last_program = none;
+    for (const Slot& slot : std::span(program.slots).first(program.filled)) {
+        if (slot.held != none) let_go(slot.held);
+    }
+    let_go(program.page.block);
+    programs_.give_back(id);
+}
+
+OpRef Flash::erase(BlockId block, Intent intent, bool fails) {
+    Activity& activity = activity_[block];
+    ensure(activity.erase == none && !array[block].is_bad(),
+           "the FTL erased a bad block, or one block twice");
+    ++counters.erases;
+    counters.erase_failures += fails ? 1 : 0;
+    counters.erase_energy += costs.erase.energy;
+    if (!timed_) {
+        ensure(activity.holds == 0, "the FTL erased a block that is in use");
+        array.erase(block);
+        return {};
+    }
+    const OpId id = create(OpKind::Erase, {block, 0}, intent, costs.erase_command, costs.erase.time);
+    ++loads_[ops[id].die].writes;
+    activity.erase = id;
+    if (activity.holds == 0) ops.release(id);
+    activity.erase_released = activity.holds == 0;
+    return ops.ref(id);
+}
+
+void Flash::let_go(BlockId block) {
+    Activity& activity = activity_[block];
+    if (--activity.holds > 0 || activity.erase == none) return;
+    ensure(!std::exchange(activity.erase_released, true), "the FTL used a block that is being erased");
+    ops.release(activity.erase);
+}
+
+OpRef Flash::after_host_programs(Priority priority) {
+    if (host_programs_.empty()) return {};
+    const OpId join = ops.create(OpKind::Join, {Cause::Host, priority});
+    for (ProgramId id = host_programs_.front; id != none; id = programs_[id].links.next) {
+        ops.require(join, programs_[id].op);
+    }
+    ops.release(join);
+    return ops.ref(join);
+}
+
+void Flash::on_start(OpId id) {
+    if (ops[id].kind == OpKind::Program) capture(programs_[ops[id].program]);
+    if (id >= fills_.size()) return;
+    for (const Fill& fill : fills_[id]) fill.data.sense(array.sense(fill.address));
+}
+
+void Flash::on_finish(OpId id) {
+    const Op& op = ops[id];
+    const BlockId block = op.page.block;
+    if (op.kind == OpKind::Read) {
+        if (id < fills_.size()) {
+            for (const Fill& fill : fills_[id]) fill.data.arrive();
+            fills_[id].clear();
+        }
+        if (op.holds_block) let_go(block);
+        ops.finish(id);
+        return;
+    }
+
+    --loads_[op.die].writes;
+    if (op.kind == OpKind::Program) {
+        const Intent intent = programs_[op.program].intent;
+        if (!intent.is_background()) --loads_[op.die].foreground_programs;
+        if (intent.cause == Cause::Host) host_programs_.remove(programs_, op.program);
+        complete_program(op.program);
+    } else {
+        ensure(activity_[block].holds == 0, "the FTL used a block that is being erased");
+        activity_[block].erase = none;
+        array.erase(block);
+    }
+    ops.finish(id);
+    on_write_finished();
+}
+
+void Flash::reset_statistics() {
+    counters = {};
+    scheduler.reset_statistics();
+}
+
+void Flash::report(Report& report, uint64_t host_bytes_written, Time span) const {
+    counters.report(report, host_bytes_written, costs.channel_energy);
+    array.report(report);
+    scheduler.report(report, timed_ ? span : 0);
+}
+
+}  // namespace kilnsim

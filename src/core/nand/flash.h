@@ -1,0 +1,131 @@
+#pragma once
+
+#include "nand/flash_counters.h"
+#include "nand/scheduler.h"
+
+namespace kilnsim {
+
+using ProgramId = uint32_t;
+
+// The flash as an FTL sees it. The FTL updates its tables and calls these in plain sequence; this class keeps
+// the orders that make that safe while the operations wait their turn. Untimed, each one happens at once.
+class Flash : Pinned {
+public:
+    Callback<> on_write_finished;  // a program or an erase has ended, so there may be room
+
+    Flash(const Config& config, const Geometry& geometry, Events& events, uint64_t seed);
+
+    // Reads of one page within a batch share an operation.
+    void begin_batch() { ++batch_; }
+
+    // Takes the data from where it really is: the page, a program's buffer, or the page that it is copied
+    // from.
+    Source read(Address address, uint32_t bytes, Intent intent, OpRef after = {});
+    // Costs what reading that address would, and brings no data.
+    OpRef read_unwritten(Address address, uint32_t bytes, Intent intent, OpRef after = {});
+
+    // A program gathers units until it is closed; what is then missing is padding.
+    ProgramId open_program(PageAddress first_page, Intent intent, OpRef after = {});
+    // `replaced` may not be erased until this program has ended. `new_bytes` of the unit are the cause's own.
+    Address add(ProgramId program, Source source, Intent intent, uint32_t new_bytes, Address replaced);
+    Address add_copy(ProgramId program, Address origin, Intent intent, bool copy_back);
+    bool is_full(ProgramId program) const { return programs_[program].filled == geometry.units_per_program; }
+    bool holds(ProgramId program, BlockId first, BlockId end) const;
+    OpRef op_of(ProgramId program) const { return programs_[program].op; }
+    void close_program(ProgramId program);
+    OpRef fail_program(PageAddress first_page, Intent intent, OpRef after);
+
+    // Starts once the block's reads and programs, and the programs that replaced its data, have ended.
+    OpRef erase(BlockId block, Intent intent, bool fails);
+
+    OpRef after_host_programs(Priority priority);
+    bool has_host_programs() const { return !host_programs_.empty(); }
+    uint32_t writes_waiting(DieId die) const { return loads_[die].writes; }
+    bool has_credit(DieId die) const { return loads_[die].foreground_programs < die_queue_depth_; }
+
+    void set_timed(bool timed) { timed_ = timed; }
+    bool is_timed() const { return timed_; }
+    void start_checking(std::function<Unit(Address)> owner);
+    void dispatch() {
+        begin_batch();
+        scheduler.dispatch();
+    }
+
+    void reset_statistics();
+    void report(Report& report, uint64_t host_bytes_written, Time span) const;
+
+    const Geometry& geometry;
+    const NandCosts costs;
+    Array array;
+    Ecc ecc;
+    OpGraph ops;
+    Scheduler scheduler;
+    FlashCounters counters;
+
+private:
+    struct Slot {
+        BlockId held = none;
+        bool copied_back = false;
+        Address origin = nowhere;
+        Source source;
+    };
+
+    struct Program {
+        PageAddress page{};
+        Intent intent;
+        OpRef op;
+        uint32_t filled = 0, bytes = 0;
+        ProgramId next_in_block = none;
+        Links links;
+        std::vector<Slot> slots;
+    };
+
+    // What is under way in a block.
+    struct Activity {
+        uint32_t holds = 0;
+        OpId erase = none;
+        ProgramId first_program = none, last_program = none;
+        uint64_t read_batch = 0;  // these describe its latest read, which others may join
+        uint32_t read_page = 0, read_bytes = 0;
+        OpId read = none;
+        uint16_t read_attempts = 0;
+        bool erase_released = false;
+    };
+
+    struct Load {
+        uint32_t writes = 0, foreground_programs = 0;
+    };
+
+    struct Fill {
+        Address address;
+        Data data;
+    };
+
+    OpId emit_read(PageAddress page, uint32_t bytes, Intent intent, OpRef after, bool written);
+    Source read_in_flight(Address address, uint32_t bytes, Intent intent, OpRef after);
+    bool is_in_flight(PageAddress page) const {
+        const ProgramId first = activity_[page.block].first_program;
+        return first != none && page.page >= programs_[first].page.page;
+    }
+    OpId create(OpKind kind, PageAddress page, Intent intent, Time command_time, Time array_time);
+    Slot& next_slot(Program& program, Address replaced);
+    void seal(ProgramId id, Cause rest);
+    void capture(Program& program);
+    void complete_program(ProgramId id);
+    void let_go(BlockId block);
+    void on_start(OpId id);
+    void on_finish(OpId id);
+
+    Events& events_;
+    uint32_t die_queue_depth_;
+    bool timed_ = true;
+    std::vector<Activity> activity_;
+    std::vector<Load> loads_;
+    Pool<Program> programs_;
+    IndexList host_programs_;
+    uint64_t batch_ = 1;
+    OpRef batch_after_;
+    std::vector<std::vector<Fill>> fills_;  // by read operation, when checking
+};
+
+}  // namespace kilnsim

@@ -1,0 +1,37 @@
+#include "nand/flash_counters.h"
+
+#include "sim/error.h"
+
+namespace kilnsim {
+
+void FlashCounters::report(Report& report, uint64_t host_bytes_written, double channel_energy) const {
+    report["nand.reads"] = sum(reads);
+    report["nand.programs"] = programs;
+    report["nand.erases"] = erases;
+    report["nand.copy_backs"] = copy_backs;
+    report["nand.program_buffer_reads"] = buffer_reads;
+    report["nand.bytes_programmed"] = sum(bytes_programmed);
+    report["nand.channel_bytes"] = channel_bytes;
+    report["write_amplification"] = ratio(sum(bytes_programmed), host_bytes_written);
+    for (size_t cause = 0; cause < cause_names.size(); ++cause) {
+        const std::string_view name = cause_names[cause];
+        report[concat("nand.bytes_programmed_by_cause.", name)] = bytes_programmed[cause];
+        report[concat("write_amplification_by_cause.", name)] =
+            ratio(bytes_programmed[cause], host_bytes_written);
+        const bool ever_reads = Cause(cause) != Cause::Padding && Cause(cause) != Cause::Failure;
+        if (ever_reads) report[concat("nand.reads_by_cause.", name)] = reads[cause];
+    }
+
+    report["errors.mean_raw_bit_error_rate"] = ratio(error_rates, sum(reads) - copy_backs);
+    report["errors.read_retries"] = retries;
+    report["errors.uncorrectable_reads"] = uncorrectable;
+    report["errors.program_failures"] = program_failures;
+    report["errors.erase_failures"] = erase_failures;
+
+    report["energy.read_j"] = read_energy;
+    report["energy.program_j"] = program_energy;
+    report["energy.erase_j"] = erase_energy;
+    report["energy.channel_j"] = static_cast<double>(channel_bytes) * channel_energy;
+}
+
+}  // namespace kilnsim

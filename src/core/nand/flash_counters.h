@@ -1,0 +1,25 @@
+#pragma once
+
+#include <numeric>
+
+#include "nand/op.h"
+#include "sim/report.h"
+
+namespace kilnsim {
+
+// Counted when an operation is emitted, so that timed and untimed runs count alike.
+struct FlashCounters {
+    using ByCause = std::array<uint64_t, cause_names.size()>;
+
+    static uint64_t sum(const ByCause& counts) { return std::reduce(counts.begin(), counts.end()); }
+    void report(Report& report, uint64_t host_bytes_written, double channel_energy) const;
+
+    ByCause reads{}, bytes_programmed{};
+    uint64_t programs = 0, erases = 0, copy_backs = 0, buffer_reads = 0;
+    uint64_t retries = 0, uncorrectable = 0, program_failures = 0, erase_failures = 0;
+    uint64_t channel_bytes = 0;
+    double error_rates = 0;
+    double read_energy = 0, program_energy = 0, erase_energy = 0;
+};
+
+}  // namespace kilnsim

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "sim/divisor.h"
+#include "sim/params.h"
+
+namespace kilnsim {
+
+using ChannelId = uint32_t;
+using DieId = uint32_t;
+using PlaneId = uint32_t;
+using BlockId = uint32_t;
+
+inline constexpr uint32_t max_planes_per_die = 16;
+
+struct PageAddress {
+    BlockId block;
+    uint32_t page;
+};
+
+// Numbers stripe over the parts: consecutive blocks lie on consecutive planes, consecutive planes on
+// consecutive dies, and consecutive dies on consecutive channels.
+struct Geometry {
+    explicit Geometry(const Config& config);
+
+    PlaneId plane_of(BlockId block) const { return static_cast<PlaneId>(by_planes_.remainder(block)); }
+    DieId die_of(uint32_t block_or_plane) const {
+        return static_cast<DieId>(by_dies_.remainder(block_or_plane));
+    }
+    BlockId block_of(Address address) const { return static_cast<BlockId>(by_block_.quotient(address)); }
+    uint64_t page_number_of(uint64_t unit_or_address) const { return by_page_.quotient(unit_or_address); }
+    Unit unit_of(uint64_t byte) const { return by_unit_.quotient(byte); }
+
+    PageAddress page_of(Address address) const {
+        const BlockId block = block_of(address);
+        return {block, static_cast<uint32_t>(by_page_.quotient(address - uint64_t{block} * units_per_block))};
+    }
+    Address address_of(PageAddress page) const {
+        return uint64_t{page.block} * units_per_block + uint64_t{page.page} * units_per_page;
+    }
+
+    uint32_t channels, dies_per_channel, dies_per_chip, planes_per_die, blocks_per_plane;
+    uint32_t pages_per_block, pages_per_program, page_size, unit_size;
+    uint32_t dies = 0, planes = 0, blocks = 0;
+    uint32_t units_per_page = 0, units_per_program = 0, units_per_block = 0, programs_per_block = 0;
+    uint64_t units = 0;
+
+private:
+    void check() const;
+
+    Divisor by_planes_, by_dies_, by_block_, by_page_, by_unit_;
+};
+
+}  // namespace kilnsim

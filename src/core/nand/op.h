@@ -1,0 +1,67 @@
+#pragma once
+
+#include <array>
+#include <string_view>
+
+#include "data/content.h"
+#include "nand/geometry.h"
+#include "sim/pool.h"
+#include "sim/tags.h"
+
+namespace kilnsim {
+
+using OpId = uint32_t;
+
+// Names an operation for as long as anyone cares to keep it. The default one is already finished.
+struct OpRef {
+    OpId id = none;
+    uint32_t generation = 0;
+    bool operator==(const OpRef&) const = default;
+};
+
+// A unit's data, and the operation that must end before it is in the controller.
+struct Source {
+    OpRef ready{};
+    Data data{};
+};
+
+enum class OpKind : uint8_t { Read, Program, Erase, Join };
+
+// Why flash is read or programmed.
+enum class Cause : uint8_t { Host, PartialUnit, Padding, Cleaning, WearLevelling, Table, Failure };
+inline constexpr std::array<std::string_view, 7> cause_names{
+    "host", "read_modify_write", "padding", "cleaning", "wear_levelling", "tables", "failed_programs"};
+
+struct Intent {
+    Cause cause = Cause::Host;
+    Priority priority = Priority::Medium;
+
+    bool is_background() const { return cause == Cause::Cleaning || cause == Cause::WearLevelling; }
+};
+
+// Where the time of an operation, and of the reads that it waited for, went. The rest was waiting.
+struct OpPath {
+    Time array = 0, transfer = 0, ecc = 0, cleaning = 0;
+};
+
+struct Op {
+    OpKind kind = OpKind::Read;
+    Intent intent;
+    uint8_t retries = 0;
+    uint8_t lane = 0;
+    bool queued = false, holds_block = false;
+    PageAddress page{none, 0};
+    DieId die = 0;
+    uint32_t bytes = 0;       // over the channel
+    uint32_t program = none;  // its buffer
+    Time command_time = 0, array_time = 0;
+    double decode_time = 0;
+    OpPath path;
+    Time cleaning_before = 0;  // its die's total, when it began to wait
+    uint64_t ticket = 0;       // its place among those that its die has queued
+    Links links;
+
+    bool is_foreground_read() const { return kind == OpKind::Read && !intent.is_background(); }
+};
+
+}  // namespace kilnsim

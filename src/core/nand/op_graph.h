@@ -1,0 +1,82 @@
+#pragma once
+
+#include <utility>
+
+#include "nand/op.h"
+#include "sim/callback.h"
+
+namespace kilnsim {
+
+using OpListener = Callback<uint32_t, const OpPath&>;
+
+// Flash operations that have not finished, and who waits for each.
+class OpGraph : Pinned {
+public:
+    Callback<OpId> on_ready;     // nothing holds it back any more
+    Callback<OpId> on_promoted;  // it is queued, and its priority has risen
+
+    // A new operation is held back until `release`.
+    OpId create(OpKind kind, Intent intent) {
+        const OpId id = nodes_.take();
+        Node& node = nodes_[id];
+        node.op = {};
+        node.op.kind = kind;
+        node.op.intent = intent;
+        node.blockers = 1;
+        return id;
+    }
+    void require(OpId id, OpRef prerequisite);
+    void release(OpId id) {
+        if (--nodes_[id].blockers > 0) return;
+        if (nodes_[id].op.kind == OpKind::Join) {
+            finish(id);
+        } else {
+            on_ready(id);
+        }
+    }
+    void finish(OpId id);
+
+    // False, and no call, if the operation has already finished.
+    bool listen(OpRef ref, OpListener listener, uint32_t tag) {
+        if (is_finished(ref)) return false;
+        const uint32_t edge = edges_.take();
+        edges_[edge] = {listener, tag, std::exchange(nodes_[ref.id].first_waiter, edge)};
+        return true;
+    }
+
+    OpRef join(OpRef first, OpRef second);
+    void promote(OpRef ref, Priority priority) {
+        if (!is_finished(ref) && nodes_[ref.id].op.intent.priority < priority) raise(ref, priority);
+    }
+
+    bool is_finished(OpRef ref) const {
+        return ref.id == none || nodes_[ref.id].generation != ref.generation;
+    }
+    OpRef ref(OpId id) const { return {id, nodes_[id].generation}; }
+    Op& operator[](OpId id) { return nodes_[id].op; }
+    size_t size() const { return nodes_.in_use(); }
+
+private:
+    struct Node {
+        Op op;
+        uint32_t generation = 0, blockers = 0;
+        uint32_t first_waiter = none, first_prerequisite = none;
+    };
+    struct Waiter {
+        OpListener listener;  // empty where the tag is a dependent operation
+        uint32_t tag = 0, next = none;
+    };
+    struct Prerequisite {
+        OpRef op;
+        uint32_t next = none;
+    };
+
+    void raise(OpRef ref, Priority priority);
+
+    Pool<Node> nodes_;
+    Pool<Waiter> edges_;
+    Pool<Prerequisite> prerequisites_;
+    std::vector<OpRef> to_raise_;
+};
+
+}  // namespace kilnsim

@@ -1,0 +1,324 @@
+#include "nand/scheduler.h"
+
+#include <algorithm>
+
+#include "sim/error.h"
+
+namespace kilnsim {
+namespace {
+
+const ChoiceParam<uint8_t> arbitration{
+    {.key = "nand.arbitration",
+     .fallback = "command-first",
+     .help = "Who gets a free channel: whoever asked first; a die with read data; or a die with a read or "
+             "erase command to take, so that it works while others transfer.",
+     .choices = "fifo,data-first,command-first"}};
+
+ParamSpec suspends(std::string_view key, std::string_view help) {
+    return {.key = key, .fallback = "false", .help = help, .only_with = {"nand.read_priority", "true"}};
+}
+ParamSpec delay(std::string_view key, std::string_view fallback, std::string_view help,
+                std::string_view with) {
+    return {.key = key, .fallback = fallback, .max = "100s", .help = help, .only_with = {with, "true"}};
+}
+
+const SwitchParam suspend_programs{
+    suspends("nand.suspend_programs", "Whether a host read suspends a program.")};
+const SwitchParam suspend_erases{suspends("nand.suspend_erases", "Whether a host read suspends an erase.")};
+const TimeParam program_entry{
+    delay("nand.program_suspend_time", "20us", "Suspending a program.", "nand.suspend_programs")};
+const TimeParam program_resume{
+    delay("nand.program_resume_time", "0us", "Resuming a program.", "nand.suspend_programs")};
+const TimeParam erase_entry{
+    delay("nand.erase_suspend_time", "50us", "Suspending an erase.", "nand.suspend_erases")};
+const TimeParam erase_resume{
+    delay("nand.erase_resume_time", "0us", "Resuming an erase.", "nand.suspend_erases")};
+const CountParam max_suspensions{{.key = "nand.max_suspensions",
+                                  .fallback = "8",
+                                  .min = "1",
+                                  .max = "1_000_000",
+                                  .help = "Times that one program or erase may be suspended."}};
+const TimeParam least_left{
+    {.key = "nand.suspend_threshold",
+     .fallback = "0us",
+     .help =
+         "An operation with no more than this left, or than suspending it would take, is left to finish."}};
+
+}  // namespace
+
+Scheduler::Scheduler(const Config& config, const Geometry& geometry, const NandCosts& costs, const Ecc& ecc,
+                     Events& events, OpGraph& ops)
+    : costs_(costs),
+      ecc_(ecc),
+      events_(events),
+      ops_(ops),
+      rules_(config),
+      arbitration_(static_cast<Arbitration>(config[arbitration])),
+      program_suspension_{config[suspend_programs], config[program_entry], config[program_resume]},
+      erase_suspension_{config[suspend_erases], config[erase_entry], config[erase_resume]},
+      max_suspensions_(config[max_suspensions]),
+      least_worth_suspending_(config[least_left]),
+      decoding_(events, Handler::to<&Scheduler::end_decoding>(this)) {
+    for (DieId die = 0; die < geometry.dies; ++die) {
+        dies_.push_back({.queue = DieQueue(ops, rules_, geometry),
+                         .timer = events.add_timer(Handler::to<&Scheduler::on_die_timer>(this), die),
+                         .channel = die % geometry.channels});
+    }
+    for (ChannelId channel = 0; channel < geometry.channels; ++channel) {
+        channels_.push_back({.timer = events.add_timer(Handler::to<&Scheduler::mark_due>(this), channel)});
+    }
+    ops.on_ready = Callback<OpId>::to<&Scheduler::enqueue>(this);
+    ops.on_promoted = Callback<OpId>::to<&Scheduler::requeue>(this);
+}
+
+void Scheduler::enqueue(OpId id) {
+    ++active_ops_;
+    const DieId die = ops_[id].die;
+    dies_[die].queue.push(id);
+    consider(die);
+}
+
+void Scheduler::requeue(OpId id) {
+    DieQueue& queue = dies_[ops_[id].die].queue;
+    queue.remove(id);
+    queue.push(id);
+}
+
+// Called whenever a die's queue has grown, or the die has come free.
+void Scheduler::consider(DieId id) {
+    Die& die = dies_[id];
+    if (die.state == State::Writing) {
+        if (die.queue.has_overtaking_read()) try_suspending(die);
+    } else if (die.state == State::Idle) {
+        if (die.suspended.size == 0) {
+            if (!die.queue.empty()) ask_for_channel(id, State::WantsCommand);
+        } else if (die.queue.has_overtaking_read() && die.reads_while_suspended++ < rules_.overtake_limit) {
+            ask_for_channel(id, State::WantsCommand);
+        } else {
+            resume(die);
+        }
+    }
+}
+
+void Scheduler::ask_for_channel(DieId die, State want) {
+    dies_[die].state = want;
+    channels_[dies_[die].channel].waiting.push_back(die);
+    mark_due(dies_[die].channel);
+}
+
+void Scheduler::mark_due(ChannelId id) {
+    Channel& channel = channels_[id];
+    if (channel.is_due || channel.is_unloading || channel.waiting.empty()) return;
+    channel.is_due = true;
+    due_channels_.push_back(id);
+}
+
+void Scheduler::dispatch() {
+    for (const ChannelId id : due_channels_) {
+        Channel& channel = channels_[id];
+        channel.is_due = false;
+        while (!channel.waiting.empty() && !channel.is_unloading) {
+            if (channel.busy_until > events_.now()) {
+                if (!events_.is_set(channel.timer)) events_.set(channel.timer, channel.busy_until);
+                break;
+            }
+            Die& die = dies_[arbitrate(channel)];
+            if (die.state == State::WantsUnload) {
+                start_unloading(die);
+            } else {
+                start_command(die);
+            }
+        }
+    }
+    due_channels_.clear();
+}
+
+DieId Scheduler::arbitrate(Channel& channel) const {
+    auto winner = channel.waiting.begin();
+    if (channel.waiting.size() > 1 && arbitration_ != Arbitration::Fifo) {
+        const auto preferred = std::ranges::find_if(channel.waiting, [this](DieId id) {
+            const Die& die = dies_[id];
+            if (arbitration_ == Arbitration::DataFirst) return die.state == State::WantsUnload;
+            return die.state == State::WantsCommand && !die.queue.starts_with_program(die.suspended.size > 0);
+        });
+        if (preferred != channel.waiting.end()) winner = preferred;
+    }
+    const DieId id = *winner;
+    channel.waiting.erase(winner);
+    return id;
+}
+
+void Scheduler::occupy_channel(const Die& die, Time duration) {
+    channels_[die.channel].busy_until = events_.now() + duration;
+    counters_.channel_time += duration;
+}
+
+void Scheduler::start_command(Die& die) {
+    die.queue.take_next(die.group, die.suspended.size > 0);
+    const OpKind kind = ops_[die.group.ids[0]].kind;
+    ++(die.group.size > 1 ? counters_.multi_plane : counters_.single_plane)[static_cast<size_t>(kind)];
+
+    Time on_channel = 0;
+    Time in_array = 0;
+    for (const OpId id : die.group.members()) {
+        const Op& op = ops_[id];
+        on_channel += op.command_time + (kind == OpKind::Program ? costs_.transfer(op.bytes) : 0);
+        in_array = std::max(in_array, op.array_time);
+    }
+    for (const OpId id : die.group.members()) {
+        Op& op = ops_[id];
+        op.path.transfer += on_channel;
+        op.path.array += in_array;
+        op.path.cleaning += die.background_total - op.cleaning_before;
+        if (on_start) on_start(id);
+    }
+
+    hold(die);
+    occupy_channel(die, on_channel);
+    const Time ends = events_.now() + on_channel + in_array;
+    events_.set(die.timer, ends);
+    if (kind == OpKind::Read) {
+        die.state = State::Sensing;
+        die.unloaded = 0;
+    } else {
+        die.state = State::Writing;
+        die.write_starts = ends - in_array;
+        die.write_ends = ends;
+        die.suspensions = 0;
+    }
+}
+
+void Scheduler::start_unloading(Die& die) {
+    Op& op = ops_[die.group.ids[die.unloaded]];
+    const Time duration = costs_.transfer(op.bytes);
+    op.path.transfer += duration;
+    occupy_channel(die, duration);
+    channels_[die.channel].is_unloading = true;  // the die's timer frees the channel too
+    die.state = State::Unloading;
+    events_.set(die.timer, events_.now() + duration);
+}
+
+void Scheduler::on_die_timer(DieId id) {
+    Die& die = dies_[id];
+    if (die.state == State::Sensing) {
+        ask_for_channel(id, State::WantsUnload);
+    } else if (die.state == State::Unloading) {
+        end_unloading(id);
+    } else if (die.state == State::Writing) {
+        end_writing(id);
+    } else {
+        let_go(die);
+        die.state = State::Idle;
+        consider(id);
+    }
+}
+
+void Scheduler::end_unloading(DieId id) {
+    Die& die = dies_[id];
+    Channel& channel = channels_[die.channel];
+    const OpId read = die.group.ids[die.unloaded++];
+    channel.is_unloading = false;
+    mark_due(die.channel);
+    if (die.unloaded < die.group.size) {
+        ask_for_channel(id, State::WantsUnload);
+    } else {
+        let_go(die);
+        die.state = State::Idle;
+        consider(id);
+    }
+
+    Op& op = ops_[read];
+    const Time decode =
+        nearest(ecc_.codewords(op.bytes) * (op.retries > 0 ? ecc_.slowest_decode : op.decode_time));
+    if (decode == 0) {
+        end_decoding(read);
+        return;
+    }
+    const Time decoded = channel.decoder.reserve(events_.now(), decode);
+    op.path.ecc += decoded - events_.now();
+    decoding_.push(decoded, read);
+}
+
+void Scheduler::end_decoding(OpId id) {
+    Op& op = ops_[id];
+    if (op.retries == 0) {
+        finish(id);
+        return;
+    }
+    --op.retries;
+    begin_waiting(op);
+    dies_[op.die].queue.push(id, true);
+    consider(op.die);
+}
+
+void Scheduler::end_writing(DieId id) {
+    Die& die = dies_[id];
+    let_go(die);
+    die.state = State::Finishing;
+    for (const OpId op : die.group.members()) finish(op);
+    die.state = State::Idle;
+    consider(id);
+}
+
+void Scheduler::finish(OpId id) {
+    --active_ops_;
+    on_finish(id);
+}
+
+const Scheduler::Suspension& Scheduler::suspension_of(const OpGroup& group) const {
+    return ops_[group.ids[0]].kind == OpKind::Erase ? erase_suspension_ : program_suspension_;
+}
+
+void Scheduler::try_suspending(Die& die) {
+    const Suspension& suspension = suspension_of(die.group);
+    if (!suspension.allowed || die.suspensions >= max_suspensions_) return;
+    const Time stops = std::max(events_.now(), die.write_starts);
+    die.write_left = die.write_ends - stops;
+    if (die.write_left <= std::max(suspension.entry, least_worth_suspending_)) return;
+
+    ++die.suspensions;
+    ++counters_.suspensions[static_cast<size_t>(ops_[die.group.ids[0]].kind)];
+    die.suspended = die.group;
+    die.reads_while_suspended = 0;
+    die.state = State::Suspending;
+    events_.set(die.timer, stops + suspension.entry);
+}
+
+void Scheduler::resume(Die& die) {
+    die.group = std::exchange(die.suspended, {});
+    hold(die);
+    die.state = State::Writing;
+    die.write_starts = events_.now() + suspension_of(die.group).resume;
+    die.write_ends = die.write_starts + die.write_left;
+    events_.set(die.timer, die.write_ends);
+}
+
+void Scheduler::hold(Die& die) {
+    die.held_since = events_.now();
+    die.in_background = ops_[die.group.ids[0]].intent.is_background();
+}
+
+void Scheduler::let_go(Die& die) {
+    const Time held = events_.now() - die.held_since;
+    die_use_.total += held;
+    counters_.die_time += held;
+    if (!std::exchange(die.in_background, false)) return;
+    die.background_total += held;
+    die_use_.background += held;
+}
+
+void Scheduler::reset_statistics() { counters_ = {}; }
+
+void Scheduler::report(Report& report, Time span) const {
+    constexpr std::array kinds{"read", "program", "erase"};
+    for (size_t kind = 0; kind < kinds.size(); ++kind) {
+        report[concat("nand.commands.", kinds[kind])] = counters_.single_plane[kind];
+        report[concat("nand.commands.multi_plane_", kinds[kind])] = counters_.multi_plane[kind];
+        if (kind > 0) report[concat("nand.", kinds[kind], "_suspensions")] = counters_.suspensions[kind];
+    }
+    report["nand.die_utilisation"] = ratio(counters_.die_time, span) / static_cast<double>(dies_.size());
+    report["nand.channel_utilisation"] =
+        ratio(counters_.channel_time, span) / static_cast<double>(channels_.size());
+}
+
+}  // namespace kilnsim

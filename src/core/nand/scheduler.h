@@ -1,0 +1,121 @@
+#pragma once
+
+#include "nand/costs.h"
+#include "nand/die_queue.h"
+#include "nand/ecc.h"
+#include "sim/events.h"
+#include "sim/report.h"
+
+namespace kilnsim {
+
+// Die time that operations have used, and the part of it that went to background work.
+struct DieUse {
+    Time total = 0, background = 0;
+};
+
+// Runs ready operations on dies, channels and decoders. This is the only place where flash takes time.
+class Scheduler : Pinned {
+public:
+    Callback<OpId> on_start, on_finish;
+
+    Scheduler(const Config& config, const Geometry& geometry, const NandCosts& costs, const Ecc& ecc,
+              Events& events, OpGraph& ops);
+
+    // From here on, background work on its die counts as cleaning in the operation's path.
+    void begin_waiting(Op& op) const { op.cleaning_before = background_time(dies_[op.die]); }
+
+    // Commands start only once everything that happens at this instant has, so that they can be combined.
+    bool needs_dispatch() const { return !due_channels_.empty(); }
+    void dispatch();
+
+    bool is_busy() const { return active_ops_ > 0; }
+    const DieUse& die_use() const { return die_use_; }
+    void reset_statistics();
+    void report(Report& report, Time span) const;
+
+private:
+    enum class Arbitration : uint8_t { Fifo, DataFirst, CommandFirst };
+    enum class State : uint8_t {
+        Idle,
+        WantsCommand,
+        Sensing,
+        WantsUnload,
+        Unloading,
+        Writing,
+        Suspending,
+        Finishing
+    };
+
+    struct Suspension {
+        bool allowed = false;
+        Time entry = 0, resume = 0;
+    };
+
+    struct Die {
+        DieQueue queue;
+        TimerId timer = 0;
+        ChannelId channel = 0;
+        State state = State::Idle;
+        bool in_background = false;
+        uint32_t unloaded = 0, suspensions = 0, reads_while_suspended = 0;
+        Time held_since = 0, background_total = 0;
+        Time write_starts = 0, write_ends = 0, write_left = 0;
+        OpGroup group{}, suspended{};
+    };
+
+    struct Channel {
+        TimerId timer = 0;
+        Time busy_until = 0;
+        bool is_due = false, is_unloading = false;
+        std::vector<DieId> waiting{};
+        Server decoder{};
+    };
+
+    struct Counters {
+        std::array<uint64_t, 3> single_plane{}, multi_plane{}, suspensions{};  // by OpKind
+        Time channel_time = 0, die_time = 0;
+    };
+
+    void enqueue(OpId id);
+    void requeue(OpId id);
+    void consider(DieId die);
+    void ask_for_channel(DieId die, State want);
+    void mark_due(ChannelId channel);
+    DieId arbitrate(Channel& channel) const;
+    void start_command(Die& die);
+    void start_unloading(Die& die);
+    void occupy_channel(const Die& die, Time duration);
+    void on_die_timer(DieId id);
+    void end_unloading(DieId id);
+    void end_writing(DieId id);
+    void end_decoding(OpId id);
+    void finish(OpId id);
+    void try_suspending(Die& die);
+    void resume(Die& die);
+    const Suspension& suspension_of(const OpGroup& group) const;
+    void hold(Die& die);
+    void let_go(Die& die);
+
+    Time background_time(const Die& die) const {
+        return die.background_total + (die.in_background ? events_.now() - die.held_since : 0);
+    }
+
+    const NandCosts& costs_;
+    const Ecc& ecc_;
+    Events& events_;
+    OpGraph& ops_;
+    QueueRules rules_;
+    Arbitration arbitration_;
+    Suspension program_suspension_, erase_suspension_;
+    uint32_t max_suspensions_;
+    Time least_worth_suspending_;
+    std::vector<Die> dies_;
+    std::vector<Channel> channels_;
+    std::vector<ChannelId> due_channels_;
+    DelayLine decoding_;
+    uint64_t active_ops_ = 0;
+    DieUse die_use_;
+    Counters counters_;
+};
+
+}  // namespace kilnsim

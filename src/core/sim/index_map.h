@@ -1,0 +1,62 @@
+#pragma once
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "sim/archive.h"
+#include "sim/types.h"
+
+namespace kilnsim {
+
+// A hash table from a unit or a line to an index, with linear probing.
+class IndexMap {
+public:
+    size_t size() const { return size_; }
+    uint32_t find(uint64_t key) const { return static_cast<uint32_t>(slots_[place_of(key)].index); }
+
+    // The key must be new.
+    void insert(uint64_t key, uint32_t index) {
+        if (2 * ++size_ > slots_.size()) grow();
+        slots_[place_of(key)] = {key, index};
+    }
+
+    // The key must be there.
+    void erase(uint64_t key) {
+        size_t hole = place_of(key);
+        for (size_t place = wrap(hole + 1); slots_[place].key != nowhere; place = wrap(place + 1)) {
+            if (wrap(place - home_of(slots_[place].key)) < wrap(place - hole)) continue;
+            slots_[hole] = slots_[place];
+            hole = place;
+        }
+        slots_[hole] = {};
+        --size_;
+    }
+
+    void serialize(Archive& archive) { archive(slots_, size_, shift_); }
+
+private:
+    struct Slot {
+        uint64_t key = nowhere, index = none;
+    };
+
+    size_t wrap(size_t place) const { return place & (slots_.size() - 1); }
+    size_t home_of(uint64_t key) const { return key * 0x9e3779b97f4a7c15 >> shift_; }
+    size_t place_of(uint64_t key) const {
+        size_t place = home_of(key);
+        while (slots_[place].key != key && slots_[place].key != nowhere) place = wrap(place + 1);
+        return place;
+    }
+    void grow() {
+        --shift_;
+        for (const Slot& slot : std::exchange(slots_, std::vector<Slot>(2 * slots_.size()))) {
+            if (slot.key != nowhere) slots_[place_of(slot.key)] = slot;
+        }
+    }
+
+    std::vector<Slot> slots_ = std::vector<Slot>(16);
+    uint64_t size_ = 0;
+    uint32_t shift_ = 60;
+};
+
+}  // namespace kilnsim

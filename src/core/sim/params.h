@@ -1,0 +1,141 @@
+#pragma once
+
+// Each parameter is declared once, as a static object beside the code that uses it. Checking, `kilnsim
+// describe` and the reference page all read those declarations.
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sim/quantity.h"
+
+namespace kilnsim {
+
+enum class Scope : uint8_t { Device, Flow };
+
+// A parameter applies only while `key` has this `value` (or any other, if `negated`), and is refused
+// otherwise.
+struct Condition {
+    std::string_view key{}, value{};
+    bool negated = false;
+};
+
+struct ParamSpec {
+    std::string_view key{};
+    std::string_view fallback{};
+    std::string_view min{}, max{};  // as the user would write them
+    std::string_view help{};
+    std::string_view choices{};  // of a ChoiceParam, in the order of its enumeration
+    Condition only_with{};
+    bool shapes_state = false;  // a saved device fits only where this has the same value
+    Scope scope = Scope::Device;
+};
+
+struct Choice {
+    std::string_view name, help;
+};
+
+class Param : Pinned {
+public:
+    enum class Form : uint8_t { Quantity, List, Choice, Policy, Text };
+
+    Param(const ParamSpec& spec, Form form, Dimension dimension = Dimension::Count);
+    static const std::vector<const Param*>& all();
+
+    std::vector<Choice> choices() const;
+    std::string type_name() const;
+    std::vector<Quantity> quantities(std::string_view text) const;
+    size_t choice_index(std::string_view text) const;
+    std::string canonical(std::string_view text) const;  // also checks the text
+
+    const ParamSpec spec;
+    const Form form;
+    const Dimension dimension;
+};
+
+// Makes a choice known to the PolicyParam of that key.
+void add_policy_choice(std::string_view key, Choice choice);
+
+template <typename Value, Dimension Of>
+struct QuantityParam : Param {
+    explicit QuantityParam(const ParamSpec& declared) : Param(declared, Form::Quantity, Of) {}
+
+    static Value convert(const Quantity& quantity) {
+        if constexpr (std::is_same_v<Value, Quantity>) {
+            return quantity;
+        } else if constexpr (std::is_floating_point_v<Value>) {
+            return static_cast<Value>(quantity.value);
+        } else {
+            return static_cast<Value>(quantity.whole());
+        }
+    }
+    Value read(std::string_view text) const { return convert(quantities(text).front()); }
+};
+
+template <typename Value, Dimension Of>
+struct ListParam : Param {
+    explicit ListParam(const ParamSpec& declared) : Param(declared, Form::List, Of) {}
+
+    std::vector<Value> read(std::string_view text) const {
+        std::vector<Value> values;
+        for (const Quantity& each : quantities(text))
+            values.push_back(QuantityParam<Value, Of>::convert(each));
+        return values;
+    }
+};
+
+template <typename Enum>
+struct ChoiceParam : Param {
+    explicit ChoiceParam(const ParamSpec& declared) : Param(declared, Form::Choice) {}
+    Enum read(std::string_view text) const { return static_cast<Enum>(choice_index(text)); }
+};
+
+struct SwitchParam : ChoiceParam<bool> {
+    explicit SwitchParam(ParamSpec declared) : ChoiceParam((declared.choices = "false,true", declared)) {}
+};
+
+struct TextParam : Param {
+    explicit TextParam(const ParamSpec& declared, Form kind = Form::Text) : Param(declared, kind) {}
+    static std::string_view read(std::string_view text) { return text; }
+};
+
+using CountParam = QuantityParam<uint32_t, Dimension::Count>;  // give it a `max` that fits 32 bits
+using LongCountParam = QuantityParam<uint64_t, Dimension::Count>;
+using NumberParam = QuantityParam<double, Dimension::Number>;
+using SizeParam = QuantityParam<uint64_t, Dimension::Size>;
+using TimeParam = QuantityParam<Time, Dimension::Duration>;
+using BandwidthParam = QuantityParam<double, Dimension::Bandwidth>;
+using FrequencyParam = QuantityParam<double, Dimension::Frequency>;
+using EnergyParam = QuantityParam<double, Dimension::Energy>;
+using PowerParam = QuantityParam<double, Dimension::Power>;
+using PortionParam = QuantityParam<Quantity, Dimension::Portion>;
+using TimeListParam = ListParam<Time, Dimension::Duration>;
+
+using Settings = std::map<std::string, std::string, std::less<>>;
+
+// Checked settings. Lists are written with commas.
+class Config {
+public:
+    explicit Config(Settings given, Scope scope = Scope::Device);
+
+    // The keys that would be refused as doing nothing. Unknown keys and bad values are refused here too.
+    static std::vector<std::string> inapplicable(Settings given);
+
+    auto operator[](const auto& param) const { return param.read(text(param)); }
+    bool is_given(const Param& param) const { return given_.contains(param.spec.key); }
+    bool applies(const Param& param) const;
+
+    Settings resolved() const;     // every parameter that applies, defaults included
+    Settings state_shape() const;  // those that a saved device must share, in canonical form
+
+private:
+    std::vector<std::string> check() const;
+    std::string_view text(const Param& param) const;
+    const Param& find(std::string_view key) const;
+
+    Settings given_;
+    Scope scope_;
+};
+
+}  // namespace kilnsim

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "sim/types.h"
+
+namespace kilnsim {
+
+// Hosts use Low to Urgent. The two ends are for the device's own work.
+enum class Priority : uint8_t { Lowest, Low, Medium, High, Urgent, Highest };
+
+enum class DataKind : uint8_t { Data, Metadata, Journal };
+
+// What the host says about a request. It stays with the data down to the mapping.
+struct Tags {
+    uint32_t app = 0, file = 0;  // 0 is none
+    DataKind kind = DataKind::Data;
+    uint8_t guest = 0;
+    Priority priority = Priority::Medium;
+};
+
+// Bytes within one mapping unit.
+struct Extent {
+    uint32_t begin = 0, end = 0;
+    uint32_t size() const { return end - begin; }
+};
+
+}  // namespace kilnsim

@@ -1,0 +1,281 @@
+#include "tier/cache.h"
+
+#include "sim/error.h"
+
+namespace kilnsim {
+namespace {
+
+constexpr Condition with_cache{"cache.size", "0", true};
+
+const SizeParam cache_size{
+    {.key = "cache.size", .fallback = "0B", .max = "1TiB", .help = "The DRAM data cache; 0B for none."}};
+const PortionParam write_limit{
+    {.key = "cache.write_limit",
+     .fallback = "100%",
+     .help = "How much of the cache may be on its way to flash. Writes wait beyond it.",
+     .only_with = with_cache}};
+const NumberParam destage_level{
+    {.key = "cache.destage_level",
+     .fallback = "0.5",
+     .max = "1",
+     .help = "The least recently written data goes to flash while this share of cache.write_limit is dirty.",
+     .only_with = with_cache}};
+const TimeParam flush_after{
+    {.key = "cache.flush_after",
+     .fallback = "1s",
+     .help = "The cache flushes itself once no write has come for this long; or never.",
+     .only_with = with_cache}};
+const TimeParam hot_window{
+    {.key = "cache.hot_window",
+     .fallback = "0s",
+     .help = "Data written twice within a window of this length stays dirty in the part of the cache beyond "
+             "cache.write_limit, until evicted or flushed. 0s: off.",
+     .only_with = with_cache}};
+const SwitchParam keep_reads{{.key = "cache.reads",
+                              .fallback = "false",
+                              .help = "Whether data that is read is kept, in room that writes are not using.",
+                              .only_with = with_cache}};
+const TimeParam latency{{.key = "cache.latency",
+                         .fallback = "0ns",
+                         .max = "1s",
+                         .help = "Fixed time of a host access to the cache.",
+                         .only_with = with_cache}};
+const BandwidthParam bandwidth{{.key = "cache.bandwidth",
+                                .fallback = "unlimited",
+                                .min = "1kB/s",
+                                .help = "Data rate of host accesses to the cache.",
+                                .only_with = with_cache}};
+const EnergyParam byte_energy{{.key = "energy.cache_byte",
+                               .fallback = "0J",
+                               .help = "Moving a byte into or out of the cache.",
+                               .only_with = with_cache}};
+
+constexpr uint64_t all_known = nowhere;
+
+constexpr uint64_t bits_between(uint64_t first, uint64_t end) {
+    return end > first ? all_known >> (64 - (end - first)) << first : 0;
+}
+
+}  // namespace
+
+Cache::Cache(const Config& config, UnitStore& below, Flash& flash, Events& events)
+    : below_(below),
+      flash_(flash),
+      events_(events),
+      unit_size_(flash.geometry.unit_size),
+      granule_(unit_size_ / 64),
+      batch_(flash.geometry.units_per_program),
+      capacity_(config[cache_size] / unit_size_),
+      write_limit_(std::min(capacity_, config[write_limit].of(config[cache_size]) / unit_size_)),
+      destage_level_(
+          std::max<uint64_t>(batch_, nearest(config[destage_level] * static_cast<double>(write_limit_)))),
+      keeps_reads_(config[keep_reads]),
+      hot_window_(config[hot_window]),
+      latency_(config[latency]),
+      byte_time_(1e9 / config[bandwidth]),
+      byte_energy_(config[byte_energy]),
+      flush_timer_(events, config[flush_after], Callback<>::to<&Cache::on_quiet>(this)) {
+    if (config[cache_size] > 0 && write_limit_ == 0) {
+        refuse("cache.size and cache.write_limit must each hold a mapping unit (", size_text(unit_size_),
+               "): raise them, or set cache.size = \"0B\"");
+    }
+    if (hot_window_ > 0 && write_limit_ == capacity_) {
+        refuse(
+            "cache.hot_window keeps data beyond cache.write_limit, which is the whole cache: lower that "
+            "limit");
+    }
+}
+
+uint64_t Cache::covered_by(Extent extent) const {
+    if (extent.size() == unit_size_) return all_known;
+    return bits_between(divide_up(extent.begin, granule_), extent.end / granule_);
+}
+
+uint64_t Cache::touched_by(Extent extent) const {
+    return bits_between(extent.begin / granule_, divide_up(extent.end, granule_));
+}
+
+uint32_t Cache::insert(Unit unit) {
+    if (is_full()) drop(list(State::Clean).entries.front);
+    const uint32_t id = entries_.take();
+    entries_[id].unit = unit;
+    entries_[id].known = 0;
+    entries_[id].state = State::Clean;
+    list(State::Clean).entries.push_back(entries_, id);
+    ++list(State::Clean).size;
+    index_.insert(unit, id);
+    return id;
+}
+
+void Cache::unlink(uint32_t id) {
+    List& from = list(entries_[id].state);
+    from.entries.remove(entries_, id);
+    --from.size;
+}
+
+void Cache::move(uint32_t id, State state) {
+    unlink(id);
+    entries_[id].state = state;
+    list(state).entries.push_back(entries_, id);
+    ++list(state).size;
+}
+
+void Cache::drop(uint32_t id) {
+    unlink(id);
+    index_.erase(entries_[id].unit);
+    entries_[id].source = {};
+    entries_.give_back(id);
+}
+
+Source Cache::read(Unit unit, Extent extent, const Tags& tags, bool keep) {
+    const uint32_t id = index_.size() == 0 ? none : index_.find(unit);
+    if (id != none && (touched_by(extent) & ~entries_[id].known) == 0) {
+        ++counters_.read_hits;
+        unserved_bytes_ += extent.size();
+        if (entries_[id].state == State::Clean) move(id, State::Clean);
+        return entries_[id].source;
+    }
+    ++counters_.read_misses;
+    keep = keep && id == none && can_insert();
+    Source source = below_.read(unit, keep ? unit_size_ : extent.size(), tags);
+    if (id != none) source.data = entries_[id].source.data.over(source.data);
+    if (keep) {
+        Entry& entry = entries_[insert(unit)];
+        entry.known = all_known;
+        entry.source = source;
+        counters_.bytes_moved += unit_size_;
+    }
+    return source;
+}
+
+bool Cache::was_written_lately(Unit unit) {
+    if (events_.now() >= window_ends_) {
+        written_lately_ = {};
+        window_ends_ = later(events_.now(), hot_window_);
+    }
+    return written_lately_.find(unit) != none;
+}
+
+bool Cache::try_write(Unit unit, Extent extent, const Data& data, const Tags& tags) {
+    if (flushing_) return false;
+    const bool hot = hot_window_ > 0 && was_written_lately(unit);
+    const auto state_of = [this](uint32_t id) { return id == none ? State::Clean : entries_[id].state; };
+    uint32_t id = index_.find(unit);
+    const bool fits_as_hot = hot && size(State::Hot) < capacity_ - write_limit_ && can_insert();
+    if (state_of(id) == State::Clean && !fits_as_hot && !has_write_room()) return false;
+
+    ++(state_of(id) == State::Clean ? counters_.write_misses : counters_.write_hits);
+    if (id == none) id = insert(unit);
+    Entry& entry = entries_[id];
+    const bool whole = extent.size() == unit_size_;
+    entry.source = whole || !entry.source.data ? Source{whole ? OpRef{} : entry.source.ready, data}
+                                               : Source{entry.source.ready, data.over(entry.source.data)};
+    entry.known |= covered_by(extent);
+    entry.tags = tags;
+    move(id, hot || entry.state == State::Hot ? State::Hot : State::Due);
+    if (size(State::Hot) > capacity_ - write_limit_) move(list(State::Hot).entries.front, State::Due);
+    if (hot_window_ > 0 && !hot) written_lately_.insert(unit, 0);
+
+    unserved_bytes_ += extent.size();
+    flush_timer_.touch();
+    destage();
+    return true;
+}
+
+bool Cache::has_write_room() {
+    const auto has_room = [this] { return size(State::Due) + in_flight_ < write_limit_; };
+    if (has_room()) return true;
+    if (flash_.has_host_programs()) return false;
+    // No room is on its way: the cache is smaller than the programs that it is filling.
+    owed_ = std::max<uint64_t>(owed_, batch_);
+    destage();
+    if (!has_room() && !flash_.has_host_programs()) below_.close_programs();
+    return has_room();
+}
+
+std::optional<OpRef> Cache::try_write_through(Unit unit, Extent extent, const Data& data, const Tags& tags) {
+    const uint32_t id = index_.size() == 0 ? none : index_.find(unit);
+    UnitWrite write{unit, extent.size(), {{}, data}, tags};
+    if (id != none && extent.size() < unit_size_) {
+        const Entry& entry = entries_[id];
+        write.bytes = std::max(extent.size(), known_bytes(entry.known | covered_by(extent)));
+        write.source = {entry.source.ready, data.over(entry.source.data)};
+    }
+    const std::optional<OpRef> program = below_.try_write(write);
+    if (program && id != none) drop(id);
+    return program;
+}
+
+void Cache::discard(Unit first, Unit end) {
+    if (end - first <= index_.size()) {
+        for (Unit unit = first; unit < end; ++unit) {
+            if (const uint32_t id = index_.find(unit); id != none) drop(id);
+        }
+    } else {
+        for (const List& each : lists_) {
+            for (uint32_t next = each.entries.front; next != none;) {
+                const uint32_t id = std::exchange(next, entries_[next].links.next);
+                if (entries_[id].unit >= first && entries_[id].unit < end) drop(id);
+            }
+        }
+    }
+    below_.discard(first, end);
+}
+
+void Cache::destage() {
+    while (size(State::Due) > 0 && (owed_ > 0 || size(State::Due) >= destage_level_)) {
+        if (owed_ == 0) owed_ = batch_;
+        const uint32_t id = list(State::Due).entries.front;
+        const Entry& entry = entries_[id];
+        const std::optional<OpRef> program =
+            below_.try_write({entry.unit, known_bytes(entry.known), entry.source, entry.tags});
+        if (!program) return;
+        --owed_;
+        counters_.bytes_moved += known_bytes(entry.known);
+        drop(id);
+        if (flash_.ops.listen(*program, OpListener::to<&Cache::on_programmed>(this), 0)) ++in_flight_;
+    }
+    owed_ = 0;
+    if (std::exchange(closes_when_paid_, false)) below_.close_programs();
+}
+
+void Cache::on_programmed(uint32_t /*tag*/, const OpPath& /*path*/) { --in_flight_; }
+
+bool Cache::try_flush(uint64_t keep) {
+    flush_timer_.stop();
+    owed_ = dirty_units() - std::min(keep, dirty_units());
+    while (size(State::Due) < owed_) move(list(State::Hot).entries.front, State::Due);
+    closes_when_paid_ = true;
+    destage();
+    flushing_ = closes_when_paid_;
+    return !flushing_;
+}
+
+void Cache::on_quiet() {
+    const bool host_is_flushing = flushing_;
+    try_flush();
+    flushing_ = host_is_flushing;
+}
+
+Time Cache::serve_accesses() {
+    const uint64_t bytes = std::exchange(unserved_bytes_, 0);
+    counters_.bytes_moved += bytes;
+    if (bytes == 0 || !flash_.is_timed()) return 0;
+    return memory_.reserve(events_.now(), latency_ + nearest(static_cast<double>(bytes) * byte_time_));
+}
+
+void Cache::forget() {
+    while (size(State::Clean) > 0) drop(list(State::Clean).entries.front);
+    window_ends_ = 0;
+}
+
+void Cache::report(Report& report) const {
+    report["energy.cache_j"] = static_cast<double>(counters_.bytes_moved) * byte_energy_;
+    if (!exists()) return;
+    report["cache.read_hits"] = counters_.read_hits;
+    report["cache.read_misses"] = counters_.read_misses;
+    report["cache.write_hits"] = counters_.write_hits;
+    report["cache.write_misses"] = counters_.write_misses;
+}
+
+}  // namespace kilnsim

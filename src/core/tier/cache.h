@@ -1,0 +1,97 @@
+#pragma once
+
+#include "ftl/unit_store.h"
+#include "nand/flash.h"
+#include "sim/index_map.h"
+
+namespace kilnsim {
+
+// The controller's volatile data cache, in mapping units. Written data leaves it in whole programs, and its
+// room comes back only when those have ended.
+class Cache : Pinned {
+public:
+    Cache(const Config& config, UnitStore& below, Flash& flash, Events& events);
+
+    bool exists() const { return capacity_ > 0; }
+    bool keeps_reads_by_default() const { return keeps_reads_; }
+    uint64_t dirty_units() const { return size(State::Due) + size(State::Hot); }
+
+    Source read(Unit unit, Extent extent, const Tags& tags, bool keep);
+    // Both give nothing, or false, while there is no room. Try again when a flash write has finished.
+    bool try_write(Unit unit, Extent extent, const Data& data, const Tags& tags);
+    std::optional<OpRef> try_write_through(Unit unit, Extent extent, const Data& data, const Tags& tags);
+    void discard(Unit first, Unit end);
+
+    // True once all but `keep` dirty units have been handed down. Until then it takes no new ones.
+    bool try_flush(uint64_t keep = 0);
+    bool is_flushing() const { return flushing_; }
+    void close_programs() { below_.close_programs(); }
+    void resume() { destage(); }
+
+    // When the memory has served the host's accesses since the last call.
+    Time serve_accesses();
+
+    void forget();  // the clean entries and the history: what does not outlast a power cycle
+    void reset_statistics() { counters_ = {}; }
+    void report(Report& report) const;
+
+private:
+    enum class State : uint8_t { Clean, Due, Hot };
+
+    struct Entry {
+        Unit unit = 0;
+        uint64_t known = 0;  // a bit for each 64th of the unit
+        Source source;
+        Tags tags;
+        State state = State::Clean;
+        Links links;
+    };
+
+    struct List {
+        IndexList entries;
+        uint64_t size = 0;
+    };
+
+    struct Counters {
+        uint64_t read_hits = 0, read_misses = 0, write_hits = 0, write_misses = 0, bytes_moved = 0;
+    };
+
+    List& list(State state) { return lists_[static_cast<size_t>(state)]; }
+    uint64_t size(State state) const { return lists_[static_cast<size_t>(state)].size; }
+    bool is_full() const { return index_.size() + in_flight_ >= capacity_; }
+    bool can_insert() const { return !is_full() || size(State::Clean) > 0; }
+    uint64_t covered_by(Extent extent) const;
+    uint64_t touched_by(Extent extent) const;
+    uint32_t known_bytes(uint64_t known) const { return std::popcount(known) * granule_; }
+
+    uint32_t insert(Unit unit);
+    void move(uint32_t id, State state);
+    void unlink(uint32_t id);
+    void drop(uint32_t id);
+    bool was_written_lately(Unit unit);
+    bool has_write_room();
+    void destage();
+    void on_programmed(uint32_t tag, const OpPath& path);
+    void on_quiet();
+
+    UnitStore& below_;
+    Flash& flash_;
+    Events& events_;
+    uint32_t unit_size_, granule_, batch_;
+    uint64_t capacity_, write_limit_, destage_level_;
+    bool keeps_reads_;
+    Time hot_window_, latency_;
+    double byte_time_, byte_energy_;
+    QuietTimer flush_timer_;
+    Server memory_;
+
+    Pool<Entry> entries_;
+    IndexMap index_, written_lately_;
+    Time window_ends_ = 0;
+    std::array<List, 3> lists_{};
+    uint64_t in_flight_ = 0, owed_ = 0, unserved_bytes_ = 0;
+    bool closes_when_paid_ = false, flushing_ = false;
+    Counters counters_;
+};
+
+}  // namespace kilnsim

@@ -1,0 +1,95 @@
+#include "workload/flow.h"
+
+#include "device/device.h"
+#include "sim/error.h"
+
+namespace kilnsim {
+namespace {
+
+constexpr Scope flow = Scope::Flow;
+
+const CountParam queue_depth{
+    {.key = "queue_depth",
+     .fallback = "1",
+     .min = "1",
+     .max = "1_000_000",
+     .help = "Closed loop: this many requests are outstanding. On a trace it replaces the times.",
+     .scope = flow}};
+const LongCountParam request_count{
+    {.key = "requests",
+     .fallback = "0",
+     .help = "The flow ends after this many, not counting the warm-up. 0: no limit.",
+     .scope = flow}};
+const TimeParam lasts{{.key = "duration",
+                       .fallback = "never",
+                       .min = "1ns",
+                       .help = "The flow ends after this long, not counting the warm-up.",
+                       .scope = flow}};
+const TimeParam delay{
+    {.key = "delay", .fallback = "0s", .max = "3650d", .help = "When the flow begins.", .scope = flow}};
+const ChoiceParam<DataKind> kind{{.key = "kind",
+                                  .fallback = "data",
+                                  .help = "What the requests are tagged as.",
+                                  .choices = "data,metadata,journal",
+                                  .scope = flow}};
+const ChoiceParam<uint8_t> priority{
+    {.key = "priority",
+     .fallback = "medium",
+     .help = "At each die, urgent goes first, and high, medium and low share 4 : 2 : 1.",
+     .choices = "low,medium,high,urgent",
+     .scope = flow}};
+const ChoiceParam<CacheUse> cache{
+    {.key = "cache",
+     .fallback = "default",
+     .help = "What the device's cache keeps for this flow. Its reads can always hit.",
+     .choices = "default,off,writes,reads,writes-and-reads",
+     .scope = flow}};
+const CountParam partition{{.key = "partition",
+                            .fallback = "0",
+                            .max = "1_000_000",
+                            .help = "Which of the device's ftl.partitions the flow's addresses lie in.",
+                            .scope = flow}};
+const PortionParam offset{{.key = "offset",
+                           .fallback = "0B",
+                           .help = "Where its addresses start in the partition.",
+                           .scope = flow}};
+const PortionParam span{{.key = "span",
+                         .fallback = "0B",
+                         .help = "How far its addresses reach from there. 0B: to the partition's end.",
+                         .scope = flow}};
+
+}  // namespace
+
+Flow::Flow(const Config& config, uint32_t app, std::unique_ptr<RequestSource> requests_from, bool has_times)
+    : source(std::move(requests_from)),
+      is_open_loop(has_times && !config.is_given(queue_depth)),
+      depth(config[queue_depth]),
+      requests(config[request_count] == 0 ? nowhere : config[request_count]),
+      start(config[delay]),
+      duration(config[lasts]) {
+    prototype.cache = config[cache];
+    prototype.tags = {
+        .app = app, .kind = config[kind], .priority = static_cast<Priority>(config[priority] + 1)};
+}
+
+ByteRange range_of_flow(const Config& config, const Device& device) {
+    const std::vector<Partition>& partitions = device.layout().partitions();
+    if (config[partition] >= partitions.size()) {
+        refuse("partition = ", config[partition], ", but the device has ", partitions.size(),
+               ", numbered from 0: add it to ftl.partitions");
+    }
+    const uint64_t unit = device.geometry().unit_size;
+    const uint64_t whole = partitions[config[partition]].units * unit;
+    const auto bytes = [&](const Quantity& portion) {
+        return portion.is_share ? portion.of(whole) / unit * unit : portion.whole();
+    };
+    const uint64_t first = bytes(config[offset]);
+    const uint64_t size = config[span].value == 0 ? whole - std::min(first, whole) : bytes(config[span]);
+    if (size == 0 || first > whole || size > whole - first) {
+        refuse("offset and span must give a range within the ", size_text(static_cast<double>(whole)),
+               " that the host sees: change them, or use a larger device");
+    }
+    return {partitions[config[partition]].first * unit + first, size};
+}
+
+}  // namespace kilnsim

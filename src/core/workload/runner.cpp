@@ -1,0 +1,146 @@
+#include "workload/runner.h"
+
+#include "sim/error.h"
+
+namespace kilnsim {
+namespace {
+
+const TimeParam untimed_step{{.key = "sim.untimed_step",
+                              .fallback = "100us",
+                              .min = "1ns",
+                              .max = "1d",
+                              .help = "In an untimed run, the time between a closed loop's requests."}};
+
+// Beyond this an overloaded open loop holds its requests back, with their arrival times, so memory stays
+// bounded.
+constexpr uint64_t most_outstanding = 1 << 16;
+
+}  // namespace
+
+Runner::Runner(Device& device, std::vector<Flow> flows, Options options)
+    : device_(device),
+      options_(std::move(options)),
+      untimed_step_(device.config()[untimed_step]),
+      warmup_left_(options_.warmup_requests),
+      warming_up_(warmup_left_ > 0) {
+    for (Flow& flow : flows) {
+        flow.prototype.flow = static_cast<uint32_t>(flows_.size());
+        const Time origin = device.now() + flow.start;
+        flows_.push_back({.flow = std::move(flow), .origin = origin, .due = origin});
+    }
+    device.on_completion = Callback<const Completion&>::to<&Runner::complete>(this);
+}
+
+void Runner::run() {
+    // The warm-up's requests finish before the figures start. The flows' clocks stand still meanwhile.
+    if (warming_up_) {
+        run_phase();
+        warming_up_ = false;
+        const Time pause = warmup_left_ == 0 ? device_.now() - warmup_ended_ : 0;
+        for (Running& running : flows_) {
+            running.origin += pause;
+            running.due += pause;
+            running.issued = 0;
+        }
+    }
+    device_.reset_statistics();
+    const uint64_t dirty_before = device_.dirty_units();
+    for (Running& running : flows_)
+        running.ends = later(std::max(device_.now(), running.origin), running.flow.duration);
+    run_phase();
+    device_.drain(dirty_before);
+}
+
+void Runner::run_phase() {
+    Time next_arrival = 0;
+    arrivals_changed_ = true;
+    for (uint64_t turn = 1;; ++turn) {
+        if (turn % 1024 == 0) beat();
+        if (std::exchange(arrivals_changed_, false)) {
+            next_arrival = never;
+            for (Running& running : flows_) {
+                issue_due(running);
+                if (running.has_next && may_issue(running))
+                    next_arrival = std::min(next_arrival, running.due);
+            }
+        }
+        if (warming_up_ && warmup_left_ == 0) next_arrival = never;
+        if (next_arrival == never && device_.outstanding() == 0) return;
+        if (next_arrival != never && next_arrival <= device_.next_event_time()) {
+            device_.advance_to(next_arrival);
+            arrivals_changed_ = true;
+        } else {
+            ensure(device_.next_event_time() != never, "the run ended with requests outstanding");
+            device_.step();
+        }
+    }
+}
+
+bool Runner::may_issue(const Running& running) const {
+    const Flow& flow = running.flow;
+    return running.outstanding < (flow.is_open_loop ? most_outstanding : flow.depth) &&
+           (warming_up_ ? warmup_left_ > 0 : running.issued < flow.requests);
+}
+
+bool Runner::prepare_next(Running& running) {
+    if (!running.has_next && !running.has_ended) {
+        running.next = running.flow.prototype;
+        ++running.flow.prototype.id;
+        running.has_next = running.flow.source->next(running.next);
+        if (running.flow.is_open_loop) running.due = later(running.origin, running.next.arrival);
+    }
+    const Time arrival = running.flow.is_open_loop ? running.due : std::max(running.due, device_.now());
+    running.has_next = running.has_next && arrival < running.ends && !device_.is_worn_out();
+    running.has_ended = !running.has_next;
+    return running.has_next;
+}
+
+void Runner::issue_due(Running& running) {
+    while (may_issue(running) && prepare_next(running) && running.due <= device_.now()) {
+        running.next.arrival = running.flow.is_open_loop ? running.due : device_.now();
+        running.has_next = false;
+        ++running.outstanding;
+        ++running.issued;
+        if (warming_up_ && --warmup_left_ == 0) warmup_ended_ = device_.now();
+        if (!device_.is_timed() && !running.flow.is_open_loop) running.due = device_.now() + untimed_step_;
+        device_.submit(running.next);
+    }
+}
+
+void Runner::complete(const Completion& completion) {
+    Running& running = flows_[completion.request.flow];
+    const bool was_held_back = running.outstanding-- == most_outstanding;
+    if (++completed_ % 4096 == 0) beat();
+    if (options_.on_completion && !warming_up_) options_.on_completion(completion);
+    if (!device_.is_timed()) return;
+    if (running.flow.is_open_loop) {
+        arrivals_changed_ = arrivals_changed_ || was_held_back;
+    } else {
+        issue_due(running);
+    }
+}
+
+void Runner::beat() {
+    if (options_.heartbeat) options_.heartbeat();
+    if (std::exchange(last_beat_time_, device_.now()) != device_.now()) completed_at_that_time_ = completed_;
+    for (const Running& running : flows_) {
+        const bool needs_time =
+            running.flow.requests == nowhere && running.ends != never && !running.has_ended;
+        if (needs_time && completed_ - completed_at_that_time_ > 10'000'000) {
+            refuse(
+                "requests take no time on this device, so the flow's duration never passes: give requests "
+                "instead");
+        }
+    }
+}
+
+double Runner::share_done(size_t flow) const {
+    const Running& running = flows_[flow];
+    if (warming_up_) return 0;
+    const double of_requests = ratio(running.issued, running.flow.requests);
+    if (running.ends == never) return of_requests;
+    return std::max(of_requests,
+                    1 - ratio(running.ends - std::min(running.ends, device_.now()), running.flow.duration));
+}
+
+}  // namespace kilnsim

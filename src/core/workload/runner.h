@@ -1,0 +1,54 @@
+#pragma once
+
+#include "device/device.h"
+#include "workload/flow.h"
+
+namespace kilnsim {
+
+// Drives a device with flows that run together.
+class Runner : Pinned {
+public:
+    struct Options {
+        uint64_t warmup_requests = 0;
+        std::function<void()> heartbeat;                       // called often; it may throw to stop the run
+        std::function<void(const Completion&)> on_completion;  // of measured requests
+    };
+
+    Runner(Device& device, std::vector<Flow> flows, Options options);
+    ~Runner() { device_.on_completion = {}; }
+
+    // Leaves the device ready for its report. The cache has been flushed as far as this run filled it.
+    void run();
+
+    uint64_t completed() const { return completed_; }
+    double share_done(size_t flow) const;  // of its requests or its duration
+
+private:
+    struct Running {
+        Flow flow;
+        Request next{};
+        bool has_next = false, has_ended = false;
+        Time origin = 0, ends = never;  // of its arrival times, and of its duration
+        Time due = 0;
+        uint64_t outstanding = 0, issued = 0;
+    };
+
+    void run_phase();
+    void issue_due(Running& running);
+    bool prepare_next(Running& running);
+    bool may_issue(const Running& running) const;
+    void complete(const Completion& completion);
+    void beat();
+
+    Device& device_;
+    Options options_;
+    Time untimed_step_;
+    std::vector<Running> flows_;
+    uint64_t warmup_left_;
+    bool warming_up_;
+    bool arrivals_changed_ = true;
+    Time warmup_ended_ = 0, last_beat_time_ = never;
+    uint64_t completed_ = 0, completed_at_that_time_ = 0;
+};
+
+}  // namespace kilnsim
