@@ -1,13 +1,69 @@
-"""Runs every linter over the checkout. Name some of `python`, `format` and `tidy` to run only those."""
+"""Runs every linter over the checkout. Name some of `python`, `format` and `tidy` to run only those, or name
+C++ files to tidy only them. CLANG_FORMAT and CLANG_TIDY choose the programs; the settings are for version 19."""
 
+import os
+import shutil
 import subprocess
 import sys
+import sysconfig
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import nanobind
+
+# These compile only against another project's headers, so they are formatted and not tidied.
+NEEDS_OTHER_HEADERS = ("ext/gem5/", "workloads/guest/kernel/")
 
 
-def main() -> int:
-    commands = [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"]]
-    return max(subprocess.run([sys.executable, "-m", *c], check=False).returncode for c in commands)
+def tracked(*patterns: str) -> list[str]:
+    listing = ["git", "ls-files", "--cached", "--others", "--exclude-standard", *patterns]
+    return [name for name in subprocess.check_output(listing, text=True).splitlines() if Path(name).exists()]
+
+
+def clang_tool(name: str) -> str:
+    chosen = os.environ.get(name.upper().replace("-", "_"), f"{name}-19")
+    return shutil.which(chosen) or sys.exit(f"{chosen} is not installed")
+
+
+def tidy_command(source: str) -> list[str]:
+    flags = ["-std=gnu17"] if source.endswith(".c") else ["-std=c++20"]
+    flags += ["-Isrc/core", "-Isrc", "-Isrc/capi", "-Wall", "-Wextra"]
+    flags += ["-isystem", nanobind.include_dir(), "-isystem", sysconfig.get_path("include")]
+    return [clang_tool("clang-tidy"), "--quiet", source, "--", *flags]
+
+
+def passes(command: list[str]) -> bool:
+    finished = subprocess.run(command, capture_output=True, text=True, check=False)
+    if finished.returncode:
+        print(finished.stdout, finished.stderr, sep="", flush=True)
+    return finished.returncode == 0
+
+
+def main(wanted: list[str]) -> int:
+    sources = [name for name in tracked("*.cpp", "*.c") if not name.startswith(NEEDS_OTHER_HEADERS)]
+    commands = []
+    for name in wanted or ["python", "format", "tidy"]:
+        if name == "python":
+            commands += [
+                [sys.executable, "-m", *tool.split()]
+                for tool in ("ruff check", "ruff format --check", "mypy")
+            ]
+        elif name == "format":
+            commands.append(
+                [
+                    clang_tool("clang-format"),
+                    "--dry-run",
+                    "--Werror",
+                    *tracked("*.cpp", "*.c", "*.h", "*.cc", "*.hh"),
+                ]
+            )
+        else:
+            commands += map(tidy_command, sources if name == "tidy" else [name])
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        failures = list(pool.map(passes, commands)).count(False)
+    print(f"{len(commands) - failures} of {len(commands)} lint runs are clean")
+    return 1 if failures else 0
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(sys.argv[1:]))

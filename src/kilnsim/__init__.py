@@ -1,1 +1,17 @@
 """Kilnsim: an SSD architecture simulator for mobile and hybrid flash storage."""
+
+from kilnsim.errors import InputError, KilnsimWarning, RunError
+from kilnsim.result import Result
+from kilnsim.simulation import DataMismatchError, age, run
+from kilnsim.version import __version__
+
+__all__ = [
+    "DataMismatchError",
+    "InputError",
+    "KilnsimWarning",
+    "Result",
+    "RunError",
+    "__version__",
+    "age",
+    "run",
+]

@@ -2,11 +2,13 @@
 
 import sys
 import warnings
+from typing import Annotated
 
 import typer
 
-from kilnsim.commands import guest, trace
+from kilnsim.commands import catalogue, guest, run, trace, validate
 from kilnsim.errors import InputError, RunError
+from kilnsim.version import __version__
 
 app = typer.Typer(
     help="An SSD architecture simulator for mobile and hybrid flash storage.",
@@ -15,8 +17,28 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(run.run)
+app.command()(run.age)
+app.command("list")(catalogue.list_presets)
+app.command()(catalogue.describe)
+app.command()(validate.validate)
 app.add_typer(trace.app, name="trace")
 app.add_typer(guest.app, name="guest")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"kilnsim {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 def _show_warning(message: Warning | str, *_details: object, **_more: object) -> None:

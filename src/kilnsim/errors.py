@@ -1,6 +1,8 @@
 """The two ways in which a command fails, and how it warns."""
 
 import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class InputError(ValueError):
@@ -17,3 +19,21 @@ class KilnsimWarning(UserWarning):
 
 def warn(message: str) -> None:
     warnings.warn(message, KilnsimWarning, stacklevel=2)
+
+
+@contextmanager
+def about(subject: object) -> Iterator[None]:
+    """Names the file or flow that an InputError inside the block is about."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{subject}: {error}") from None
+
+
+def suggestion(typed: str, known: Iterable[str], otherwise: str = "") -> str:
+    """The end of a message about an unknown name."""
+    import difflib
+
+    names = sorted(known)
+    nearest = difflib.get_close_matches(typed, names, n=1)
+    return f"the nearest is {nearest[0]}" if nearest else otherwise or f"there are {', '.join(names)}"

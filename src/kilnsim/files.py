@@ -1,7 +1,7 @@
 """Where bundled files are, and how outputs are written."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -28,3 +28,17 @@ def replacing(path: Path) -> Iterator[Path]:
     finally:
         if scratch.exists():
             scratch.unlink()
+
+
+def prepare_outputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
+    """Makes the outputs' folders, and refuses before any work is done what could not be written afterwards."""
+    sources = [source for source in inputs if source.exists()]
+    for output in outputs:
+        try:
+            output.parent.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(f"cannot make the folder {output.parent}: {error.strerror}") from error
+        if output.is_dir() or not os.access(output.parent, os.W_OK):
+            raise InputError(f"cannot write {output}: choose another place")
+        if output.exists() and any(output.samefile(source) for source in sources):
+            raise InputError(f"{output} is an input of this run: choose another place for the output")

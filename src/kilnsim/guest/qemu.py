@@ -49,7 +49,7 @@ def run_in_qemu(
     reformat: bool = False,
     trace: Path | None = None,
     console_log: Path | None = None,
-    machine: Machine = Machine(),  # noqa: B008
+    machine: Machine = Machine(),
     progress: Progress = lambda step: None,
 ) -> QemuRun:
     """A disk that exists is mounted as it is, unless `reformat` allows its contents to be lost."""

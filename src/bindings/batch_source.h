@@ -1,0 +1,73 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+
+#include "sim/error.h"
+#include "workload/flow.h"
+
+namespace kilnsim {
+
+// Requests from a Python iterator of kilnsim.batch.Batch.
+class BatchSource : public RequestSource {
+public:
+    BatchSource(nanobind::object batches, uint64_t base) : batches_(std::move(batches)), base_(base) {}
+
+    bool next(Request& request) override {
+        while (row_ == rows_) {
+            if (!load_batch()) return false;
+        }
+        const size_t row = row_++;
+        constexpr uint8_t fua = 1, preflush = 2;
+        if (operations_(row) > 3 || kinds_(row) > 2) refuse("a request has an unknown operation or kind");
+        request.operation = static_cast<Operation>(operations_(row));
+        request.fua = (flags_(row) & fua) != 0;
+        request.preflush = (flags_(row) & preflush) != 0;
+        request.offset = base_ + offsets_(row);
+        request.size = sizes_(row);
+        request.arrival = times_(row);
+        request.tags.file = files_(row);
+        // The flow's own tags stand where the trace has none.
+        if (apps_(row) != 0) request.tags.app = apps_(row);
+        if (kinds_(row) != 0) request.tags.kind = static_cast<DataKind>(kinds_(row));
+        return true;
+    }
+
+private:
+    template <typename Value>
+    using Column =
+        nanobind::ndarray<const Value, nanobind::ndim<1>, nanobind::c_contig, nanobind::device::cpu>;
+
+    bool load_batch() {
+        const nanobind::object batch = nanobind::steal(PyIter_Next(batches_.ptr()));
+        if (!batch.is_valid()) {
+            if (PyErr_Occurred() != nullptr) throw nanobind::python_error();
+            return false;
+        }
+        const auto take = [&]<typename Value>(Column<Value>& column, const char* name) {
+            column = nanobind::cast<Column<Value>>(batch.attr(name));
+            if (column.size() != nanobind::len(nanobind::object(batch.attr("op"))))
+                refuse("a batch's columns differ in length");
+        };
+        take(times_, "time_ns");
+        take(offsets_, "offset");
+        take(sizes_, "size");
+        take(operations_, "op");
+        take(flags_, "flags");
+        take(kinds_, "kind");
+        take(apps_, "app");
+        take(files_, "file");
+        row_ = 0;
+        rows_ = operations_.size();
+        return true;
+    }
+
+    nanobind::object batches_;
+    uint64_t base_;
+    Column<uint64_t> times_, offsets_, sizes_;
+    Column<uint8_t> operations_, flags_, kinds_;
+    Column<uint32_t> apps_, files_;
+    size_t row_ = 0, rows_ = 0;
+};
+
+}  // namespace kilnsim

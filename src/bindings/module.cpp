@@ -1,0 +1,229 @@
+// The extension module kilnsim._core. src/kilnsim/_core.pyi describes it for Python.
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/variant.h>
+#include <nanobind/stl/vector.h>
+
+#include <chrono>
+
+#include "bindings/batch_source.h"
+#include "bindings/request_log.h"
+#include "sim/error.h"
+#include "workload/runner.h"
+#include "workload/synthetic.h"
+
+namespace nb = nanobind;
+using namespace nb::literals;
+
+namespace kilnsim {
+namespace {
+
+void translate_errors(const std::exception_ptr& thrown, void* /*payload*/) {
+    const auto raise = [](const char* type, const char* message) {
+        PyErr_SetString(nb::module_::import_("kilnsim.errors").attr(type).ptr(), message);
+    };
+    try {
+        std::rethrow_exception(thrown);
+    } catch (const InputError& error) {
+        raise("InputError", error.what());
+    } catch (const ModelError& error) {
+        raise("RunError", error.what());
+    } catch (const std::bad_alloc&) {
+        raise("InputError",
+              "the device is too large for memory: lower nand.blocks_per_plane or raise ftl.mapping_unit");
+    }
+}
+
+// Lets Ctrl-C through at once, and says when it is time to show progress again.
+class Pulse {
+public:
+    bool is_due() {
+        if (PyErr_CheckSignals() != 0) throw nb::python_error();
+        const auto now = std::chrono::steady_clock::now();
+        if (now < next_) return false;
+        next_ = now + std::chrono::milliseconds(100);
+        return true;
+    }
+
+private:
+    std::chrono::steady_clock::time_point next_;
+};
+
+nb::list describe_parameters(bool of_flows) {
+    nb::list described;
+    for (const Param* param : Param::all()) {
+        const ParamSpec& spec = param->spec;
+        if ((spec.scope == Scope::Flow) != of_flows) continue;
+        nb::dict choices;
+        for (const Choice& choice : param->choices()) choices[nb::cast(choice.name)] = choice.help;
+        described.append(nb::make_tuple(
+            spec.key, param->type_name(), spec.fallback, spec.min, spec.max, spec.help, choices,
+            nb::make_tuple(spec.only_with.key, spec.only_with.value, spec.only_with.negated)));
+    }
+    return described;
+}
+
+Scope scope_of(bool of_flows) { return of_flows ? Scope::Flow : Scope::Device; }
+
+struct FlowPlan {
+    Settings settings;
+    uint32_t app;
+    nb::object batches;  // an iterator, or None for a synthetic flow
+    bool has_times;
+};
+
+Flow make_flow(const FlowPlan& plan, const Device& device, uint32_t index) {
+    const Config config(plan.settings, Scope::Flow);
+    if (plan.batches.is_none()) return synthetic_flow(config, device, plan.app, index);
+    for (const auto& [key, value] : plan.settings) {
+        if (is_synthetic_key(key)) refuse(key, " does nothing in a flow that replays a trace: remove it");
+    }
+    return {config, plan.app,
+            std::make_unique<BatchSource>(plan.batches, range_of_flow(config, device).offset),
+            plan.has_times};
+}
+
+void run(Device& device, const std::vector<FlowPlan>& plans, uint64_t warmup_requests,
+         const nb::callable& progress, const nb::object& log_to) {
+    std::vector<Flow> flows;
+    flows.reserve(plans.size());
+    for (const FlowPlan& plan : plans)
+        flows.push_back(make_flow(plan, device, static_cast<uint32_t>(flows.size())));
+
+    std::optional<Runner> runner;
+    Pulse pulse;
+    Runner::Options options{.warmup_requests = warmup_requests, .heartbeat = {}, .on_completion = {}};
+    options.heartbeat = [&] {
+        if (!runner || !pulse.is_due()) return;
+        std::vector<double> shares(plans.size());
+        for (size_t flow = 0; flow < shares.size(); ++flow) shares[flow] = runner->share_done(flow);
+        progress(runner->completed(), shares);
+    };
+    RequestLog log(log_to);
+    if (!log_to.is_none()) options.on_completion = [&](const Completion& completion) { log.add(completion); };
+    runner.emplace(device, std::move(flows), std::move(options)).run();
+    log.flush();
+}
+
+// Hands Python the core's own memory, a piece at a time, so that saving needs no copy of the tables.
+Archive::Transfer transfer_through(const nb::object& function, int access) {
+    return [function, access](std::span<std::byte> bytes) {
+        constexpr size_t piece = 1 << 22;
+        for (size_t done = 0; done < bytes.size(); done += piece) {
+            const auto size = static_cast<Py_ssize_t>(std::min(piece, bytes.size() - done));
+            const nb::object view =
+                nb::steal(PyMemoryView_FromMemory(reinterpret_cast<char*>(&bytes[done]), size, access));
+            if (nb::cast<Py_ssize_t>(function(view)) != size) refuse("the saved device is cut short");
+        }
+    };
+}
+
+void bind_device(nb::module_& module) {
+    nb::class_<Device>(module, "Device")
+        .def(
+            "__init__",
+            [](Device* self, Settings settings, uint64_t seed, bool timed) {
+                new (self) Device(std::move(settings), {seed, timed});
+            },
+            "settings"_a, "seed"_a, "timed"_a)
+        .def("precondition",
+             [](Device& device, const std::vector<double>& fill, bool aged, bool rested,
+                const nb::callable& progress) {
+                 Pulse pulse;
+                 device.precondition(fill, aged, rested, [&](double share) {
+                     if (pulse.is_due()) progress(share);
+                 });
+             })
+        .def("load",
+             [](Device& device, const nb::object& read_into) {
+                 device.load(transfer_through(read_into, PyBUF_WRITE));
+             })
+        .def("save", [](Device& device,
+                        const nb::object& write) { device.save(transfer_through(write, PyBUF_READ)); })
+        .def("start_checking", &Device::start_checking)
+        .def("audit", &Device::audit)
+        .def("range_of_flow",
+             [](const Device& device, Settings settings) {
+                 const ByteRange range = range_of_flow(Config(std::move(settings), Scope::Flow), device);
+                 return std::pair(range.offset, range.size);
+             })
+        .def("check_flow", [](const Device& device,
+                              const FlowPlan& plan) { return make_flow(plan, device, 0).is_open_loop; })
+        .def("run", &run, "flows"_a, "warmup_requests"_a, "progress"_a, "log"_a.none())
+        .def_prop_ro("capacity", &Device::capacity)
+        .def("config", [](const Device& device) { return device.config().resolved(); })
+        .def("report", &Device::report)
+        .def("flow_report",
+             [](const Device& device, size_t flow) {
+                 return (flow < device.flows().size() ? device.flows()[flow] : RequestStats())
+                     .report(device.is_timed());
+             })
+        .def("app_reports",
+             [](const Device& device) {
+                 std::map<size_t, Report> reports;
+                 for (size_t app = 1; app < device.apps().size(); ++app) {
+                     const AppStats& stats = device.apps()[app];
+                     if (std::ranges::max(stats.count) > 0) reports[app] = stats.report(device.is_timed());
+                 }
+                 return reports;
+             })
+        .def("series",
+             [](const Device& device) {
+                 nb::dict table;
+                 for (const Series::Column& column : device.series())
+                     table[column.name.c_str()] = column.values;
+                 return table;
+             })
+        .def("latency_buckets",
+             [](const Device& device, uint8_t operation) {
+                 const RequestStats all = device.all_flows();
+                 std::vector<std::pair<double, uint64_t>> buckets;
+                 for (const Histogram::Bucket& bucket :
+                      all[static_cast<Operation>(operation & 3)].latency.buckets()) {
+                     if (bucket.count > 0)
+                         buckets.emplace_back(ratio(bucket.sum, bucket.count), bucket.count);
+                 }
+                 return buckets;
+             })
+        .def("erase_counts", [](const Device& device) {
+            std::map<uint32_t, uint64_t> blocks_by_erases;
+            for (BlockId block = 0; block < device.geometry().blocks; ++block) {
+                if (!device.array()[block].is_bad()) ++blocks_by_erases[device.array()[block].erases];
+            }
+            return blocks_by_erases;
+        });
+}
+
+}  // namespace
+}  // namespace kilnsim
+
+NB_MODULE(_core, module) {  // NOLINT: the macro is nanobind's
+    using namespace kilnsim;
+    nb::register_exception_translator(translate_errors);
+
+    module.attr("PART_NAMES") = std::vector(part_names.begin(), part_names.end());
+    module.attr("STATE_VERSION") = Device::state_version;
+    module.def("parameters", &describe_parameters, "of_flows"_a);
+    module.def(
+        "resolve",
+        [](Settings settings, bool of_flows) {
+            return Config(std::move(settings), scope_of(of_flows)).resolved();
+        },
+        "settings"_a, "of_flows"_a = false);
+    module.def("inapplicable", [](const Settings& settings) { return Config::inapplicable(settings); });
+    module.def("nanoseconds",
+               [](std::string_view text) { return parse_quantity(text, Dimension::Duration).whole(); });
+    module.def("bytes_of",
+               [](std::string_view text) { return parse_quantity(text, Dimension::Size).whole(); });
+
+    nb::class_<FlowPlan>(module, "FlowPlan")
+        .def(nb::init<Settings, uint32_t, nb::object, bool>(), "settings"_a, "app"_a, "batches"_a.none(),
+             "has_times"_a);
+    bind_device(module);
+}

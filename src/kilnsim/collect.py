@@ -1,0 +1,72 @@
+"""Gathers a Result from a device that has run."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from kilnsim import _core
+from kilnsim.batch import Op
+from kilnsim.config import DeviceConfig
+from kilnsim.result import FORMAT_VERSION, Result, Table, nested
+from kilnsim.version import __version__
+
+if TYPE_CHECKING:
+    from kilnsim.request_log import RequestLog
+
+
+def collect(
+    device: _core.Device,
+    config: DeviceConfig,
+    *,
+    seed: int,
+    timed: bool,
+    workload: Mapping[str, Any],
+    flows: Sequence[Mapping[str, Any]],
+    apps: Sequence[str],
+    requests: "RequestLog | None" = None,
+) -> Result:
+    """`flows` has what to say of each flow beside its figures, and `apps` the name of each app's number."""
+    figures = {
+        "format_version": FORMAT_VERSION,
+        "version": __version__,
+        "device": config.name,
+        "with": config.schemes,
+        "workload": dict(workload),
+        "seed": seed,
+        "timed": timed,
+        "schemes": {},
+        **nested(device.report()),
+        "flows": [{**flow, **nested(device.flow_report(index))} for index, flow in enumerate(flows)],
+        "apps": [{"name": apps[app], **nested(report)} for app, report in device.app_reports().items()],
+        "config": device.config(),
+    }
+    buckets = [(op, bucket) for op in Op for bucket in device.latency_buckets(op) if timed]
+    erases = device.erase_counts()
+    tables: dict[str, Table] = {
+        "series": _series(device.series(), timed),
+        "latencies": {
+            "op": [op.name.lower() for op, _ in buckets],
+            "latency_us": [nanoseconds / 1000 for _, (nanoseconds, _) in buckets],
+            "requests": [count for _, (_, count) in buckets],
+        },
+        "wear": {"erases": list(erases), "blocks": list(erases.values())},
+    }
+    return Result(figures, tables, requests)
+
+
+def _series(sampled: dict[str, list[float]], timed: bool) -> Table:
+    def per(totals: list[float], counts: list[float], scale: float = 1) -> list[float | None]:
+        return [total * scale / count if count else None for total, count in zip(totals, counts, strict=True)]
+
+    ends = sampled.pop("time_s")
+    means = {
+        f"{op}_mean_us": per(
+            sampled.pop(f"{op}_time_ns"), [count * timed for count in sampled[f"{op}s"]], 1e-3
+        )
+        for op in ("read", "write")
+    }
+    return {
+        "time_s": ends,
+        **{name: [int(v) if v.is_integer() else v for v in values] for name, values in sampled.items()},
+        **means,
+        "write_amplification": per(sampled["bytes_programmed"], sampled["bytes_written"]),
+    }

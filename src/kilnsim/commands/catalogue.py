@@ -1,0 +1,77 @@
+"""`kilnsim list` and `kilnsim describe`."""
+
+import textwrap
+from collections.abc import Iterable
+from typing import Annotated, get_args
+
+import typer
+
+from kilnsim.config import configure
+from kilnsim.documents import PresetKind, locate, presets, read_toml, to_toml
+from kilnsim.errors import InputError, suggestion
+from kilnsim.parameters import Parameter, parameters
+from kilnsim.workload import TRACE_KEYS
+
+
+def list_presets() -> None:
+    """List the devices, schemes and workloads that come with Kilnsim, and the groups of keys."""
+    for kind in get_args(PresetKind):
+        print(f"{kind.capitalize()}s")
+        for name, path in presets(kind).items():
+            print(f"  {name:18} {read_toml(path)['description']}")
+        print()
+    print(
+        f"Groups of keys\n  {', '.join(_groups())}\n\n`kilnsim describe NAME` says more of each; `keys` names them all."
+    )
+
+
+def describe(
+    name: Annotated[str, typer.Argument(help="A preset, a device file, a key, or a group of keys.")],
+) -> None:
+    """Show a device's resolved keys, a scheme's or a workload's file, or what keys mean."""
+    device_keys, flow_keys = parameters(), parameters(of_flows=True)
+    if name in presets("device") or (
+        name.lower().endswith(".toml") and "flow" not in read_toml(locate(name, "device"))
+    ):
+        _print_device(name)
+        return
+    files = presets("scheme") | presets("workload")
+    if name in files or name.lower().endswith(".toml"):
+        print((files.get(name) or locate(name, "workload")).read_text(encoding="utf-8-sig"))
+        _print_keys(each for key, each in device_keys.items() if key.startswith(f"{name}."))
+    elif name == "flow":
+        _print_keys(flow_keys.values())
+        for key, (_, help_text) in TRACE_KEYS.items():
+            print(f"{key}  (with trace = PATH)\n    {help_text}")
+    elif chosen := [
+        each for key, each in device_keys.items() if name in (key, "keys", key.partition(".")[0])
+    ]:
+        _print_keys(chosen)
+    elif name.removeprefix("flow.") in flow_keys:
+        _print_keys([flow_keys[name.removeprefix("flow.")]])
+    else:
+        known = [*presets("device"), *files, *_groups(), *device_keys, *flow_keys]
+        raise InputError(
+            f"nothing is called {name}; {suggestion(name, known, otherwise='see `kilnsim list`')}"
+        )
+
+
+def _groups() -> list[str]:
+    return sorted({key.partition(".")[0] for key in parameters()} | {"flow"})
+
+
+def _print_device(name: str) -> None:
+    """As TOML, so that the output can start a device file."""
+    device = configure(name).build()
+    print(f"# {read_toml(locate(name, 'device')).get('description', name)}")
+    print(f"# The host sees {device.capacity:,} bytes.\n")
+    print(to_toml(device.config()), end="")
+
+
+def _print_keys(chosen: Iterable[Parameter]) -> None:
+    for parameter in chosen:
+        print(f"{parameter.key} = {parameter.default or 'empty'}  ({parameter.values})")
+        notes = [f"{parameter.help} {parameter.condition}"]
+        notes += [f"{choice}: {meaning}" for choice, meaning in parameter.choices.items() if meaning]
+        for note in notes:
+            print(textwrap.fill(note, 100, initial_indent="    ", subsequent_indent="    "))

@@ -1,0 +1,110 @@
+"""`kilnsim run` and `kilnsim age`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from kilnsim import simulation
+from kilnsim.commands import options
+from kilnsim.errors import InputError
+from kilnsim.progress import progress_bar
+from kilnsim.workload import TRACE_KEYS
+
+_HELP = {key: help_text for key, (_, help_text) in TRACE_KEYS.items()}
+
+
+def run(
+    device: options.Device,
+    workload: Annotated[
+        str, typer.Argument(metavar="WORKLOAD", help="A preset's name, a TOML file or a trace.")
+    ],
+    schemes: options.Schemes = None,
+    assignments: options.Assignments = None,
+    precondition: Annotated[
+        str | None, Option(metavar="empty|full|steady", help="The device's state at the start.")
+    ] = None,
+    warmup: Annotated[
+        int | None, Option(help="Requests that run first, and are left out of the figures.")
+    ] = None,
+    verify: options.Verify = False,
+    untimed: Annotated[bool, Option("--untimed", help="Count operations, and give them no time.")] = False,
+    seed: options.Seed = 1,
+    load_state: Annotated[Path | None, Option(metavar="FILE", help="Start from a saved device.")] = None,
+    save_state: Annotated[Path | None, Option(metavar="FILE", help="Save the device afterwards.")] = None,
+    out: options.Out = None,
+    log_requests: Annotated[bool, Option("--log-requests", help="Add requests.parquet to --out.")] = False,
+    as_json: options.AsJson = False,
+    queue_depth: Annotated[int | None, Option(help="Run as a closed loop of this depth.")] = None,
+    format: Annotated[str | None, Option(help=_HELP["format"])] = None,
+    time_scale: Annotated[float | None, Option(help=_HELP["time_scale"])] = None,
+    repeat: Annotated[int | None, Option(help=_HELP["repeat"])] = None,
+    start: Annotated[str | None, Option(metavar="TIME", help=_HELP["start"])] = None,
+    end: Annotated[str | None, Option(metavar="TIME", help=_HELP["end"])] = None,
+    limit: Annotated[int | None, Option(help=_HELP["limit"])] = None,
+    trace_device: Annotated[str | None, Option("--device", metavar="NAME", help=_HELP["device"])] = None,
+    fit: Annotated[str | None, Option(help=_HELP["fit"])] = None,
+    skip_damaged: Annotated[bool, Option("--skip-damaged", help=_HELP["skip_damaged"])] = False,
+) -> None:
+    """Simulate a workload on a device. --set flow.KEY=VALUE sets a key in every flow."""
+    if log_requests and out is None:
+        raise InputError("--log-requests needs --out DIR, where the log goes")
+    replay = {
+        "queue_depth": queue_depth,
+        "format": format,
+        "time_scale": time_scale,
+        "repeat": repeat,
+        "start": start,
+        "end": end,
+        "limit": limit,
+        "device": trace_device,
+        "fit": fit,
+        "skip_damaged": skip_damaged or None,
+    }
+    flow_keys = {f"flow.{key}": value for key, value in replay.items() if value is not None}
+    try:
+        with progress_bar() as progress:
+            result = simulation.run(
+                device,
+                workload,
+                options.scheme_names(schemes),
+                options.overrides(assignments) | flow_keys,
+                precondition=precondition,
+                warmup_requests=warmup,
+                verify=verify,
+                untimed=untimed,
+                seed=seed,
+                load_state=load_state,
+                save_state=save_state,
+                log_requests=log_requests,
+                out=out,
+                progress=progress,
+            )
+    except simulation.DataMismatchError as error:
+        print(error.result.to_json() if as_json else error.result)
+        raise
+    print(result.to_json() if as_json else result)
+
+
+def age(
+    device: options.Device,
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="Where to save it, for run --load-state.")],
+    schemes: options.Schemes = None,
+    assignments: options.Assignments = None,
+    precondition: Annotated[str, Option(metavar="full|steady", help="How to age it.")] = "steady",
+    fill: Annotated[float, Option(help="The share of its addresses that hold data.")] = 1.0,
+    seed: options.Seed = 1,
+) -> None:
+    """Precondition a device and save it."""
+    with progress_bar() as progress:
+        simulation.age(
+            device,
+            file,
+            options.scheme_names(schemes),
+            options.overrides(assignments),
+            precondition=precondition,
+            fill=fill,
+            seed=seed,
+            progress=progress,
+        )

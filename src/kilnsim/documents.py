@@ -1,0 +1,101 @@
+"""The TOML files that describe devices, schemes and workloads, and the presets among them."""
+
+import itertools
+import json
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+from kilnsim.errors import InputError, suggestion
+from kilnsim.files import bundled
+
+FORMAT_VERSION = 1
+
+PresetKind = Literal["device", "scheme", "workload"]
+_FOLDERS = {"device": "configs/devices", "scheme": "configs/schemes", "workload": "workloads"}
+
+
+def presets(kind: PresetKind) -> dict[str, Path]:
+    return {path.stem: path for path in sorted(bundled(_FOLDERS[kind]).glob("*.toml"))}
+
+
+def locate(name: str | Path, kind: PresetKind, relative_to: Path = Path()) -> Path:
+    """A preset's name means the preset; write ./name for a file of the same name."""
+    known = presets(kind)
+    if isinstance(name, str) and name in known:
+        return known[name]
+    path = relative_to / Path(name).expanduser()
+    if path.is_dir():
+        raise InputError(f"{path} is a folder: give a {kind} preset or a file")
+    if not path.exists():
+        hint = "" if path.suffix or len(Path(name).parts) > 1 else f"; {suggestion(str(name), known)}"
+        raise InputError(f"there is no {kind} preset or file named {name}{hint}")
+    return path
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text: save it as UTF-8") from error
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(
+            f'{path} is not valid TOML: {error}. Text and units need quotes, as in "25us"'
+        ) from error
+    return document
+
+
+def contents(document: Mapping[str, Any]) -> dict[str, Any]:
+    """The document without the keys that every kind may have."""
+    rest = dict(document)
+    rest.pop("description", None)
+    if (version := rest.pop("format_version", FORMAT_VERSION)) != FORMAT_VERSION:
+        raise InputError(
+            f"format_version is {version!r}, and this Kilnsim reads {FORMAT_VERSION}: upgrade it"
+        )
+    return rest
+
+
+def as_settings(table: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
+    """Dotted keys and text values, which is all that the core takes."""
+    settings: dict[str, str] = {}
+    for key, value in table.items():
+        nested = as_settings(value, f"{prefix}{key}.") if isinstance(value, Mapping) else None
+        for name, text in ({prefix + key: _text(prefix + key, value)} if nested is None else nested).items():
+            if name in settings:
+                raise InputError(f"{name} is given twice: keep one")
+            settings[name] = text
+    return settings
+
+
+def _text(key: str, value: object) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, list | tuple):
+        return (";" if key == "ftl.partitions" else ",").join(_text(key, item) for item in value)
+    return str(value).strip()
+
+
+def to_toml(settings: Mapping[str, str]) -> str:
+    """The reverse of `as_settings`: a table for each group of keys."""
+    tables = []
+    for group, keys in itertools.groupby(sorted(settings), lambda key: key.partition(".")[0]):
+        lines = [
+            f"{key.partition('.')[2]} = {json.dumps(settings[key], ensure_ascii=False)}\n" for key in keys
+        ]
+        tables.append(f"[{group}]\n{''.join(lines)}")
+    return "\n".join(tables)
+
+
+def parse_assignment(text: str) -> tuple[str, object]:
+    """KEY=VALUE from the command line, where the value is TOML or bare text."""
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise InputError(f"--set {text}: write KEY=VALUE, such as nand.read_latency=50us")
+    try:
+        return key.strip(), tomllib.loads(f"value = {value}")["value"]
+    except tomllib.TOMLDecodeError:
+        return key.strip(), value.strip().removeprefix("[").removesuffix("]")

@@ -1,0 +1,35 @@
+"""The core's registry of parameters, for help and for the reference page."""
+
+from dataclasses import dataclass
+
+from kilnsim import _core
+
+
+@dataclass(frozen=True)
+class Parameter:
+    key: str
+    type: str
+    default: str
+    least: str
+    most: str
+    help: str
+    choices: dict[str, str]
+    only_with: tuple[str, str, bool]
+
+    @property
+    def values(self) -> str:
+        if self.choices:
+            return ", ".join(self.choices)
+        bounds = [f"from {self.least}"] * bool(self.least) + [f"to {self.most}"] * bool(self.most)
+        return " ".join([self.type, *bounds])
+
+    @property
+    def condition(self) -> str:
+        key, value, negated = self.only_with
+        if not key:
+            return ""
+        return f"Only where {key} is {'not ' * negated}{value or 'empty'}."
+
+
+def parameters(*, of_flows: bool = False) -> dict[str, Parameter]:
+    return {row[0]: Parameter(*row) for row in sorted(_core.parameters(of_flows), key=lambda row: row[0])}

@@ -1,0 +1,54 @@
+"""One row for each completed request. Rows wait in scratch files, so that a long run's do not fill memory."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from kilnsim import _core
+from kilnsim.batch import Kind, Op
+
+_COLUMNS = [
+    *(
+        "number",
+        "flow",
+        "op",
+        "offset",
+        "size",
+        "app",
+        "kind",
+        "failed",
+        "arrival_ns",
+        "taken_ns",
+        "completed_ns",
+    ),
+    *(f"{part}_ns" for part in _core.PART_NAMES),
+]
+
+
+class RequestLog:
+    def __init__(self, apps: list[str]) -> None:
+        self._apps = apps
+        self._scratch = tempfile.TemporaryDirectory(prefix="kilnsim-")
+        self._parts: list[Path] = []
+        self.add(b"")
+
+    def add(self, rows: bytes) -> None:
+        values = np.frombuffer(rows, np.int64).reshape(-1, len(_COLUMNS))
+        self._parts.append(Path(self._scratch.name, f"{len(self._parts)}.parquet"))
+        pl.DataFrame(dict(zip(_COLUMNS, values.T, strict=True))).write_parquet(
+            self._parts[-1], compression="lz4"
+        )
+
+    def scan(self) -> pl.LazyFrame:
+        def named(column: str, names: list[str]) -> pl.Expr:
+            return pl.col(column).replace_strict(dict(enumerate(names)), return_dtype=pl.String)
+
+        return pl.scan_parquet(self._parts).with_columns(
+            named("op", [op.name.lower() for op in Op]),
+            named("kind", [kind.name.lower() for kind in Kind]),
+            named("app", self._apps),
+            pl.col("failed").cast(pl.Boolean),
+            latency_ns=pl.col("completed_ns") - pl.col("arrival_ns"),
+        )

@@ -1,0 +1,155 @@
+"""A run's figures, and the folder that stores them."""
+
+import copy
+import csv
+import json
+import math
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from kilnsim.errors import InputError
+from kilnsim.files import prepare_outputs, replacing
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from kilnsim.request_log import RequestLog
+
+FORMAT_VERSION = 1
+
+Table = dict[str, list[Any]]
+_TABLES = ("series", "latencies", "wear")
+_FIGURES, _REQUESTS = "result.json", "requests.parquet"
+
+
+def nested(flat: Mapping[str, Any]) -> dict[str, Any]:
+    """Nests at the dots. A figure that does not exist becomes None."""
+    tree: dict[str, Any] = {}
+    for key, value in flat.items():
+        *branches, leaf = key.split(".")
+        node = tree
+        for branch in branches:
+            node = node.setdefault(branch, {})
+        node[leaf] = None if isinstance(value, float) and not math.isfinite(value) else value
+    return tree
+
+
+def flattened(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in tree.items():
+        flat |= flattened(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
+    return flat
+
+
+def result_files(folder: Path) -> list[Path]:
+    return [folder / name for name in (_FIGURES, _REQUESTS, *(f"{table}.csv" for table in _TABLES))]
+
+
+class Result:
+    """`result["latency.read.p99_us"]` gives one figure, `to_dict()` all, and the properties give data frames."""
+
+    def __init__(
+        self, figures: dict[str, Any], tables: dict[str, Table], requests: "RequestLog | Path | None" = None
+    ) -> None:
+        self._figures, self._tables, self._requests = figures, tables, requests
+
+    def __getitem__(self, key: str) -> Any:
+        node: Any = self._figures
+        for name in key.split("."):
+            if not isinstance(node, dict) or name not in node:
+                raise KeyError(key)
+            node = node[name]
+        return node
+
+    def __str__(self) -> str:
+        from kilnsim.summary import summary
+
+        return summary(self._figures)
+
+    def to_dict(self) -> dict[str, Any]:
+        return copy.deepcopy(self._figures)
+
+    def to_json(self) -> str:
+        return json.dumps(self._figures, indent=2, allow_nan=False)
+
+    @property
+    def series(self) -> "pl.DataFrame":
+        """One row for each interval of simulated time."""
+        return _frame(self._tables["series"])
+
+    @property
+    def latencies(self) -> "pl.DataFrame":
+        """The latency histogram of each operation."""
+        return _frame(self._tables["latencies"])
+
+    @property
+    def wear(self) -> "pl.DataFrame":
+        """How many blocks have had each number of erases."""
+        return _frame(self._tables["wear"])
+
+    @property
+    def flows(self) -> "pl.DataFrame":
+        return _frame([flattened(flow) for flow in self._figures["flows"]])
+
+    @property
+    def apps(self) -> "pl.DataFrame":
+        return _frame([flattened(app) for app in self._figures["apps"]])
+
+    @property
+    def requests(self) -> "pl.DataFrame":
+        """One row for each request, in order of completion."""
+        return self._scan_requests().collect()
+
+    def _scan_requests(self) -> "pl.LazyFrame":
+        import polars as pl
+
+        if self._requests is None:
+            raise InputError("this run kept no request log: run it with log_requests=True")
+        return (
+            pl.scan_parquet(self._requests, glob=False)
+            if isinstance(self._requests, Path)
+            else self._requests.scan()
+        )
+
+    def save(self, folder: str | Path) -> None:
+        folder = Path(folder)
+        prepare_outputs(result_files(folder), [])
+        with replacing(folder / _FIGURES) as scratch:
+            scratch.write_text(self.to_json() + "\n", encoding="utf-8")
+        for name, table in self._tables.items():
+            with replacing(folder / f"{name}.csv") as scratch, scratch.open("w", newline="") as stream:
+                csv.writer(stream).writerows([list(table), *zip(*table.values(), strict=True)])
+        if self._requests is None:
+            (folder / _REQUESTS).unlink(missing_ok=True)  # an earlier run's would pass for this one's
+        else:
+            with replacing(folder / _REQUESTS) as scratch:
+                self._scan_requests().sink_parquet(scratch)
+
+    @classmethod
+    def load(cls, folder: str | Path) -> "Result":
+        import polars as pl
+
+        folder = Path(folder)
+        try:
+            figures = json.loads((folder / _FIGURES).read_text(encoding="utf-8-sig"))
+            version = figures["format_version"]
+            tables = {
+                name: pl.read_csv((folder / f"{name}.csv").read_bytes(), infer_schema_length=None).to_dict(
+                    as_series=False
+                )
+                for name in _TABLES
+            }
+        except (OSError, ValueError, KeyError, TypeError, pl.exceptions.PolarsError) as error:
+            raise InputError(f"{folder} does not hold a whole result: {error}") from error
+        if version != FORMAT_VERSION:
+            raise InputError(
+                f"{folder} has format {version}, and this Kilnsim reads {FORMAT_VERSION}: upgrade it"
+            )
+        return cls(figures, tables, folder / _REQUESTS if (folder / _REQUESTS).exists() else None)
+
+
+def _frame(data: Table | list[dict[str, Any]]) -> "pl.DataFrame":
+    import polars as pl
+
+    return pl.DataFrame(data, infer_schema_length=None)

@@ -1,0 +1,229 @@
+"""Runs a workload on a device."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from kilnsim import _core
+from kilnsim.batch import Batch
+from kilnsim.collect import collect
+from kilnsim.config import DeviceConfig, DeviceLike, configure
+from kilnsim.errors import InputError, RunError, about, warn
+from kilnsim.files import prepare_outputs
+from kilnsim.progress import ShowProgress, no_progress
+from kilnsim.result import Result, result_files
+from kilnsim.workload import PRECONDITIONS, Flow, Workload, load_workload
+
+if TYPE_CHECKING:
+    from kilnsim.traces.replay import Replay
+
+
+class DataMismatchError(RunError):
+    """A read returned other data than had been written. The figures are in `result`, and are not to be trusted."""
+
+    def __init__(self, result: Result) -> None:
+        super().__init__(
+            f"{result['verify.mismatches']} reads returned the wrong data, the first at byte "
+            f"{result['verify.first_mismatch_offset']}. The model has a fault: do not use this run's figures"
+        )
+        self.result = result
+
+
+def run(
+    device: DeviceLike,
+    workload: Any,
+    schemes: Iterable[DeviceLike] = (),
+    overrides: Mapping[str, Any] | None = None,
+    *,
+    precondition: str | None = None,
+    warmup_requests: int | None = None,
+    verify: bool = False,
+    untimed: bool = False,
+    seed: int = 1,
+    load_state: str | Path | None = None,
+    save_state: str | Path | None = None,
+    log_requests: bool = False,
+    out: str | Path | None = None,
+    progress: ShowProgress = no_progress,
+    **flow_keys: Any,
+) -> Result:
+    """Simulates a workload: a preset's name, a TOML file or its content, a trace file, or a data frame.
+
+    Further keywords, such as `format`, `fit` or `queue_depth`, set that key in every flow, and so do overrides
+    that start with "flow.".
+    """
+    overrides = dict(overrides or {})
+    for key in [key for key in overrides if key.startswith("flow.")]:
+        flow_keys[key.removeprefix("flow.")] = overrides.pop(key)
+    if load_state and precondition:
+        raise InputError("a loaded device is already aged: give a precondition or a saved state, not both")
+    config = configure(device, schemes, overrides)
+    plan = load_workload(
+        workload, _given(precondition=precondition, warmup_requests=warmup_requests), _given(**flow_keys)
+    )
+    prepare_outputs(
+        [*(result_files(Path(out)) if out else []), *([Path(save_state)] if save_state else [])],
+        [*config.files, *plan.files, *([Path(load_state)] if load_state else [])],
+    )
+
+    simulation = Simulation(config, plan, seed=seed, timed=not untimed)
+    simulation.prepare(Path(load_state) if load_state else None, progress)
+    result = simulation.run(verify=verify, log_requests=log_requests, progress=progress)
+    if out:
+        result.save(out)
+    if verify and result["verify.mismatches"]:
+        raise DataMismatchError(result)
+    if save_state:
+        from kilnsim.state import save_device
+
+        save_device(simulation.device, Path(save_state))
+    return result
+
+
+def age(
+    device: DeviceLike,
+    path: str | Path,
+    schemes: Iterable[DeviceLike] = (),
+    overrides: Mapping[str, Any] | None = None,
+    *,
+    precondition: str = "steady",
+    fill: float = 1.0,
+    seed: int = 1,
+    progress: ShowProgress = no_progress,
+) -> None:
+    """Preconditions a device and saves it, for `run(..., load_state=path)`."""
+    from kilnsim.state import save_device
+
+    if precondition not in PRECONDITIONS[1:]:
+        raise InputError(f"precondition is {precondition!r}: choose full or steady")
+    config = configure(device, schemes, overrides)
+    prepare_outputs([Path(path)], config.files)
+    aged = config.build(seed=seed)
+    aged.precondition([fill], precondition == "steady", True, lambda share: progress("ageing", share))
+    save_device(aged, Path(path))
+
+
+class Simulation:
+    """The steps of a run, for callers that want them one by one: construct, `prepare`, `run`."""
+
+    def __init__(
+        self, config: DeviceConfig, workload: Workload, *, seed: int = 1, timed: bool = True
+    ) -> None:
+        self.device = config.build(seed=seed, timed=timed)
+        self._config, self._workload, self._seed, self._timed = config, workload, seed, timed
+        self._start = workload.precondition
+        self._apps = [""]
+        self._app_numbers = {"": 0}
+        self._replays: dict[int, Replay] = {}
+        self._flows = [self._plan(index, flow) for index, flow in enumerate(workload.flows)]
+        self._is_open_loop = True
+        for index, plan in enumerate(self._flows):
+            with about(f"{workload.name}: flow {index}"):
+                self._is_open_loop &= self.device.check_flow(plan)
+
+    def prepare(self, state: Path | None = None, progress: ShowProgress = no_progress) -> None:
+        if state:
+            from kilnsim.state import load_device
+
+            load_device(self.device, state)
+            self._start = str(state)
+        elif self._start != "empty":
+            # A closed loop leaves no idle time, so it would only use up what idle cleaning had put by.
+            self.device.precondition(
+                self._workload.fill,
+                self._start == "steady",
+                self._is_open_loop,
+                lambda share: progress("ageing", share),
+            )
+
+    def run(
+        self, *, verify: bool = False, log_requests: bool = False, progress: ShowProgress = no_progress
+    ) -> Result:
+        def show(completed: int, shares: list[float]) -> None:
+            for index, replay in self._replays.items():
+                shares[index] = max(shares[index], replay.fraction_done)
+            progress(f"{completed:,} requests", min(shares))
+
+        log = None
+        if log_requests:
+            from kilnsim.request_log import RequestLog
+
+            log = RequestLog(self._apps)
+        if verify:
+            self.device.start_checking()
+        workload = self._workload
+        self.device.run(self._flows, workload.warmup_requests, show, log.add if log else None)
+
+        flows: list[dict[str, Any]] = [{"name": flow.name} for flow in workload.flows]
+        for index, replay in self._replays.items():
+            flows[index]["trace"] = replay.notes()
+        described = {
+            "name": workload.name,
+            "precondition": self._start,
+            "fill": workload.fill,
+            "warmup_requests": workload.warmup_requests,
+            "flow": [flow.describe() for flow in workload.flows],
+        }
+        result = collect(
+            self.device,
+            self._config,
+            seed=self._seed,
+            timed=self._timed,
+            workload=described,
+            flows=flows,
+            apps=self._apps,
+            requests=log,
+        )
+        _warn_of_surprises(result)
+        return result
+
+    def _plan(self, index: int, flow: Flow) -> _core.FlowPlan:
+        app = self._app_number(flow.app)
+        if flow.trace is None:
+            return _core.FlowPlan(flow.settings, app, None, False)
+        from kilnsim.traces.replay import Replay
+
+        with about(f"{self._workload.name}: flow {index}"):
+            _, capacity = self.device.range_of_flow(flow.settings)
+        replay = self._replays[index] = Replay(flow.trace, flow.replay, capacity)
+        batches = self._with_shared_app_numbers(replay)
+        first = list(itertools.islice(batches, 1))  # most faults of a trace then show before the long ageing
+        return _core.FlowPlan(flow.settings, app, itertools.chain(first, batches), replay.has_times)
+
+    def _app_number(self, name: str) -> int:
+        if name not in self._app_numbers:
+            self._app_numbers[name] = len(self._apps)
+            self._apps.append(name)
+        return self._app_numbers[name]
+
+    def _with_shared_app_numbers(self, replay: "Replay") -> Iterator[Batch]:
+        import numpy as np
+
+        numbers: list[int] = []
+        for batch in replay.batches():
+            numbers += map(self._app_number, replay.apps[len(numbers) :])
+            yield batch._replace(app=np.array(numbers, np.uint32)[batch.app]) if len(numbers) > 1 else batch
+
+
+def _given(**values: Any) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if value is not None}
+
+
+def _warn_of_surprises(result: Result) -> None:
+    if result["lifetime.worn_out"]:
+        warn("the device wore out, and the run ended there")
+    elif not any(result[f"host.{count}"] for count in ("reads", "writes", "discards", "flushes")):
+        raise InputError(
+            f"{result['workload.name']} left no request to measure: shorten the warm-up, or widen the window"
+        )
+    if lost := result["errors.uncorrectable_reads"]:
+        warn(
+            f"{lost:,} flash reads were beyond the code even after ecc.max_retries: a real drive would have lost data"
+        )
+    if (
+        result["workload.precondition"] == "empty"
+        and result["host.reads"]
+        and not result["nand.reads_by_cause.host"]
+    ):
+        warn("no read reached the flash, since the device began empty; --precondition full changes that")

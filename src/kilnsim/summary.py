@@ -1,0 +1,203 @@
+"""A result as text for a terminal."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+_PARTS = {
+    "queue": "queue",
+    "wake_up": "wake-up",
+    "link": "link",
+    "firmware": "firmware",
+    "cache": "cache",
+    "flash_wait": "waiting for a die or channel",
+    "cleaning": "waiting for cleaning",
+    "array": "array",
+    "transfer": "transfer",
+    "ecc": "ECC",
+}
+_OPERATIONS = {"read": "reads", "write": "writes", "discard": "discards", "flush": "flushes"}
+_MOST_APPS = 12
+
+Figures = Mapping[str, Any]
+
+
+def summary(result: Figures) -> str:
+    sections = [_heading(result), _requests(result)]
+    if result["timed"]:
+        sections += [_latency(result), _breakdown(result)]
+    sections += [_amplification(result), _flash(result), _energy(result), _schemes(result)]
+    if len(result["flows"]) > 1:
+        sections.append(_streams("Flow", result["flows"]))
+    if result["apps"] and [app["name"] for app in result["apps"]] != [
+        flow["name"] for flow in result["flows"]
+    ]:
+        sections.append(_apps(result["apps"]))
+    if verify := result.get("verify"):
+        sections.append(
+            [f"Verified: {verify['reads_checked']:,} reads checked, {verify['mismatches']:,} wrong"]
+        )
+    return "\n\n".join("\n".join(lines) for lines in sections if lines)
+
+
+def number(value: float | None, digits: int = 1) -> str:
+    if value is None:
+        return "-"
+    return f"{value:,}" if isinstance(value, int) else f"{value:,.{digits}f}"
+
+
+def table(rows: Sequence[Sequence[str]]) -> list[str]:
+    """The first column to the left, the others to the right."""
+    rows = [[_printable(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [
+        "  ".join(
+            [
+                row[0].ljust(widths[0]),
+                *(cell.rjust(width) for cell, width in zip(row[1:], widths[1:], strict=True)),
+            ]
+        ).rstrip()
+        for row in rows
+    ]
+
+
+def _printable(text: str) -> str:
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+
+
+def _size(size: float) -> str:
+    power = min(5, max(0, (int(size).bit_length() - 1) // 10))
+    return f"{size / 1024**power:.4g} {('B', 'KiB', 'MiB', 'GiB', 'TiB', 'PiB')[power]}"
+
+
+def _operations(result: Figures) -> list[str]:
+    return [name for name, count in _OPERATIONS.items() if result["host"][count]]
+
+
+def _heading(result: Figures) -> list[str]:
+    workload = result["workload"]
+    device = " + ".join([result["device"], *result["with"]])
+    return [
+        _printable(
+            f"{workload['name']} on {device} ({_size(result['capacity_bytes'])}, {workload['precondition']})"
+        ),
+        f"{result['simulated_s']:.6g} s simulated{'' if result['timed'] else ', untimed'}, seed {result['seed']}",
+    ]
+
+
+def _requests(result: Figures) -> list[str]:
+    host = result["host"]
+    rows = [["Requests", "count", "data", "IOPS", "MB/s"]]
+    for name, key in (("read", "bytes_read"), ("write", "bytes_written")):
+        rates = number(host[f"{name}_iops"]), number(host[f"{name}_mb_per_s"], 2)
+        rows.append([f"  {name}", number(host[f"{name}s"]), _size(host[key]), *rates])
+    if host["discards"]:
+        rows.append(["  discard", number(host["discards"]), _size(host["bytes_discarded"]), "", ""])
+    rows += [
+        [f"  {name}", number(host[key]), "", "", ""]
+        for name, key in (("flush", "flushes"), ("failed", "failed"))
+        if host[key]
+    ]
+    total = sum(host[count] for count in _OPERATIONS.values())
+    moved = _size(host["bytes_read"] + host["bytes_written"])
+    return table([*rows, ["  all", number(total), moved, number(host["iops"]), number(host["mb_per_s"], 2)]])
+
+
+def _latency(result: Figures) -> list[str]:
+    keys = {"mean": "mean_us", "p50": "p50_us", "p99": "p99_us", "p99.9": "p999_us", "max": "max_us"}
+    rows = [
+        [f"  {name}", *(number(result["latency"][name][key]) for key in keys.values())]
+        for name in _operations(result)
+    ]
+    return table([["Latency (us)", *keys], *rows])
+
+
+def _breakdown(result: Figures) -> list[str]:
+    names = _operations(result)
+    rows = [
+        [f"  {label}", *(number(result["breakdown"][name][f"{part}_us"]) for name in names)]
+        for part, label in _PARTS.items()
+    ]
+    return table([["Where the mean went (us)", *names], *rows])
+
+
+def _amplification(result: Figures) -> list[str]:
+    if result["write_amplification"] is None:
+        return []
+    causes = sorted(
+        result["write_amplification_by_cause"].items(), key=lambda cause: (cause[0] != "host", -cause[1])
+    )
+    rows = [[f"  {cause.replace('_', ' ')}", number(share, 3)] for cause, share in causes if share]
+    return table([["Write amplification", number(result["write_amplification"], 3)], *rows])
+
+
+def _flash(result: Figures) -> list[str]:
+    nand, wear, lifetime = result["nand"], result["wear"], result["lifetime"]
+    lines = [
+        f"Flash: {nand['reads']:,} page reads ({result['errors']['read_retries']:,} retries), "
+        f"{nand['programs']:,} page programs, {nand['erases']:,} erases",
+        f"Wear: {wear['min_erases']:,} to {wear['max_erases']:,} erases a block, mean {number(wear['mean_erases'], 3)}; "
+        f"{wear['bad_blocks']:,} blocks bad, {wear['retired_blocks']:,} retired",
+    ]
+    if lifetime["worn_out"]:
+        lines.append(
+            f"Lifetime: worn out, after {_size(result['host']['bytes_written'])} of host writes in this run"
+        )
+    elif lifetime["days_left"] is not None:
+        days = lifetime["days_left"]
+        time = f"{days / 365.25:,.1f} years" if days > 730 else f"{days:.3g} days"
+        lines.append(
+            f"Projected lifetime: {_size(lifetime['host_bytes_left'])} more of host writes, or {time} at this pace"
+        )
+    return lines
+
+
+def _energy(result: Figures) -> list[str]:
+    parts = dict(result["energy"])
+    total = parts.pop("total_j")
+    if not total:
+        return ["Energy: none, with this device's energy and power keys"]
+    largest_first = sorted(parts.items(), key=lambda part: -part[1])
+    rows = [
+        [f"  {key.removesuffix('_j')}", f"{joules:.4g}", f"{joules / total:.1%}"]
+        for key, joules in largest_first
+        if joules
+    ]
+    return table([["Energy (J)", f"{total:.4g}", ""], *rows])
+
+
+def _schemes(result: Figures) -> list[str]:
+    rows = []
+    for scheme, counters in result["schemes"].items():
+        rows += [
+            [scheme, ""],
+            *([f"  {key.replace('_', ' ')}", number(value, 3)] for key, value in counters.items()),
+        ]
+    return table(rows)
+
+
+def _streams(title: str, streams: Sequence[Figures]) -> list[str]:
+    columns = {
+        "reads": ("host", "reads"),
+        "writes": ("host", "writes"),
+        "IOPS": ("host", "iops"),
+        "read mean us": ("latency", "read", "mean_us"),
+        "write mean us": ("latency", "write", "mean_us"),
+        "p99 us": ("latency", "all", "p99_us"),
+        "max us": ("latency", "all", "max_us"),
+    }
+    if title == "App":
+        del columns["IOPS"], columns["p99 us"]
+
+    def figure(stream: Any, path: Sequence[str]) -> str:
+        return figure(stream[path[0]], path[1:]) if path else number(stream)
+
+    rows = [
+        [f"  {stream['name']}", *(figure(stream, path) for path in columns.values())] for stream in streams
+    ]
+    return table([[title, *columns], *rows])
+
+
+def _apps(apps: Sequence[Figures]) -> list[str]:
+    busiest = sorted(apps, key=lambda app: -app["host"]["reads"] - app["host"]["writes"])
+    others = len(apps) - _MOST_APPS
+    return _streams("App", busiest[:_MOST_APPS]) + ([f"  and {others} more, in --json"] if others > 0 else [])

@@ -1,0 +1,1 @@
+"""Runs the studies in validation/, which compare the model with figures from outside it."""

@@ -1,0 +1,96 @@
+"""Finds studies, runs them side by side, and writes their pages."""
+
+import dataclasses
+import json
+import multiprocessing
+import os
+import runpy
+import signal
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from kilnsim.errors import InputError, suggestion
+from kilnsim.files import bundled, prepare_outputs, replacing
+from kilnsim.progress import ShowProgress, no_progress
+from kilnsim.validate.study import Claim, Study
+
+
+def study_files() -> dict[str, Path]:
+    return {path.stem.replace("_", "-"): path for path in sorted(bundled("validation").glob("[a-z]*.py"))}
+
+
+def validate(
+    names: Sequence[str],
+    folder: Path,
+    *,
+    traces: Path | None = None,
+    exact_only: bool = False,
+    progress: ShowProgress = no_progress,
+) -> list[Study]:
+    known = study_files()
+    for name in set(names) - known.keys():
+        raise InputError(f"there is no study {name}; {suggestion(name, known)}")
+    if traces and not traces.is_dir():
+        raise InputError(f"--traces {traces} is not a folder")
+    wanted = [Study(name, folder, traces, exact_only) for name in dict.fromkeys(names or known)]
+    if not exact_only:
+        prepare_outputs([folder / f"{study.name}.md" for study in wanted], [])
+
+    done: dict[str, Study] = {}
+    workers = min(len(wanted), os.cpu_count() or 1)
+    # Ctrl-C is left to this process, which then ends the workers.
+    with multiprocessing.get_context("spawn").Pool(
+        workers, signal.signal, (signal.SIGINT, signal.SIG_IGN)
+    ) as pool:
+        finished = pool.imap_unordered(_run_study, wanted)
+        while left := [study.name for study in wanted if study.name not in done]:
+            progress(", ".join(left), len(done) / len(wanted))
+            try:
+                study = finished.next(timeout=1)
+            except multiprocessing.TimeoutError:
+                continue
+            done[study.name] = study
+    return [done[study.name] for study in wanted]
+
+
+def _run_study(study: Study) -> Study:
+    module = runpy.run_path(str(study_files()[study.name]))
+    module["run"](study)
+    if study.exact_only:
+        study.claims = [claim for claim in study.claims if claim.kind == "exact"]
+        return study
+    with replacing(study.folder / f"{study.name}.md") as scratch:
+        scratch.write_text(_page(study, module["__doc__"]), encoding="utf-8")
+    with replacing(study.folder / f"{study.name}.json") as scratch:
+        document = {"format_version": 1, "claims": [as_dict(claim) for claim in study.claims]}
+        scratch.write_text(json.dumps(document, indent=1) + "\n", encoding="utf-8")
+    return study
+
+
+def as_dict(claim: Claim) -> dict[str, Any]:
+    return {
+        key: value
+        for key, value in dataclasses.asdict(claim).items()
+        if key != "cause" or claim.status == "differs"
+    }
+
+
+def row(claim: Claim) -> list[str]:
+    published = "-" if claim.published is None else f"{claim.published:,.7g}"
+    return [claim.claim, claim.kind, published, f"{claim.measured:,.7g}", claim.bar, claim.status]
+
+
+def _page(study: Study, introduction: str) -> str:
+    command = f"kilnsim validate {study.name}{' --traces DIR' if study.traces else ''}"
+    rows = [["claim", "kind", "published", "measured", "bar", "status", "cause"], ["---"] * 7]
+    rows += [[*row(claim), claim.cause or ""] for claim in study.claims]
+    parts = [
+        f"# Study: {study.name}",
+        introduction.strip(),
+        f"Written by `{command}`.",
+        "\n".join(f"| {' | '.join(cells)} |" for cells in rows),
+        *study.notes,
+        *(f"![{plot}]({plot})" for plot in study.plots),
+    ]
+    return "\n\n".join(parts) + "\n"

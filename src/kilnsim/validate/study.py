@@ -1,0 +1,83 @@
+"""What a study works with. A study is a module in validation/ with a docstring and `run(study: Study)`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from kilnsim.files import replacing
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Kind = Literal["exact", "calibrated", "trend"]
+
+
+@dataclass(frozen=True)
+class Claim:
+    study: str
+    claim: str
+    kind: Kind
+    published: float | None
+    measured: float
+    status: Literal["holds", "differs"]
+    bar: str
+    """What it takes to hold."""
+    cause: str | None
+    """Why it differs, as an experiment showed. A claim that differs without one fails the command."""
+
+
+@dataclass
+class Study:
+    name: str
+    folder: Path
+    traces: Path | None = None
+    """A folder with real traces, one subfolder for each format. Claims that need one are left out without it."""
+    exact_only: bool = False
+    """Only the exact claims are wanted, and no plots."""
+    claims: list[Claim] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    """Paragraphs for the study's page: its method, its fitted inputs, and what was left out."""
+    plots: list[str] = field(default_factory=list)
+
+    def judge(
+        self,
+        claim: str,
+        kind: Kind,
+        published: float | None,
+        measured: float,
+        *,
+        holds: bool,
+        bar: str,
+        cause: str | None = None,
+    ) -> bool:
+        status: Literal["holds", "differs"] = "holds" if holds else "differs"
+        self.claims.append(
+            Claim(self.name, claim, kind, published, measured, status, bar, None if holds else cause)
+        )
+        return holds
+
+    def within(
+        self,
+        claim: str,
+        kind: Kind,
+        published: float,
+        measured: float,
+        share: float,
+        *,
+        cause: str | None = None,
+    ) -> bool:
+        holds = abs(measured - published) <= share * abs(published) + 1e-9
+        bar = f"within {100 * share:g}%" if share else "equal"
+        return self.judge(claim, kind, published, measured, holds=holds, bar=bar, cause=cause)
+
+    @contextmanager
+    def plot(self, name: str, size: tuple[float, float] = (6.4, 4)) -> Iterator["Figure"]:
+        from matplotlib.figure import Figure
+
+        figure = Figure(figsize=size, layout="constrained")
+        yield figure
+        self.plots.append(f"{self.name}-{name}.png")
+        with replacing(self.folder / self.plots[-1]) as scratch:
+            figure.savefig(scratch, dpi=110, metadata={"Software": None})

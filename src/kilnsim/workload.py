@@ -1,0 +1,145 @@
+"""Workloads: flows that run together, and the state of the device that they start on."""
+
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from kilnsim import _core
+from kilnsim.documents import as_settings, contents, locate, read_toml
+from kilnsim.errors import InputError, about, suggestion
+from kilnsim.traces.options import ReplayOptions
+
+PRECONDITIONS = ("empty", "full", "steady")
+
+TRACE_KEYS: dict[str, tuple[tuple[type, ...], str]] = {
+    "format": ((str,), "The trace's format, where its content does not say."),
+    "time_scale": ((int, float), "Multiplies the gaps between arrivals."),
+    "repeat": ((int,), "Passes through the trace."),
+    "start": ((str,), "Where the replayed window starts, from the trace's first request."),
+    "end": ((str,), "Where it ends."),
+    "limit": ((int,), "Only the first so many requests of each pass."),
+    "device": ((str, int), "One of the trace's devices; all, side by side; or shared, in one address space."),
+    "fit": ((str,), "For addresses beyond the device: refuse, fold or compact."),
+    "skip_damaged": ((bool,), "Count damaged lines and go on."),
+}
+"""The keys of a flow with `trace`, beside those that the core declares."""
+
+
+@dataclass(frozen=True)
+class Flow:
+    name: str
+    app: str
+    settings: dict[str, str]
+    trace: Any = None
+    """A path or a data frame; None for a synthetic flow."""
+    replay: ReplayOptions = dataclasses.field(default_factory=ReplayOptions)
+
+    def describe(self) -> dict[str, Any]:
+        if self.trace is None:
+            return {"app": self.app, **_core.resolve(self.settings, of_flows=True)}
+        trace = str(self.trace) if isinstance(self.trace, Path) else "data frame"
+        return {"app": self.app, "trace": trace, **dataclasses.asdict(self.replay), **self.settings}
+
+
+@dataclass(frozen=True)
+class Workload:
+    name: str
+    flows: list[Flow]
+    precondition: str
+    fill: list[float]
+    warmup_requests: int
+    files: list[Path]
+
+
+def load_workload(
+    source: Any, overrides: Mapping[str, Any] | None = None, flow_overrides: Mapping[str, Any] | None = None
+) -> Workload:
+    """From a preset's name, a TOML file or its content, a trace file, or a data frame."""
+    folder, files = Path(), []
+    if isinstance(source, Mapping):
+        name, document = "workload", source
+    elif not isinstance(source, str | Path):
+        name, document = "data frame", {"flow": [{"trace": source}]}
+    elif (path := locate(source, "workload")).suffix.lower() == ".toml":
+        name, document, folder, files = str(source), read_toml(path), path.parent, [path]
+    else:
+        name, document = str(source), {"flow": [{"trace": path}]}
+
+    with about(name):
+        table = contents(document) | dict(overrides or {})
+        known = ("precondition", "fill", "warmup_requests", "flow")
+        for key in table.keys() - known:
+            raise InputError(f"unknown key {key}; {suggestion(key, known)}. A flow's keys go under [[flow]]")
+        flows = _flows(table.get("flow"), flow_overrides or {}, folder)
+        precondition = table.get("precondition", "full")
+        if precondition not in PRECONDITIONS:
+            raise InputError(f"precondition is {precondition!r}: choose one of {', '.join(PRECONDITIONS)}")
+        if precondition == "empty" and "fill" in table and "precondition" not in (overrides or {}):
+            raise InputError('fill does nothing while precondition = "empty": change that, or remove fill')
+        fill = table.get("fill", 1.0)
+        fill = fill if isinstance(fill, list) else [fill]
+        if not all(type(share) in (int, float) and 0 <= share <= 1 for share in fill):
+            raise InputError("fill must be a share from 0 to 1, or one for each partition")
+        warmup = table.get("warmup_requests", 0)
+        if type(warmup) not in (int, float) or not 0 <= warmup < 1 << 63 or warmup % 1:
+            raise InputError(f"warmup_requests is {warmup!r}: give a whole number, 0 or more")
+    files += [flow.trace for flow in flows if isinstance(flow.trace, Path)]
+    return Workload(name, flows, precondition, fill, int(warmup), files)
+
+
+def _flows(tables: Any, overrides: Mapping[str, Any], folder: Path) -> list[Flow]:
+    tables = [tables] if isinstance(tables, Mapping) else tables
+    if not isinstance(tables, list) or not tables or not all(isinstance(table, Mapping) for table in tables):
+        raise InputError("a workload needs at least one [[flow]] table")
+    has_traces = any("trace" in table for table in tables)
+    flows = []
+    for index, table in enumerate(tables):
+        # Replay options are meant for the traces, where there are any among the flows.
+        skipped = TRACE_KEYS if has_traces and "trace" not in table else {}
+        own = {key: value for key, value in overrides.items() if key not in skipped}
+        with about(f"flow {index}"):
+            flows.append(_flow({**table, **own}, index, folder))
+    return flows
+
+
+def _flow(table: dict[str, Any], index: int, folder: Path) -> Flow:
+    app = str(table.pop("app", ""))
+    name = str(table.pop("name", app or f"flow {index}"))
+    trace = table.pop("trace", None)
+    replay = {key: table.pop(key) for key in TRACE_KEYS if key in table}
+    core_keys = {parameter[0] for parameter in _core.parameters(of_flows=True)}
+    for key in table.keys() - core_keys:
+        if key in ("precondition", "fill", "warmup_requests"):
+            raise InputError(f"{key} belongs to the whole workload: move it above the first [[flow]]")
+        raise InputError(
+            f"unknown key {key}; {suggestion(key, [*core_keys, *TRACE_KEYS, 'app', 'name', 'trace'])}"
+        )
+    settings = as_settings(table)
+    _core.resolve(settings, of_flows=True)
+    if trace is None:
+        for key in replay:
+            raise InputError(f"{key} does nothing in a flow without a trace: remove it")
+        return Flow(name, app, settings)
+    if "queue_depth" in settings and "time_scale" in replay:
+        raise InputError(
+            "time_scale does nothing with queue_depth, which replaces the trace's times: keep one"
+        )
+    if isinstance(trace, str | Path):
+        trace = folder / Path(trace).expanduser()
+    return Flow(name, app, settings, trace, _replay_options(replay))
+
+
+def _replay_options(given: dict[str, Any]) -> ReplayOptions:
+    options: dict[str, Any] = {}
+    for key, value in given.items():
+        with about(f"{key} = {value!r}"):
+            if key in ("start", "end"):
+                options[f"{key}_ns"] = _core.nanoseconds(str(value))
+            elif type(value) not in (types := TRACE_KEYS[key][0]):
+                wanted = {str: "text", int: "a whole number", float: "a number", bool: "true or false"}
+                raise InputError(f"write {' or '.join(wanted[each] for each in types)}")
+            else:
+                options[key] = str(value) if key == "device" else value
+    return ReplayOptions(**options)

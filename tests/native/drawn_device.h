@@ -1,0 +1,106 @@
+#pragma once
+
+// Draws small devices. Policies and other choices come from the registry, so a new one is covered unasked.
+
+#include "device/device.h"
+#include "sim/error.h"
+
+namespace kilnsim::testing {
+
+inline std::string one_of(Random& random, std::initializer_list<const char*> texts) {
+    return *(texts.begin() + random.below(texts.size()));
+}
+
+inline void draw_geometry(Random& random, Settings& settings) {
+    const uint64_t program = 1 + random.below(3);
+    const uint64_t chip = 1 + random.below(2);
+    settings["nand.channels"] = concat(1 + random.below(3));
+    settings["nand.dies_per_chip"] = concat(chip);
+    settings["nand.dies_per_channel"] = concat(chip * (1 + random.below(2)));
+    settings["nand.planes_per_die"] = concat(1 + random.below(3));
+    settings["nand.blocks_per_plane"] = concat(14 + random.below(20));
+    settings["nand.pages_per_program"] = concat(program);
+    settings["nand.pages_per_block"] = concat(program * (3 + random.below(6)));
+    settings["nand.page_size"] = one_of(random, {"2KiB", "6KiB", "8KiB"});
+    settings["ftl.mapping_unit"] = one_of(random, {"100%", "100%", "1KiB", "2KiB"});
+    settings["ftl.partitions"] =
+        one_of(random, {"", "", "", "", "all;all", "channels=0;channels=1", "all;planes=0", "chips=0"});
+}
+
+inline Settings draw_settings(Random& random) {
+    Settings settings;
+    for (const Param* param : Param::all()) {
+        const std::vector<Choice> choices = param->choices();
+        if (param->spec.scope != Scope::Device || choices.empty()) continue;
+        settings.emplace(param->spec.key, choices[random.below(choices.size())].name);
+    }
+    draw_geometry(random, settings);
+    const uint64_t reserve = 1 + random.below(2);
+    settings["ftl.reserve_blocks"] = concat(reserve);
+    settings["ftl.cleaning_threshold"] = concat(reserve + 1 + random.below(2));
+
+    const std::initializer_list<std::pair<const char*, std::initializer_list<const char*>>> values{
+        {"nand.channel_bandwidth", {"unlimited", "40MB/s", "800MB/s"}},
+        {"nand.command_cycle", {"0ns", "25ns"}},
+        {"nand.program_latency", {"0ns", "200us", "900us"}},
+        {"nand.queued_programs", {"1", "2", "8"}},
+        {"nand.overtake_limit", {"0", "1", "64"}},
+        {"nand.endurance", {"100000", "100000", "100000", "4"}},
+        {"nand.endurance_spread", {"0", "0.3"}},
+        {"nand.bad_blocks", {"0", "0", "0.03"}},
+        {"nand.program_failure", {"0", "0", "0.003"}},
+        {"nand.erase_failure", {"0", "0", "0.02"}},
+        {"errors.per_100k_reads", {"0", "0.5"}},
+        {"errors.fresh", {"0", "0.0049"}},
+        {"ecc.decode_time", {"0ns", "2us"}},
+        {"ftl.plane_order", {"CWDP", "PDWC", "DCPW"}},
+        {"ftl.wear_gap", {"1", "3"}},
+        {"ftl.choices", {"1", "4"}},
+        {"ftl.least_stale", {"0", "0.6"}},
+        {"ftl.idle_extra_blocks", {"0", "2"}},
+        {"ftl.padding_timeout", {"0ns", "300us", "100ms"}},
+        {"idle.timeout", {"0ns", "1ms"}},
+        {"dftl.cache_size", {"32B", "256B", "64KiB"}},
+        {"dftl.line_entries", {"1", "4"}},
+        {"dftl.stored_entry_size", {"4B", "64B"}},
+        {"cache.size", {"0B", "0B", "8KiB", "64KiB", "1MiB"}},
+        {"cache.write_limit", {"100%", "50%"}},
+        {"cache.destage_level", {"0", "0.5", "1"}},
+        {"cache.flush_after", {"never", "2ms"}},
+        {"cache.hot_window", {"0s", "50ms"}},
+        {"cache.bandwidth", {"unlimited", "100MB/s"}},
+        {"host.burst_size", {"0B", "1B", "16KiB"}},
+        {"host.submit_time", {"0ns", "3us"}},
+        {"host.complete_time", {"0ns", "3us"}},
+        {"nvme.queues", {"1", "3"}},
+        {"nvme.queue_depth", {"2", "1024"}},
+        {"nvme.max_commands", {"3", "4096"}},
+        {"firmware.cores", {"1", "3"}},
+        {"firmware.write_page", {"0ns", "5us"}},
+        {"firmware.read_command", {"0ns", "10us"}},
+        {"power.sleep_after", {"", "1ms,5ms"}},
+        {"power.wake_time", {"100us"}},
+        {"power.idle", {"1mW"}},
+    };
+    for (const auto& [key, texts] : values) settings[key] = one_of(random, texts);
+    for (const std::string& key : Config::inapplicable(settings)) settings.erase(key);
+    return settings;
+}
+
+// Most devices get the least spare that they accept, since that is where cleaning is hardest.
+inline Settings draw_device(Random& random, Device::Options options) {
+    while (true) {
+        Settings settings = draw_settings(random);
+        for (uint64_t percent = random.chance(0.7) ? 10 : 50; percent < 90; percent += 2) {
+            settings["ftl.spare"] = concat(percent, "%");
+            try {
+                const Device device(settings, options);
+                return settings;
+            } catch (const InputError& error) {
+                if (!std::string_view(error.what()).starts_with("ftl.spare")) break;
+            }
+        }
+    }
+}
+
+}  // namespace kilnsim::testing

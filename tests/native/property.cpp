@@ -1,0 +1,193 @@
+// Usage: property FIRST_SEED END_SEED. Each seed draws a device and a stream of awkward requests.
+
+#include <cstring>
+
+#include "check.h"
+#include "drawn_device.h"
+
+namespace kilnsim::testing {
+namespace {
+
+class Driver {
+public:
+    Driver(Device& device, uint64_t seed) : device_(device), random_(seed) {
+        device.on_completion = Callback<const Completion&>::to<&Driver::complete>(this);
+        for (BlockId block = 0; block < device.geometry().blocks; ++block)
+            before_.push_back(device.array()[block]);
+    }
+
+    void drive(uint64_t requests) {
+        uint64_t depth = 1;
+        for (uint64_t id = 0; id < requests; ++id) {
+            if (random_.chance(0.02)) depth = 1 + random_.below(48);
+            if (random_.chance(0.3))
+                device_.advance_to(device_.now() +
+                                   random_.below(random_.chance(0.05) ? 20'000'000 : 100'000));
+            while (device_.outstanding() >= depth) {
+                check(device_.next_event_time() != never, "the device stopped with requests outstanding");
+                device_.step();
+            }
+            is_complete_.push_back(false);
+            device_.submit(draw_request(id));
+        }
+        device_.drain();
+        device_.audit();
+        check(std::ranges::count(is_complete_, false) == 0, "a request never completed");
+    }
+
+    void check_counters() const {
+        const Report report = device_.report();
+        const Geometry& geometry = device_.geometry();
+        check(count(report, "verify.mismatches") == 0, "reads returned the wrong data");
+        check(count(report, "verify.reads_checked") == completed_[0], "not every read was checked");
+        check(count(report, "host.reads") == completed_[0] && count(report, "host.writes") == completed_[1] &&
+                  count(report, "host.discards") == completed_[2] &&
+                  count(report, "host.flushes") == completed_[3] &&
+                  count(report, "host.bytes_written") == bytes_written_,
+              "the host's counters differ from what completed");
+
+        // Every page that was programmed is either still programmed, or lay in a block that was erased.
+        uint64_t erases = 0;
+        uint64_t pages = 0;
+        for (BlockId block = 0; block < geometry.blocks; ++block) {
+            erases += device_.array()[block].erases - before_[block].erases;
+            pages += uint64_t{device_.array()[block].next_page} - before_[block].next_page;
+        }
+        check(count(report, "nand.erases") == erases, "erases were counted that the array did not see");
+        check(count(report, "nand.programs") == pages + erases * geometry.pages_per_block,
+              "programs do not balance");
+        check(count(report, "nand.bytes_programmed") == count(report, "nand.programs") * geometry.page_size,
+              "the causes do not add up to the pages programmed");
+        check(count(report, "nand.bytes_programmed_by_cause.cleaning") ==
+                  count(report, "cleaning.units_moved") * geometry.unit_size,
+              "cleaning programmed other than it moved");
+        if (device_.is_worn_out()) {
+            check(count(report, "wear.retired_blocks") + count(report, "wear.bad_blocks") +
+                          count(report, "errors.program_failures") >
+                      0,
+                  "the device wore out with all its blocks");
+        } else {
+            check(count(report, "host.failed") == 0, "a request failed on a healthy device");
+            const uint64_t own = count(report, "nand.bytes_programmed_by_cause.host");
+            check(report.contains("cache.write_hits") ? own <= bytes_written_ : own == bytes_written_,
+                  "the host's bytes on flash do not match those that it wrote");
+        }
+    }
+
+private:
+    Request draw_request(uint64_t id) {
+        const uint64_t unit = device_.geometry().unit_size;
+        const double kind = random_.uniform();
+        Request request{.operation = kind < 0.35   ? Operation::Read
+                                     : kind < 0.96 ? Operation::Write
+                                     : kind < 0.98 ? Operation::Discard
+                                                   : Operation::Flush,
+                        .fua = random_.chance(0.05),
+                        .preflush = random_.chance(0.01),
+                        .cache = static_cast<CacheUse>(random_.chance(0.7) ? 0 : random_.below(5)),
+                        .flow = static_cast<uint32_t>(random_.below(3)),
+                        .arrival = device_.now(),
+                        .id = id,
+                        .tags = {.priority = static_cast<Priority>(1 + random_.below(4))}};
+        if (request.operation == Operation::Flush) return request;
+
+        const uint64_t grain = std::array<uint64_t, 4>{1, 512, unit, unit}[random_.below(4)];
+        const uint64_t longest = random_.chance(0.05) ? 40 * unit : 3 * unit;
+        request.size = std::min(device_.capacity(), round_up(random_.below(longest), grain));
+        const bool nearby = random_.chance(0.4);  // so that requests overlap while in flight
+        const uint64_t wanted =
+            nearby ? last_offset_ + random_.below(2 * unit) : random_.below(device_.capacity());
+        last_offset_ = request.offset = std::min(wanted / grain * grain, device_.capacity() - request.size);
+        return request;
+    }
+
+    void complete(const Completion& completion) {
+        const Request& request = completion.request;
+        const Timeline& timeline = completion.timeline;
+        check(!is_complete_.at(request.id), "a request completed twice");
+        is_complete_[request.id] = true;
+        check(timeline.mark == device_.now(), "a request completed at another time than it says");
+        check(
+            std::ranges::max(timeline.parts) <= timeline.mark - request.arrival &&
+                std::reduce(timeline.parts.begin(), timeline.parts.end()) == timeline.mark - request.arrival,
+            "the parts of a latency do not add up");
+        if (completion.failed) return;
+        ++completed_[static_cast<size_t>(request.operation)];
+        if (request.operation == Operation::Write) bytes_written_ += request.size;
+    }
+
+    Device& device_;
+    Random random_;
+    std::vector<Block> before_;
+    std::vector<bool> is_complete_;
+    std::array<uint64_t, 4> completed_{};
+    uint64_t bytes_written_ = 0, last_offset_ = 0;
+};
+
+Report exercise(Device& device, uint64_t seed, uint64_t requests) {
+    device.start_checking();
+    Driver driver(device, seed);
+    driver.drive(requests);
+    driver.check_counters();
+    return device.report();
+}
+
+std::vector<std::byte> saved(Device& device) {
+    std::vector<std::byte> image;
+    device.save([&](std::span<std::byte> bytes) { image.insert(image.end(), bytes.begin(), bytes.end()); });
+    return image;
+}
+
+void load(Device& device, const std::vector<std::byte>& image) {
+    size_t at = 0;
+    device.load([&](std::span<std::byte> bytes) {
+        check(at + bytes.size() <= image.size(), "loading reads more than was saved");
+        std::memcpy(bytes.data(), &image[at], bytes.size());
+        at += bytes.size();
+    });
+    check(at == image.size(), "loading reads less than was saved");
+}
+
+void check_seed(uint64_t seed, Settings& settings) {
+    Random random(seed, RandomUse::Ageing, 7);
+    const Device::Options options{.seed = seed, .timed = random.chance(0.75)};
+    settings = draw_device(random, options);
+    Device device(settings, options);
+    if (random.chance(0.85))
+        device.precondition({random.chance(0.8) ? 1.0 : random.uniform()}, random.chance(0.5),
+                            random.chance(0.5), [](double) {});
+    device.audit();
+    exercise(device, seed, 1200);
+    if (device.dirty_units() > 0) return;
+
+    // A loaded device holds the same data, and takes untimed requests just as the original would have.
+    const std::vector<std::byte> image = saved(device);
+    Device copy(settings, options);
+    load(copy, image);
+    check(saved(copy) == image, "a loaded device saves differently");
+    const Report of_copy = exercise(copy, seed + 1, 400);
+    if (options.timed) return;
+    device.reset_statistics();
+    Driver(device, seed + 1).drive(400);
+    for (const char* key : {"nand.reads", "nand.programs", "nand.erases", "wear.max_erases"}) {
+        check(count(device.report(), key) == count(of_copy, key), key, " differs after saving and loading");
+    }
+}
+
+}  // namespace
+}  // namespace kilnsim::testing
+
+int main(int /*argc*/, char** argv) {
+    using namespace kilnsim;
+    int failures = 0;
+    for (uint64_t seed = std::strtoull(argv[1], nullptr, 10); seed < std::strtoull(argv[2], nullptr, 10);
+         ++seed) {
+        Settings settings;
+        if (testing::run_checks([&] { testing::check_seed(seed, settings); }) == 0) continue;
+        std::cerr << "  with seed " << seed << ':';
+        for (const auto& [key, value] : settings) std::cerr << ' ' << key << '=' << value;
+        std::cerr << '\n';
+        if (++failures == 5) break;
+    }
+    return failures > 0 ? 1 : 0;
+}
