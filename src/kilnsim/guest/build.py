@@ -23,15 +23,28 @@ FORMAT_VERSION = 1
 
 Progress = Callable[[str], None]
 
+_TRACING_INITCALLS = ("trace_eval_init", "tracer_init_tracefs", "init_blk_tracer")
+# The first of these to run would parse all of the kernel's type information.
+_BPF_INITCALLS = (
+    "cubictcp_register",
+    "kfunc_init",
+    "bpf_rstat_kfunc_init",
+    "bpf_key_sig_kfuncs_init",
+    "bpf_prog_test_run_init",
+    "bpf_tcp_ca_kfunc_init",
+)
 _KERNEL_ARGUMENTS = (
     "console=ttyAMA0",
-    "loglevel=4",
+    "loglevel=5",
     "oops=panic",
     "panic=-1",
     "nokaslr",
     # These spare gem5 work that has nothing to do with storage.
     "cryptomgr.notests",
     "audit=0",
+    "rodata=off",
+    "cma=0",
+    "initcall_blacklist=" + ",".join((*_TRACING_INITCALLS, *_BPF_INITCALLS)),
 )
 
 

@@ -13,8 +13,9 @@ from kilnsim.traces.convert import _WRITERS, convert
 
 # As in kernel/capture.c.
 RECORD = np.dtype(
-    [("time_ns", "<i8"), ("offset", "<i8"), ("size", "<i8"), ("uid", "<u2"), ("kind", "<u2"), ("op", "<u2"), ("fua", "<u2")]
-)  # fmt: skip
+    [(name, "<i8") for name in ("time_ns", "offset", "size")]
+    + [(name, "<u2") for name in ("uid", "kind", "op", "fua")]
+)
 
 
 def check_trace_name(trace: Path) -> None:

@@ -9,7 +9,9 @@ from kilnsim.errors import RunError
 _REPORT = re.compile(
     r"@kilnsim (stage \w+|app \S+ \d+ \d+ \d+|total \d+ \d+|io \w+ \d+ \d+ \d+|error .*|failed|done)$"
 )
-_PANIC = re.compile(r"^\[ *\d+\.\d+\] Kernel panic - not syncing: (.*)")
+_PANIC = re.compile(r"\[ *\d+\.\d+\] Kernel panic - not syncing: (.*)")
+# Linux carries on after these, and the job may end well, but its times and its data would be wrong.
+_DEVICE_FAULT = re.compile(r"\[ *\d+\.\d+\] (.* error, dev \w+, sector \d+|nvme .* QID \d+ timeout.*)")
 _KERNEL_LINE = re.compile(r"\[ *\d+\.\d+\] ")
 _LINES_SHOWN = 12
 
@@ -83,6 +85,10 @@ class Console:
             mend = "give it more memory" if "memory" in found[1] else "the console's log has the call trace"
             self._failure = f"the guest's kernel panicked: {found[1]}; {mend}"
             self.ended = True
+        elif found := _DEVICE_FAULT.search(line):
+            self._failure = self._failure or f"the device failed a command, or left it unanswered: {found[1]}"
+        elif "@kilnsim " in line:
+            self._failure = self._failure or f"other output has garbled the guest's report: {line}"
         if line:
             self._lines.append(line)
             if self.stage != "booting" and not _KERNEL_LINE.match(line):

@@ -1,4 +1,4 @@
-"""Fetches Debian's arm64 packages through the machine's apt sources, leaving the machine's apt state alone."""
+"""Fetches Debian's arm64 packages through the machine's apt sources, with an apt state of our own."""
 
 import re
 import tempfile

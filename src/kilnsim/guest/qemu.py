@@ -86,7 +86,8 @@ def _check_outputs(disk: Path | None, trace: Path | None, console_log: Path | No
     for path in paths:
         if paths.count(path) > 1:
             raise InputError(f"{path} is named for two purposes; give each a file of its own")
-        if path.is_dir() or not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
+        writable = os.access(path if path.exists() else path.parent, os.W_OK)
+        if path.is_dir() or not path.parent.is_dir() or not writable:
             raise InputError(f"cannot write {path}; name a file in a folder that exists and is writable")
 
 
@@ -134,7 +135,7 @@ def _follow(command: list[str], folder: Path, timeout_s: float, log: BinaryIO, p
                 progress(f"{console.stage}, {requests:,} requests" if requests else console.stage)
             else:
                 raise console.error(
-                    f"the guest had not finished after {timeout_s:g} s; raise --timeout, or lower the apps' counts"
+                    f"the guest had not finished after {timeout_s:g} s; raise --timeout, or give it less work"
                 )
             qemu.wait()
         finally:

@@ -20,6 +20,7 @@ MIN_SIZE = 64 << 20
 _BYTES = {"B": 1, "kB": 10**3, "MB": 10**6, "GB": 10**9, "KiB": 1 << 10, "MiB": 1 << 20, "GiB": 1 << 30}
 _NANOSECONDS = {"ns": 1, "us": 10**3, "ms": 10**6, "s": 10**9}
 _DEFAULT_SIZES = {"messaging": "200B", "browser": "16KiB", "camera": "3MiB", "install": "8MiB"}
+_MODEL_KEYS = ("model", "count", "size", "pause", "journal_mode")
 _JOURNAL_MODES = ("wal", "delete", "truncate", "persist")
 _MAX_NUMBER = (1 << 60) - 1
 _MAX_SHELL_BYTES = 100_000
@@ -168,9 +169,7 @@ def _apps(workload: _Table, file_system: str) -> tuple[App, ...]:
 
 def _app(table: _Table, default_uid: int) -> App:
     is_shell = "shell" in table.values
-    table.allow(
-        "name", "uid", *(["shell"] if is_shell else ["model", "count", "size", "pause", "journal_mode"])
-    )
+    table.allow("name", "uid", "shell", *(() if is_shell else _MODEL_KEYS))
     model = "shell" if is_shell else table.choice("model", tuple(_DEFAULT_SIZES))
     name = table.text("name", model)
     if not re.fullmatch(r"\w[\w.-]{0,59}", name):

@@ -32,7 +32,7 @@ struct path {
 struct path numbered(const char* prefix, int64_t number);
 
 enum durability { CACHED, SYNCED };
-void write_file(struct app* app, const char* path, uint64_t bytes, enum durability durability);
+void write_file(struct app* app, enum durability durability, const char* path, uint64_t bytes);
 /* Reads the file from the disk, as far as it has been written back, and not from the page cache. */
 void read_cold(const char* path);
 void rename_durably(const char* from, const char* to);

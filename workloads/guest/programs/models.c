@@ -29,7 +29,7 @@ static struct path cache_file(int64_t page, int file) {
 
 static void load_page(struct app* app, int64_t page) {
     for (int file = 0; file < FILES_PER_PAGE; file++) {
-        write_file(app, cache_file(page, file).text, 1 + draw_around(app, app->size), CACHED);
+        write_file(app, CACHED, cache_file(page, file).text, 1 + draw_around(app, app->size));
         if (page > CACHED_PAGES) must(unlink(cache_file(page - CACHED_PAGES, file).text), "evicting a page");
     }
     run_sql(app, "INSERT INTO item VALUES (?1, printf('site-%d/page-%d', ?2, ?1))", page,
@@ -50,21 +50,21 @@ static void index_file(struct app* app, int64_t item) {
 enum { PHOTO_TO_THUMBNAIL = 64 };
 
 static void take_photo(struct app* app, int64_t photo) {
-    write_file(app, "pending", app->size, SYNCED);
+    write_file(app, SYNCED, "pending", app->size);
     rename_durably("pending", numbered("photo", photo).text);
-    write_file(app, numbered("thumbnail", photo).text, app->size / PHOTO_TO_THUMBNAIL, CACHED);
+    write_file(app, CACHED, numbered("thumbnail", photo).text, app->size / PHOTO_TO_THUMBNAIL);
     index_file(app, photo);
 }
 
 enum { LIBRARIES = 8, PACKAGE_TO_LIBRARY = 16 };
 
 static void install_package(struct app* app, int64_t package) {
-    write_file(app, "download", app->size, SYNCED);
+    write_file(app, SYNCED, "download", app->size);
     read_cold("download");
     must(mkdir("staging", 0700), "staging");
-    write_file(app, "staging/package", app->size, SYNCED);
+    write_file(app, SYNCED, "staging/package", app->size);
     for (int library = 0; library < LIBRARIES; library++) {
-        write_file(app, numbered("staging/library", library).text, app->size / PACKAGE_TO_LIBRARY, SYNCED);
+        write_file(app, SYNCED, numbered("staging/library", library).text, app->size / PACKAGE_TO_LIBRARY);
     }
     rename_durably("staging", numbered("package", package).text);
     index_file(app, package);

@@ -1,0 +1,27 @@
+import pytest
+
+from kilnsim.errors import RunError
+from kilnsim.guest.build import build_guest
+from kilnsim.guest.tools import BUILD_TOOLS, QEMU_TOOLS, require
+from kilnsim.guest.workload import load_workload
+
+CHECKING_TOOLS = {"debugfs": "e2fsprogs", "fsck.f2fs": "f2fs-tools"}
+
+
+@pytest.fixture(scope="session")
+def guest():
+    try:
+        require(BUILD_TOOLS | QEMU_TOOLS | CHECKING_TOOLS)
+    except RunError as missing:
+        pytest.skip(str(missing))
+    return build_guest()
+
+
+@pytest.fixture
+def workload_of(tmp_path):
+    def load(text):
+        path = tmp_path / "workload.toml"
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        return load_workload(path)
+
+    return load
