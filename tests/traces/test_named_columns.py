@@ -124,3 +124,8 @@ def test_unknown_columns_are_reported_and_a_misnamed_time_refused(saved):
 def test_a_row_cut_before_its_optional_columns_is_damaged(saved):
     with pytest.raises(InputError, match="line 3: fewer columns"):
         read_all(saved("op,offset,size,app\nread,0,4096,a\nread,0,40\n"))
+
+
+def test_a_frame_read_from_a_trace_without_times_is_a_trace_again(saved):
+    requests = read_all(saved("fio version 2 iolog\nf read 0 4096\n"))
+    assert basics(read_all(requests)) == [(None, "read", 0, 4096)]

@@ -120,7 +120,8 @@ def test_options_that_cannot_apply_are_refused(options):
 
 def test_requests_of_no_length_are_counted():
     replay = Replay(writes((0, 0), (8, 1)), ReplayOptions(), GIB)
-    assert joined(replay).offset == [8]
+    with pytest.warns(KilnsimWarning, match="1 request.* of length 0"):
+        assert joined(replay).offset == [8]
     assert replay.notes()["zero_length_skipped"] == 1
 
 
@@ -161,7 +162,8 @@ def test_compaction_takes_smaller_pieces_only_when_it_must():
 def test_a_compacted_discard_covers_what_it_covered():
     trace = {"op": ["write", "discard", "discard"], "offset": [GIB, 0, 3 * GIB], "size": [4096, 2 * GIB, MIB]}
     replay = Replay(trace, ReplayOptions(fit="compact"), 4 * MIB)
-    assert joined(replay)[1:3] == ([0, 0], [4096, MIB])
+    with pytest.warns(KilnsimWarning, match="left out 1 discard"):
+        assert joined(replay)[1:3] == ([0, 0], [4096, MIB])
     assert (replay.notes()["discards_shortened"], replay.notes()["discards_of_untouched_space_skipped"]) == (
         1,
         1,

@@ -137,5 +137,7 @@ def frame_requests(tally: Tally, table: Any) -> Iterator[pl.DataFrame]:
         frame = _as_polars(table)
     except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
         raise InputError(f"cannot take this {type(table).__name__} as a data frame: {error}") from error
+    if "time_ns" in frame.columns and frame["time_ns"].null_count() == frame.height:
+        frame = frame.drop("time_ns")  # As read_trace gives a trace without times.
     for first_row in range(0, frame.height, ROWS_AT_ONCE):
         yield typed_requests(tally, frame.slice(first_row, ROWS_AT_ONCE), first_row)

@@ -174,6 +174,10 @@ class Replay:
 
     def _warn(self) -> None:
         self._trace.warn_of_repairs()
+        if count := self._first_pass.counts["zero_length_skipped"]:
+            warn(f"{self._name}: left out {count:,} request(s) of length 0")
+        if count := self._counts["discards_of_untouched_space_skipped"]:
+            warn(f"{self._name}: left out {count:,} discard(s) of space that compacting removed")
         if self._options.device is None and self._side_by_side and self._side_by_side.bases:
             warn(
                 f"{self._name} has {len(self._side_by_side.bases)} devices, replayed side by side. "

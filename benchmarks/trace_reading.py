@@ -1,0 +1,107 @@
+"""Is reading a trace cheaper than simulating it, and does a longer trace need more memory?
+
+python benchmarks/trace_reading.py speed [--requests N] [--device NAME]...
+python benchmarks/trace_reading.py memory [--device NAME]
+
+Both write a trace in MSR's format to the temporary folder and remove it afterwards.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from xopen import xopen
+
+import kilnsim
+from kilnsim.traces.replay import Replay, ReplayOptions
+
+FOOTPRINT = 2 << 30
+ROWS_AT_ONCE = 250_000
+TICKS_APART = 20_000
+REPEATS = 3
+
+
+def write_trace(path: Path, requests: int) -> None:
+    """500 requests a second, 70% of them writes, of 4 to 32 KiB at random in 2 GiB."""
+    random = np.random.default_rng(1)
+    with xopen(path, "wb", threads=0) as stream:
+        for first in range(0, requests, ROWS_AT_ONCE):
+            rows = min(ROWS_AT_ONCE, requests - first)
+            lines = pl.select(
+                time=128_166_372_000_000_000 + (first + np.arange(rows)) * TICKS_APART,
+                host=pl.lit("web"),
+                disk=0,
+                op=pl.when(pl.Series(random.random(rows) < 0.7))
+                .then(pl.lit("Write"))
+                .otherwise(pl.lit("Read")),
+                offset=random.integers(FOOTPRINT // 4096, size=rows) * 4096,
+                size=random.choice([4096, 4096, 4096, 8192, 16384, 32768], size=rows),
+                response=random.integers(1_000, 90_000, size=rows),
+            )
+            stream.write(lines.write_csv(include_header=False).encode())
+
+
+def cpu_seconds(work: Callable[..., object], *arguments: object) -> float:
+    """The least of a few runs, over all threads."""
+    times = []
+    for _ in range(REPEATS):
+        start = time.process_time()
+        work(*arguments)
+        times.append(time.process_time() - start)
+    return min(times)
+
+
+def read(path: Path) -> None:
+    for _ in Replay(path, ReplayOptions(), 2 * FOOTPRINT).batches():
+        pass
+
+
+def speed(folder: Path, devices: list[str], requests: int) -> None:
+    trace, one_line = folder / "trace.csv", folder / "one.csv"
+    write_trace(trace, requests)
+    write_trace(one_line, 1)
+    reading = cpu_seconds(read, trace)
+    print(f"reading: {requests / reading / 1e6:.2f} M lines per CPU-second")
+    for device in devices:
+        run = cpu_seconds(kilnsim.run, device, trace) - cpu_seconds(kilnsim.run, device, one_line)
+        rate = requests / (run - reading) / 1e6
+        print(f"{device}: {rate:.2f} M requests per CPU-second; reading is {reading / run:.0%} of the run")
+
+
+def memory(folder: Path, device: str) -> None:
+    trace = folder / "trace.csv.zst"
+    for requests in 5_000_000, 50_000_000:
+        write_trace(trace, requests)
+        command = [sys.executable, "-m", "kilnsim", "run", device, str(trace), "--json"]
+        with (folder / "result.json").open("w+") as result, subprocess.Popen(command, stdout=result) as run:
+            usage = os.wait4(run.pid, 0)[2]
+            result.seek(0)
+            host = json.load(result)["host"]
+        print(f"{device}: {host['reads'] + host['writes']:,} requests in {usage.ru_maxrss / 1024:.0f} MiB")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    commands = parser.add_subparsers(dest="command", required=True)
+    speed_parser = commands.add_parser("speed")
+    speed_parser.add_argument("--requests", type=int, default=2_000_000)
+    speed_parser.add_argument("--device", action="append")
+    commands.add_parser("memory").add_argument("--device", default="phone-ufs")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        if arguments.command == "speed":
+            speed(Path(folder), arguments.device or ["phone-ufs"], arguments.requests)
+        else:
+            memory(Path(folder), arguments.device)
+
+
+if __name__ == "__main__":
+    main()
