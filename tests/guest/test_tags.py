@@ -55,6 +55,7 @@ class Run:
             *("-object", f"memory-backend-file,id=ram,size=256M,mem-path={self.ram},share=on"),
             *("-machine", "memory-backend=ram", "-D", str(folder / "events")),
             *("-trace", "pci_nvme_create_sq", "-trace", "pci_nvme_read", "-trace", "pci_nvme_write"),
+            *("-trace", "pci_nvme_dsm_deallocate"),
         )
         trace = folder / "trace.parquet"
         machine = Machine(memory_mib=256, more_arguments=witnesses)
@@ -149,6 +150,14 @@ def check_against_device(run):
     ]
 
 
+def check_discards(run):
+    ranges = re.findall(r"dsm_deallocate slba (\d+) nlb (\d+)", run.events)
+    captured = run.trace.filter(op="discard").select("offset", "size").rows()
+    assert set(captured) <= {(int(first) * 512, int(count) * 512) for first, count in ranges}
+    # F2FS waits until the device is idle.
+    assert captured or run.file_system == "f2fs"
+
+
 def check_dword_2(run):
     """The submission queues, which still hold their last commands, are read from the guest's memory."""
     queued = Counter()
@@ -178,6 +187,7 @@ def test_concurrent_apps_reach_the_device_with_their_tags(guest, workload_of, tm
     check_kinds(run)
     check_reads(run)
     check_against_device(run)
+    check_discards(run)
     check_dword_2(run)
     fsck = ["e2fsck", "-fn"] if file_system == "ext4" else ["fsck.f2fs", "-f", "--dry-run"]
     verdict = subprocess.run([*fsck, run.disk], capture_output=True, text=True, check=True).stdout

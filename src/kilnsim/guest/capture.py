@@ -7,20 +7,14 @@ import numpy as np
 import polars as pl
 
 from kilnsim.batch import Kind, Op
-from kilnsim.errors import InputError
 from kilnsim.guest.workload import App
-from kilnsim.traces.convert import _WRITERS, convert
+from kilnsim.traces.convert import convert
 
 # As in kernel/capture.c.
 RECORD = np.dtype(
     [(name, "<i8") for name in ("time_ns", "offset", "size")]
     + [(name, "<u2") for name in ("uid", "kind", "op", "fua")]
 )
-
-
-def check_trace_name(trace: Path) -> None:
-    if not trace.name.lower().endswith(tuple(_WRITERS)):
-        raise InputError(f"cannot tell what to write from the name {trace}; end it in {', '.join(_WRITERS)}")
 
 
 def write_trace(records: Path, apps: Iterable[App], trace: Path) -> None:

@@ -15,12 +15,13 @@ from typing import BinaryIO
 from kilnsim.errors import InputError, RunError, warn
 from kilnsim.guest import cpio
 from kilnsim.guest.build import Guest, Progress
-from kilnsim.guest.capture import RECORD, check_trace_name, write_trace
+from kilnsim.guest.capture import RECORD, write_trace
 from kilnsim.guest.console import Console, GuestReport
 from kilnsim.guest.disk import Disk, opened_disk
 from kilnsim.guest.job import job_script
 from kilnsim.guest.tools import QEMU_TOOLS, require
 from kilnsim.guest.workload import GuestWorkload
+from kilnsim.traces.convert import writer_for
 
 _POLL_S = 0.5
 
@@ -81,7 +82,7 @@ def run_in_qemu(
 
 def _check_outputs(disk: Path | None, trace: Path | None, console_log: Path | None) -> None:
     if trace:
-        check_trace_name(trace)
+        writer_for(trace)
     paths = [path.resolve() for path in (disk, trace, console_log) if path]
     for path in paths:
         if paths.count(path) > 1:

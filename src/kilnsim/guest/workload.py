@@ -86,7 +86,10 @@ class _Table:
     def integer(self, key: str, low: int, high: int, default: int | None = None) -> int:
         value = self.values.get(key, default)
         if type(value) is not int or not low <= value <= high:
-            self.refuse(key, f"give a whole number from {low}" + (f" to {high}" * (high < _MAX_NUMBER)))
+            self.refuse(
+                key,
+                f"give a whole number without quotes, from {low}" + (f" to {high}" * (high < _MAX_NUMBER)),
+            )
         return value
 
     def quantity(self, key: str, units: Mapping[str, int], default: str) -> int:
@@ -121,7 +124,7 @@ def load_workload(name: str | Path) -> GuestWorkload:
 
 
 def _workload(table: _Table) -> GuestWorkload:
-    if table.values.get("format_version", FORMAT_VERSION) != FORMAT_VERSION:
+    if table.integer("format_version", 1, _MAX_NUMBER, FORMAT_VERSION) != FORMAT_VERSION:
         table.refuse("format_version", f"this Kilnsim reads version {FORMAT_VERSION}")
     table.allow(
         "format_version", "file_system", "size", "mount_options", "order", "seed", "before", "after", "app"

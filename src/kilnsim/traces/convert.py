@@ -1,7 +1,7 @@
 """Writes a trace in Kilnsim's own csv or parquet format."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import polars as pl
@@ -37,6 +37,13 @@ def _write_parquet(frames: Iterator[pl.DataFrame], path: Path) -> None:
 _WRITERS = {".csv": _write_csv, ".csv.gz": _write_csv, ".csv.zst": _write_csv, ".parquet": _write_parquet}
 
 
+def writer_for(target: Path) -> Callable[[Iterator[pl.DataFrame], Path], None]:
+    write = next((writer for end, writer in _WRITERS.items() if target.name.lower().endswith(end)), None)
+    if write is None:
+        raise InputError(f"cannot tell what to write from the name {target}; end it in {', '.join(_WRITERS)}")
+    return write
+
+
 def convert(
     source: Path,
     target: Path,
@@ -46,9 +53,7 @@ def convert(
     sort_all: bool = False,
 ) -> int:
     """Returns the number of requests written. The target's name chooses its format."""
-    write = next((writer for end, writer in _WRITERS.items() if target.name.lower().endswith(end)), None)
-    if write is None:
-        raise InputError(f"cannot tell what to write from the name {target}; end it in {', '.join(_WRITERS)}")
+    write = writer_for(target)
     trace = Trace(source, format, skip_damaged=skip_damaged, sort_all=sort_all)
     if target.exists() and target.samefile(source):
         raise InputError(f"{target} is the trace being read; give the output another name")
