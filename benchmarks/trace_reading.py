@@ -9,11 +9,13 @@ Both write a trace in MSR's format to the temporary folder and remove it afterwa
 import argparse
 import json
 import os
+import resource
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -76,16 +78,30 @@ def speed(folder: Path, devices: list[str], requests: int) -> None:
         print(f"{device}: {rate:.2f} M requests per CPU-second; reading is {reading / run:.0%} of the run")
 
 
+def peak_mib_of_reading(path: Path) -> float:
+    read(path)
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+
 def memory(folder: Path, device: str) -> None:
     trace = folder / "trace.csv.zst"
-    for requests in 5_000_000, 50_000_000:
-        write_trace(trace, requests)
-        command = [sys.executable, "-m", "kilnsim", "run", device, str(trace), "--json"]
-        with (folder / "result.json").open("w+") as result, subprocess.Popen(command, stdout=result) as run:
-            usage = os.wait4(run.pid, 0)[2]
-            result.seek(0)
-            host = json.load(result)["host"]
-        print(f"{device}: {host['reads'] + host['writes']:,} requests in {usage.ru_maxrss / 1024:.0f} MiB")
+    # A child's peak starts at its parent's, so this process does no heavy work itself.
+    with ProcessPoolExecutor(1, max_tasks_per_child=1) as fresh:
+        for requests in 5_000_000, 50_000_000:
+            fresh.submit(write_trace, trace, requests).result()
+            reading = fresh.submit(peak_mib_of_reading, trace)
+            command = [sys.executable, "-m", "kilnsim", "run", device, str(trace), "--json"]
+            with (
+                (folder / "result.json").open("w+") as result,
+                subprocess.Popen(command, stdout=result) as run,
+            ):
+                usage = os.wait4(run.pid, 0)[2]
+                result.seek(0)
+                host = json.load(result)["host"]
+            print(
+                f"{host['reads'] + host['writes']:,} requests: reading alone {reading.result():.0f} MiB, "
+                f"on {device} {usage.ru_maxrss / 1024:.0f} MiB"
+            )
 
 
 def main() -> None:
