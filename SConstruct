@@ -51,7 +51,7 @@ def sources_in(folder):
 
 
 # Policies register themselves as they are loaded, so the core is linked as objects and not as an archive.
-fast = variant("fast", ["-O2", "-flto=auto"])
+fast = variant("fast", ["-O3", "-flto=auto"])
 fast_core = objects(fast, sources_in("src/core"))
 
 nanobind_root = Path(nanobind.include_dir()).parent

@@ -7,8 +7,8 @@
 
 namespace kilnsim::testing {
 
-inline std::string one_of(Random& random, std::initializer_list<const char*> texts) {
-    return *(texts.begin() + random.below(texts.size()));
+inline std::string one_of(Random& random, const std::vector<const char*>& texts) {
+    return texts[random.below(texts.size())];
 }
 
 inline void draw_geometry(Random& random, Settings& settings) {
@@ -39,7 +39,7 @@ inline Settings draw_settings(Random& random) {
     settings["ftl.reserve_blocks"] = concat(reserve);
     settings["ftl.cleaning_threshold"] = concat(reserve + 1 + random.below(2));
 
-    const std::initializer_list<std::pair<const char*, std::initializer_list<const char*>>> values{
+    static const std::vector<std::pair<const char*, std::vector<const char*>>> values{
         {"nand.channel_bandwidth", {"unlimited", "40MB/s", "800MB/s"}},
         {"nand.command_cycle", {"0ns", "25ns"}},
         {"nand.program_latency", {"0ns", "200us", "900us"}},

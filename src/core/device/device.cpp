@@ -44,6 +44,7 @@ Device::Device(Settings settings, Options options)
       cache_(config_, *mapping_, flash_, events_),
       power_(config_),
       controller_(config_, cache_, *mapping_, flash_, events_, power_),
+      untimed_path_(cache_, *mapping_, flash_),
       preconditioned_units_(layout_.partitions().size()) {
     flash_.set_timed(options.timed);
     flash_.on_write_finished = Callback<>::to<&Device::resume>(this);
@@ -90,6 +91,7 @@ void Device::start_checking() {
     ledger_ = std::make_unique<Ledger>(layout_.units(), geometry_.unit_size, std::move(written));
     flash_.start_checking([this](Address address) { return mapping_->owner_of(address); });
     controller_.check_against(*ledger_);
+    untimed_path_.check_against(*ledger_);
 }
 
 void Device::submit(const Request& request) {
@@ -104,25 +106,30 @@ void Device::submit(const Request& request) {
     }
     if (request.flow >= max_flows || request.tags.app >= max_apps) refuse("too many flows or apps");
     if (request.arrival > now()) refuse("a request cannot be submitted before it arrives");
-    if (request.preflush && request.operation == Operation::Flush) {
-        Request plain = request;
-        plain.preflush = false;
-        submit(plain);
-        return;
-    }
     is_new_ = false;
     idle_.close();
-    controller_.submit(request);
+    if (options_.timed) {
+        controller_.submit(request);
+        return;
+    }
+    power_.serve_at_once(now());
+    at_once_.request = request;
+    at_once_.taken = at_once_.timeline.mark = now();
+    at_once_.timeline.parts[static_cast<size_t>(Part::Queue)] = now() - request.arrival;
+    at_once_.failed = !untimed_path_.carry_out(request);
+    complete(at_once_);
 }
 
 void Device::complete(const Completion& completion) {
     const Request& request = completion.request;
     if (request.flow >= flows_.size()) flows_.resize(request.flow + 1);
-    flows_[request.flow].add(completion);
+    flows_[request.flow].add(completion, options_.timed);
     if (!completion.failed) {
         totals_.add(completion);
-        if (request.tags.app >= apps_.size()) apps_.resize(request.tags.app + 1);
-        if (request.tags.app != 0) apps_[request.tags.app].add(completion);
+        if (request.tags.app != 0) {
+            if (request.tags.app >= apps_.size()) apps_.resize(request.tags.app + 1);
+            apps_[request.tags.app].add(completion);
+        }
     }
     if (on_completion) on_completion(completion);
     if (outstanding() == 0) idle_.host_went_idle();
@@ -230,7 +237,7 @@ void Device::reset_statistics() {
     mapping_->reset_statistics();
     cache_.reset_statistics();
     power_.reset_statistics(now());
-    controller_.reset_statistics();
+
     if (ledger_ != nullptr) ledger_->reset_statistics();
     series_.restart(now());
 }
@@ -253,7 +260,7 @@ Report Device::report() const {
     mapping_->report(report);
     cache_.report(report);
     power_.report(report, now());
-    controller_.report(report);
+    report["energy.link_j"] = controller_.link_energy(all[Operation::Read].bytes + bytes_written);
     if (ledger_ != nullptr) ledger_->report(report);
     report_lifetime(report, bytes_written, span);
 

@@ -2,6 +2,7 @@
 
 #include "device/request_stats.h"
 #include "host/controller.h"
+#include "host/untimed_path.h"
 
 namespace kilnsim {
 
@@ -88,6 +89,8 @@ private:
     Cache cache_;
     PowerStates power_;
     Controller controller_;
+    UntimedPath untimed_path_;
+    Completion at_once_;
     std::unique_ptr<Ledger> ledger_;
 
     bool is_new_ = true;

@@ -13,18 +13,24 @@ void merge(RequestStats::ByOperation& into, const RequestStats::ByOperation& fro
     into.count += from.count;
     into.bytes += from.bytes;
     into.latency += from.latency;
-    for (size_t part = 0; part < part_names.size(); ++part) into.parts[part] += from.parts[part];
+    for (size_t part = 0; part < part_names.size(); ++part) into.earlier[part] += from.sum(part);
 }
 
 void report_latency(Report& report, std::string_view name, const RequestStats::ByOperation& figures) {
     figures.latency.report(report, concat("latency.", name, "."));
     for (size_t part = 0; part < part_names.size(); ++part) {
         report[concat("breakdown.", name, ".", part_names[part], "_us")] =
-            ratio(figures.parts[part], figures.count) / 1000;
+            ratio(figures.sum(part), figures.count) / 1000;
     }
 }
 
 }  // namespace
+
+void RequestStats::ByOperation::set_aside() {
+    for (size_t part = 0; part < part_names.size(); ++part) earlier[part] = sum(part);
+    recent = {};
+    recent_total = 0;
+}
 
 RequestStats& RequestStats::operator+=(const RequestStats& other) {
     for (size_t operation = 0; operation < operations_.size(); ++operation) {

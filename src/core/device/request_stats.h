@@ -11,10 +11,16 @@ public:
     struct ByOperation {
         uint64_t count = 0, bytes = 0;
         Histogram latency;
-        std::array<double, part_names.size()> parts{};
+        // Sums of the parts: exact and quick in `recent`, and moved to `earlier` before they could overflow.
+        std::array<Time, part_names.size()> recent{};
+        std::array<double, part_names.size()> earlier{};
+        Time recent_total = 0;
+
+        double sum(size_t part) const { return earlier[part] + static_cast<double>(recent[part]); }
+        void set_aside();
     };
 
-    void add(const Completion& completion) {
+    void add(const Completion& completion, bool timed) {
         if (completion.failed) {
             ++failed_;
             return;
@@ -24,13 +30,14 @@ public:
         ByOperation& figures = operations_[static_cast<size_t>(request.operation)];
         ++figures.count;
         figures.bytes += request.size;
+        last_completion_ = timeline.mark;
+        if (!timed) return;
         figures.latency.add(timeline.mark - request.arrival);
-        for (size_t part = 0; part < part_names.size(); ++part) {
-            figures.parts[part] += static_cast<double>(static_cast<int64_t>(timeline.parts[part]));
-        }
+        for (size_t part = 0; part < part_names.size(); ++part) figures.recent[part] += timeline.parts[part];
+        figures.recent_total += timeline.mark - request.arrival;
+        if (figures.recent_total > never / 2) figures.set_aside();
         service_.add(timeline.mark - completion.taken);
         first_arrival_ = std::min(first_arrival_, request.arrival);
-        last_completion_ = timeline.mark;
     }
 
     RequestStats& operator+=(const RequestStats& other);
@@ -60,7 +67,7 @@ struct AppStats {
         const Time taken = completion.timeline.mark - completion.request.arrival;
         ++count[operation];
         bytes[operation] += completion.request.size;
-        latency[operation] += static_cast<double>(taken);
+        latency[operation] += static_cast<double>(static_cast<int64_t>(taken));
         max_latency = std::max(max_latency, taken);
     }
     Report report(bool timed) const;

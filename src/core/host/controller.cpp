@@ -81,24 +81,14 @@ void Controller::submit(const Request& request) {
     const CommandId id = work_.commands.take();
     Command& command = work_.commands[id];
     command.request = request;
-    command.timeline = {.mark = request.arrival};
+    command.timeline.mark = request.arrival;
+    command.timeline.parts = {};
     command.failed = false;
     command.is_correct = true;
     command.queue = static_cast<uint32_t>(by_queues_.remainder(request.flow));
     command.bytes_left = request.size;
-    if (request.operation <= Operation::Write) {
-        link_bytes_ += request.size;
-        mapping_.prefetch(flash_.geometry.unit_of(request.offset));
-    }
-
-    if (!flash_.is_timed()) {
-        command.taken = events_.now();
-        command.timeline.spend(Part::Queue, command.taken);
-        power_.wake(command.taken);
-        command.pieces_left = command.pieces_to_accept = 1;
-        if (request.preflush) path_.begin(new_piece(id, Operation::Flush, 0, 0));
-        path_.begin(new_piece(id, request.operation, request.offset, request.offset + request.size));
-    } else if (submit_time_ > 0) {
+    mapping_.prefetch(flash_.geometry.unit_of(request.offset));
+    if (submit_time_ > 0) {
         submitting_.push(submitter_.reserve(events_.now(), submit_time_), id);
     } else {
         enqueue(id);
@@ -148,7 +138,7 @@ void Controller::take(CommandId id) {
     timeline.spend(
         Part::Firmware,
         core.reserve(timeline.mark, firmware_costs_[static_cast<size_t>(command.request.operation)].command));
-    if (command.request.preflush) {
+    if (command.request.preflush && command.request.operation != Operation::Flush) {
         in_firmware_.push(timeline.mark, new_piece(id, Operation::Flush, 0, 0));
     } else {
         split(id, core);
@@ -208,7 +198,7 @@ void Controller::on_piece_done(PieceId piece_id) {
     Command& command = work_.commands[id];
     const Operation operation = piece.operation;
     const bool was_preflush = operation != command.request.operation;
-    const bool sends_data = operation == Operation::Read && flash_.is_timed();
+    const bool sends_data = operation == Operation::Read;
     const Time sent =
         sends_data ? to_host_.data.reserve(events_.now(), link_->read_data.time(piece.size)) : 0;
     const bool is_last = was_preflush || --command.pieces_left == 0;
@@ -217,9 +207,7 @@ void Controller::on_piece_done(PieceId piece_id) {
     if (!is_last) return;
 
     if (was_preflush) {
-        if (flash_.is_timed()) split(id, idlest_core());
-    } else if (!flash_.is_timed()) {
-        complete(id);
+        split(id, idlest_core());
     } else {
         command.timeline.spend(Part::Link, sends_data
                                                ? to_host_.data.reserve(sent, link_->completion)
@@ -246,7 +234,7 @@ void Controller::complete(CommandId id) {
     const Command& command = work_.commands[id];
     ensure(command.bytes_left == 0 || command.failed,
            "a request completed before all its bytes were handled");
-    if (ledger_ != nullptr && command.request.operation == Operation::Read)
+    if (ledger_ != nullptr && command.request.operation == Operation::Read && !command.failed)
         ledger_->count_read(command.is_correct);
     const Completion completion = static_cast<const Completion&>(command);  // the callback may submit more
     work_.commands.give_back(id);

@@ -20,10 +20,7 @@ public:
     bool has_commands_inside() const { return inside_ > 0; }
 
     void check_against(Ledger& ledger);
-    void reset_statistics() { link_bytes_ = 0; }
-    void report(Report& report) const {
-        report["energy.link_j"] = static_cast<double>(link_bytes_) * byte_energy_;
-    }
+    double link_energy(uint64_t bytes) const { return static_cast<double>(bytes) * byte_energy_; }
 
 private:
     // One direction of the link. Commands slip in between the frames of queued data, which they delay.
@@ -84,7 +81,6 @@ private:
     Lane& to_host_;
     std::vector<Server> cores_;
     DelayLine submitting_, in_firmware_, arriving_, responding_, completing_;
-    uint64_t link_bytes_ = 0;
 };
 
 }  // namespace kilnsim

@@ -12,7 +12,7 @@ DataPath::DataPath(Commands& work, Cache& cache, const Mapping& mapping, Flash& 
       mapping_(mapping),
       flash_(flash),
       events_(events),
-      unit_size_(flash.geometry.unit_size),
+
       stalled_(queues),
       in_cache_(events, Handler::to<&DataPath::on_cache_served>(this)) {}
 
@@ -58,21 +58,14 @@ void DataPath::resume() {
     }
 }
 
-Extent DataPath::next_extent(const Piece& piece, Unit unit) const {
-    const uint64_t start = unit * unit_size_;
-    return {static_cast<uint32_t>(piece.cursor - start),
-            static_cast<uint32_t>(std::min<uint64_t>(piece.end - start, unit_size_))};
-}
-
 void DataPath::read(PieceId id) {
     Piece& piece = pieces_[id];
     Command& command = commands_[piece.command];
     const Request& request = command.request;
-    const bool keep = request.cache == CacheUse::Default ? cache_.keeps_reads_by_default()
-                                                         : request.cache >= CacheUse::Reads;
+    const bool keep = request.keeps_reads(cache_.keeps_reads_by_default());
     flash_.begin_batch();
     for (Unit unit = flash_.geometry.unit_of(piece.cursor); piece.cursor < piece.end; ++unit) {
-        const Extent extent = next_extent(piece, unit);
+        const Extent extent = flash_.geometry.extent_in(unit, piece.cursor, piece.end);
         Source source = cache_.read(unit, extent, request.tags, keep);
         wait_for(id, source.ready, request.tags.priority);
         if (ledger_ != nullptr)
@@ -102,11 +95,10 @@ bool DataPath::try_write(PieceId id) {
     Piece& piece = pieces_[id];
     Command& command = commands_[piece.command];
     const Request& request = command.request;
-    const bool through =
-        request.fua || !cache_.exists() || request.cache == CacheUse::Off || request.cache == CacheUse::Reads;
+    const bool through = request.writes_through() || !cache_.exists();
     for (Unit unit = flash_.geometry.unit_of(piece.cursor);
          piece.cursor < piece.end && !mapping_.is_worn_out(); ++unit) {
-        const Extent extent = next_extent(piece, unit);
+        const Extent extent = flash_.geometry.extent_in(unit, piece.cursor, piece.end);
         const Data data = ledger_ != nullptr ? ledger_->draft(piece.cursor, extent.size()) : Data();
         if (through) {
             const std::optional<OpRef> program = cache_.try_write_through(unit, extent, data, request.tags);
@@ -132,11 +124,8 @@ bool DataPath::try_flush(PieceId id) {
     return true;
 }
 
-// Only whole units are dropped: a discard is advice, and the rest keeps its data.
 void DataPath::discard(Piece& piece) {
-    const Unit first = divide_up(piece.cursor, unit_size_);
-    const Unit end = piece.end / unit_size_;
-    if (first < end) cache_.discard(first, end);
+    cache_.discard(piece.cursor, piece.size);
     if (ledger_ != nullptr) ledger_->discard(piece.cursor, piece.size);
     commands_[piece.command].bytes_left -= piece.size;
 }

@@ -30,7 +30,6 @@ private:
     void on_op_finished(PieceId id, const OpPath& path);
     void end_wait(PieceId id);
     void on_cache_served(PieceId id) { on_done(id); }
-    Extent next_extent(const Piece& piece, Unit unit) const;
 
     Pool<Command>& commands_;
     Pool<Piece>& pieces_;
@@ -38,7 +37,7 @@ private:
     const Mapping& mapping_;
     Flash& flash_;
     Events& events_;
-    uint32_t unit_size_;
+
     Ledger* ledger_ = nullptr;
     std::vector<IndexList> stalled_;  // by queue
     std::vector<uint32_t> stalled_queues_;

@@ -23,7 +23,8 @@ public:
 
         Time time(uint64_t bytes) const {
             const uint64_t frames = by_payload_.quotient(bytes + payload_ - 1);
-            return nearest(static_cast<double>(bytes + frames * overhead_) * byte_time_);
+            return nearest(static_cast<double>(static_cast<int64_t>(bytes + frames * overhead_)) *
+                           byte_time_);
         }
 
     private:

@@ -62,7 +62,8 @@ PowerStates::Energy PowerStates::spent_until(Time now) const {
         return spent;
     }
     for (size_t state = states_.size(); state-- > 0;) {
-        const Time begins = std::max(counted_from_, since_ + states_[state].after);
+        const Time begins =
+            state == 0 ? counted_from_ : std::max(counted_from_, since_ + states_[state].after);
         if (begins >= now) continue;
         (state == 0 ? spent.idle : spent.sleep) += states_[state].power * seconds(now - begins);
         now = begins;

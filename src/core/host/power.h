@@ -23,6 +23,16 @@ public:
         return std::max(now, awake_at_);
     }
 
+    // An untimed request, which leaves the device idle again at the same instant.
+    void serve_at_once(Time now) {
+        if (state_after(now - since_) > 0) {
+            ++wake_ups_;
+            spent_ = spent_until(now);
+            counted_from_ = now;
+        }
+        since_ = now;
+    }
+
     void set_busy(Time now, bool busy) {
         if (busy == busy_) return;
         spent_ = spent_until(now);

@@ -22,6 +22,11 @@ struct Request {
     Time arrival = 0;  // may lie before the submission, if the host had to hold it back
     uint64_t id = 0;   // the caller's own
     Tags tags{};
+
+    bool writes_through() const { return fua || cache == CacheUse::Off || cache == CacheUse::Reads; }
+    bool keeps_reads(bool by_default) const {
+        return cache == CacheUse::Default ? by_default : cache >= CacheUse::Reads;
+    }
 };
 
 enum class Part : uint8_t { Queue, Wake, Link, Firmware, Cache, FlashWait, Cleaning, Array, Transfer, Ecc };

@@ -35,6 +35,7 @@ public:
 
     // Drawn when the operation is emitted.
     bool program_fails() { return wears_ && failures_.chance(program_failure_); }
+    bool programs_can_fail() const { return wears_ && program_failure_ > 0; }
     bool erase_fails() { return wears_ && failures_.chance(erase_failure_); }
     bool is_worn_out(BlockId block) const { return wears_ && blocks_[block].erases >= blocks_[block].life; }
     bool has_lost_blocks() const { return bad_blocks_ + retired_blocks_ > 0; }

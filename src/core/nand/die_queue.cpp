@@ -67,7 +67,7 @@ uint32_t DieQueue::oldest_lane() const {
 DieQueue::Pick DieQueue::pick(bool reads_only) const {
     const uint32_t eligible = reads_only ? occupied_ & read_lanes : occupied_;
     const auto top = static_cast<uint32_t>(std::countr_zero(eligible));
-    if (std::has_single_bit(eligible)) return {top, none};
+    if (eligible >> top == 1) return {top, none};
     if (!reads_only && overtakes_ >= rules_->overtake_limit) return {oldest_lane(), none};
 
     const uint32_t urgent_lane = top < first_write_lane ? first_read_lane : first_write_lane;

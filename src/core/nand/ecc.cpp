@@ -56,7 +56,7 @@ Ecc::Ecc(const Config& config, uint32_t endurance)
       slowest_decode(static_cast<double>(config[decode_time] + config[correction_time])),
       by_codeword_(codeword),
       fastest_decode_(static_cast<double>(config[decode_time])),
-      limit_(config[limit]),
+      per_limit_(1 / config[limit]),
       retry_gain_(config[retry_gain]),
       max_retries_(config[max_retries]),
       endurance_(endurance),
@@ -66,20 +66,8 @@ Ecc::Ecc(const Config& config, uint32_t endurance)
       per_nanosecond_(config[per_year] / nanoseconds_a_year),
       per_read_(config[per_reads] / 1e5) {}
 
-double Ecc::wear_rate(uint32_t erases) {
-    Memo& memo = wear_rates_[erases % 256];
-    if (memo.erases != erases) memo = {erases, fresh_ + worn_ * portable_pow(erases / endurance_, exponent_)};
-    return memo.rate;
-}
-
-Ecc::Outcome Ecc::judge(const Block& block, Time now) {
-    const auto age = static_cast<double>(static_cast<int64_t>(now) - block.programmed_at);
-    Outcome outcome{.error_rate = wear_rate(block.erases) + per_nanosecond_ * age + per_read_ * block.reads};
-    double load = outcome.error_rate / limit_;
-    for (; load > 1 && outcome.retries < max_retries_; ++outcome.retries) load *= retry_gain_;
-    outcome.correctable = load <= 1;
-    outcome.decode_time = fastest_decode_ + (slowest_decode - fastest_decode_) * std::min(load, 1.0);
-    return outcome;
+double Ecc::wear_rate(uint32_t erases) const {
+    return fresh_ + worn_ * portable_pow(erases / endurance_, exponent_);
 }
 
 }  // namespace kilnsim

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <vector>
+#include <array>
 
 #include "nand/array.h"
 
@@ -18,7 +18,17 @@ public:
 
     Ecc(const Config& config, uint32_t endurance);
 
-    Outcome judge(const Block& block, Time now);
+    Outcome judge(const Block& block, Time now) {
+        Memo& memo = wear_rates_[block.erases % 256];
+        if (memo.erases != block.erases) memo = {block.erases, wear_rate(block.erases)};
+        const auto age = static_cast<double>(static_cast<int64_t>(now) - block.programmed_at);
+        Outcome outcome{.error_rate = memo.rate + per_nanosecond_ * age + per_read_ * block.reads};
+        double load = outcome.error_rate * per_limit_;
+        for (; load > 1 && outcome.retries < max_retries_; ++outcome.retries) load *= retry_gain_;
+        outcome.correctable = load <= 1;
+        outcome.decode_time = fastest_decode_ + (slowest_decode - fastest_decode_) * std::min(load, 1.0);
+        return outcome;
+    }
     uint32_t codewords(uint32_t bytes) const {
         return static_cast<uint32_t>(by_codeword_.quotient(bytes + codeword - 1));
     }
@@ -27,10 +37,10 @@ public:
     const double slowest_decode;
 
 private:
-    double wear_rate(uint32_t erases);
+    double wear_rate(uint32_t erases) const;
 
     Divisor by_codeword_;
-    double fastest_decode_, limit_, retry_gain_;
+    double fastest_decode_, per_limit_, retry_gain_;
     uint32_t max_retries_;
     double endurance_, fresh_, worn_, exponent_, per_nanosecond_, per_read_;
 
@@ -38,7 +48,7 @@ private:
         uint32_t erases = none;
         double rate = 0;
     };
-    std::vector<Memo> wear_rates_ = std::vector<Memo>(256);
+    std::array<Memo, 256> wear_rates_{};
 };
 
 }  // namespace kilnsim

@@ -61,7 +61,7 @@ OpRef Flash::read_unwritten(Address address, uint32_t bytes, Intent intent, OpRe
 }
 
 OpId Flash::emit_read(PageAddress page, uint32_t bytes, Intent intent, OpRef after, bool written) {
-    bytes = std::min(ecc.codewords(bytes) * ecc.codeword, geometry.page_size);
+    bytes = whole_codewords(bytes);
     if (std::exchange(batch_after_, after) != after) begin_batch();
     Activity& activity = activity_[page.block];
     const uint32_t page_key = written ? page.page : ~page.page;
@@ -73,24 +73,17 @@ OpId Flash::emit_read(PageAddress page, uint32_t bytes, Intent intent, OpRef aft
         return activity.read;
     }
 
-    const Time now = events_.now();
-    const Ecc::Outcome outcome =
-        ecc.judge(written ? array[page.block] : Block{.programmed_at = int64_t(now)}, now);
-    const NandCosts::Cost& cost = costs.read(page.page);
+    const Ecc::Outcome outcome = count_read(
+        page, written ? array[page.block] : Block{.programmed_at = static_cast<int64_t>(events_.now())},
+        bytes, intent.cause);
     if (written) array.count_read(page.block);
     activity.read_batch = batch_;
     activity.read_page = page_key;
     activity.read_bytes = bytes;
     activity.read_attempts = 1 + outcome.retries;
-    ++counters.reads[static_cast<size_t>(intent.cause)];
-    counters.retries += outcome.retries;
-    counters.uncorrectable += outcome.correctable ? 0 : 1;
-    counters.error_rates += outcome.error_rate;
-    counters.read_energy += cost.energy * activity.read_attempts;
-    counters.channel_bytes += uint64_t{bytes} * activity.read_attempts;
     if (!timed_) return none;
 
-    const OpId id = create(OpKind::Read, page, intent, costs.read_command, cost.time);
+    const OpId id = create(OpKind::Read, page, intent, costs.read_command, costs.read(page.page).time);
     Op& op = ops[id];
     op.bytes = bytes;
     op.retries = outcome.retries;
@@ -196,6 +189,18 @@ Address Flash::add_copy(ProgramId id, Address origin, Intent intent, bool copy_b
     return target;
 }
 
+void Flash::program_run(Address first, uint32_t units, Cause cause) {
+    counters.bytes_programmed[static_cast<size_t>(cause)] += uint64_t{units} * geometry.unit_size;
+    counters.bytes_programmed[static_cast<size_t>(Cause::Padding)] +=
+        (round_up(units, geometry.units_per_program) - units) * geometry.unit_size;
+    PageAddress page = geometry.page_of(first);
+    for (uint32_t done = 0; done < units; done += geometry.units_per_program) {
+        count_program(page.page, geometry.pages_per_program * geometry.page_size);
+        array.program(page, events_.now());
+        page.page += geometry.pages_per_program;
+    }
+}
+
 bool Flash::holds(ProgramId id, BlockId first, BlockId end) const {
     const Program& program = programs_[id];
     return std::ranges::any_of(std::span(program.slots).first(program.filled),
@@ -216,9 +221,7 @@ void Flash::seal(ProgramId id, Cause rest) {
     Program& program = programs_[id];
     counters.bytes_programmed[static_cast<size_t>(rest)] +=
         uint64_t{geometry.units_per_program - program.filled} * geometry.unit_size;
-    counters.programs += geometry.pages_per_program;
-    counters.program_energy += costs.program(program.page.page).energy;
-    counters.channel_bytes += program.bytes;
+    count_program(program.page.page, program.bytes);
     if (!timed_) {
         if (array.is_checking()) capture(program);
         complete_program(id);

@@ -35,6 +35,15 @@ public:
     void close_program(ProgramId program);
     OpRef fail_program(PageAddress first_page, Intent intent, OpRef after);
 
+    // Untimed, a run of copies needs no buffers. `program_run` takes consecutive addresses of one block, and
+    // pads.
+    bool copies_in_runs() const { return !timed_ && !array.programs_can_fail(); }
+    void program_run(Address first, uint32_t units, Cause cause);
+    void read_for_run(PageAddress page, uint32_t units, Cause cause) {
+        count_read(page, array[page.block], whole_codewords(units * geometry.unit_size), cause);
+        array.count_read(page.block);
+    }
+
     // Starts once the block's reads and programs, and the programs that replaced its data, have ended.
     OpRef erase(BlockId block, Intent intent, bool fails);
 
@@ -101,6 +110,24 @@ private:
         Data data;
     };
 
+    uint32_t whole_codewords(uint32_t bytes) const {
+        return std::min(ecc.codewords(bytes) * ecc.codeword, geometry.page_size);
+    }
+    Ecc::Outcome count_read(PageAddress page, const Block& block, uint32_t bytes, Cause cause) {
+        const Ecc::Outcome outcome = ecc.judge(block, events_.now());
+        ++counters.reads[static_cast<size_t>(cause)];
+        counters.retries += outcome.retries;
+        counters.uncorrectable += outcome.correctable ? 0 : 1;
+        counters.error_rates += outcome.error_rate;
+        counters.read_energy += costs.read(page.page).energy * (1 + outcome.retries);
+        counters.channel_bytes += uint64_t{bytes} * (1 + outcome.retries);
+        return outcome;
+    }
+    void count_program(uint32_t first_page, uint32_t bytes) {
+        counters.programs += geometry.pages_per_program;
+        counters.program_energy += costs.program(first_page).energy;
+        counters.channel_bytes += bytes;
+    }
     OpId emit_read(PageAddress page, uint32_t bytes, Intent intent, OpRef after, bool written);
     Source read_in_flight(Address address, uint32_t bytes, Intent intent, OpRef after);
     bool is_in_flight(PageAddress page) const {

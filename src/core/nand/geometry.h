@@ -2,6 +2,7 @@
 
 #include "sim/divisor.h"
 #include "sim/params.h"
+#include "sim/tags.h"
 
 namespace kilnsim {
 
@@ -29,6 +30,13 @@ struct Geometry {
     BlockId block_of(Address address) const { return static_cast<BlockId>(by_block_.quotient(address)); }
     uint64_t page_number_of(uint64_t unit_or_address) const { return by_page_.quotient(unit_or_address); }
     Unit unit_of(uint64_t byte) const { return by_unit_.quotient(byte); }
+
+    // The part of a unit that lies from byte `from`, which is in it, up to byte `end`.
+    Extent extent_in(Unit unit, uint64_t from, uint64_t end) const {
+        const uint64_t start = unit * unit_size;
+        return {static_cast<uint32_t>(from - start),
+                static_cast<uint32_t>(std::min<uint64_t>(end - start, unit_size))};
+    }
 
     PageAddress page_of(Address address) const {
         const BlockId block = block_of(address);

@@ -15,11 +15,12 @@ public:
     Callback<OpId> on_ready;     // nothing holds it back any more
     Callback<OpId> on_promoted;  // it is queued, and its priority has risen
 
-    // A new operation is held back until `release`.
+    // A new operation is held back until `release`. Its maker fills in the fields that its kind uses.
     OpId create(OpKind kind, Intent intent) {
         const OpId id = nodes_.take();
         Node& node = nodes_[id];
-        node.op = {};
+        node.op.path = {};
+        node.op.bytes = 0;
         node.op.kind = kind;
         node.op.intent = intent;
         node.blockers = 1;

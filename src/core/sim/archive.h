@@ -26,7 +26,8 @@ public:
 private:
     template <typename Value>
     static constexpr bool is_plain =
-        std::is_arithmetic_v<Value> || std::has_unique_object_representations_v<Value>;
+        (std::is_arithmetic_v<Value> || std::has_unique_object_representations_v<Value>) &&
+        !requires { &Value::serialize; };
 
     template <typename Value>
     void exchange(Value& value) {

@@ -6,15 +6,31 @@
 namespace kilnsim {
 
 TimerId Events::add_timer(Handler handler, uint32_t tag) {
-    if (timers_.size() == leaves_) {
-        const size_t old_leaves = std::exchange(leaves_, std::max<size_t>(2, 2 * leaves_));
-        const std::vector<Time> old_times = std::exchange(times_, std::vector<Time>(2 * leaves_, never));
-        winners_.assign(2 * leaves_, 0);
-        for (TimerId timer = 0; timer < leaves_; ++timer) winners_[leaves_ + timer] = timer;
-        for (TimerId timer = 0; timer < old_leaves; ++timer) set(timer, old_times[old_leaves + timer]);
+    timers_.push_back({handler, tag, never});
+    if (timers_.size() > leaves_) {
+        leaves_ = size_t{1} << ++id_bits_;
+        horizon_ = (nowhere >> id_bits_) - 1;
+        far_key_ = horizon_ << id_bits_;
+        rebuild();
     }
-    timers_.push_back({handler, tag});
     return static_cast<TimerId>(timers_.size() - 1);
+}
+
+void Events::rebuild() {
+    tree_.assign(2 * leaves_, key_of(0, never));
+    for (TimerId timer = 0; timer < timers_.size(); ++timer)
+        tree_[leaves_ + timer] = key_of(timer, timers_[timer].time);
+    for (size_t node = leaves_ - 1; node > 1; --node)
+        tree_[node] = std::min(tree_[2 * node], tree_[2 * node + 1]);
+}
+
+// The tree cannot tell which timer is first, so search; and start a new epoch once the clock has moved on.
+void Events::look_far_ahead(uint64_t key) {
+    if (key == key_of(0, never)) return;
+    const auto first = std::ranges::min_element(timers_, {}, &Timer::time);
+    first_ = static_cast<TimerId>(first - timers_.begin());
+    next_time_ = first->time;
+    if (std::exchange(epoch_, now_) != now_) rebuild();
 }
 
 void DelayLine::grow() {

@@ -20,30 +20,32 @@ public:
 
     void set(TimerId timer, Time time) {
         if (timer == firing_) firing_ = none;
-        size_t node = leaves_ + timer;
-        times_[node] = time;
-        for (; node > 1; node /= 2) {
-            const Time rival_time = times_[node ^ 1];
-            const TimerId rival = winners_[node ^ 1];
-            const TimerId rival_wins = -static_cast<TimerId>(rival_time < time);  // a mask, to avoid a branch
-            timer ^= (timer ^ rival) & rival_wins;
-            time = rival_time < time ? rival_time : time;
-            times_[node / 2] = time;
-            winners_[node / 2] = timer;
+        timers_[timer].time = time;
+        uint64_t key = key_of(timer, time);
+        uint64_t* const tree = tree_.data();
+        for (size_t node = leaves_ + timer; node > 1; node /= 2) {
+            tree[node] = key;
+            const uint64_t rival = tree[node ^ 1];
+            key = rival < key ? rival : key;
+        }
+        first_ = static_cast<TimerId>(key & (leaves_ - 1));
+        next_time_ = timers_[first_].time;
+        if (key >= far_key_) [[unlikely]] {
+            look_far_ahead(key);
         }
     }
     void cancel(TimerId timer) {
         if (is_set(timer)) set(timer, never);
     }
-    bool is_set(TimerId timer) const { return times_[leaves_ + timer] != never && timer != firing_; }
+    bool is_set(TimerId timer) const { return timers_[timer].time != never && timer != firing_; }
 
     Time now() const { return now_; }
-    Time next_time() const { return times_[1]; }
+    Time next_time() const { return next_time_; }
     void move_to(Time time) { now_ = time; }
 
     void fire_next() {
-        const TimerId timer = winners_[1];
-        now_ = times_[1];
+        const TimerId timer = first_;
+        now_ = next_time_;
         firing_ = timer;  // most handlers set their own timer again, which saves clearing it first
         timers_[timer].handler(timers_[timer].tag);
         if (firing_ == timer) set(timer, never);
@@ -53,14 +55,25 @@ private:
     struct Timer {
         Handler handler;
         uint32_t tag;
+        Time time;
     };
 
+    // One word holds a time since `epoch_` above its timer's number. All times beyond the horizon look alike.
+    uint64_t key_of(TimerId timer, Time time) const {
+        const Time ahead = time - epoch_;
+        return time == never ? nowhere << id_bits_
+                             : (ahead < horizon_ ? ahead : horizon_) << id_bits_ | timer;
+    }
+    void look_far_ahead(uint64_t key);
+    void rebuild();
+
     std::vector<Timer> timers_;
-    std::vector<Time> times_;
-    std::vector<TimerId> winners_;
+    std::vector<uint64_t> tree_;
     size_t leaves_ = 0;
-    TimerId firing_ = none;
-    Time now_ = 0;
+    int id_bits_ = 0;
+    uint64_t far_key_ = 0;
+    TimerId first_ = 0, firing_ = none;
+    Time now_ = 0, next_time_ = never, epoch_ = 0, horizon_ = 0;
 };
 
 // Hands each item to its handler at the item's time. Quick when items are pushed nearly in order.

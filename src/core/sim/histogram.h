@@ -22,7 +22,7 @@ public:
         const size_t index = (static_cast<size_t>(shift) << precision_bits) + (value >> shift);
         if (index >= buckets_.size()) buckets_.resize(index + 1);
         ++buckets_[index].count;
-        buckets_[index].sum += static_cast<double>(value);
+        buckets_[index].sum += static_cast<double>(static_cast<int64_t>(value));
         min_ = std::min(min_, value);
         max_ = std::max(max_, value);
     }

@@ -87,7 +87,7 @@ size_t number_length(std::string_view text) {
 }  // namespace
 
 uint64_t Quantity::whole() const {
-    return std::isinf(value) ? never : static_cast<uint64_t>(std::round(value));
+    return value > 0x1p63L ? never : static_cast<uint64_t>(std::round(value));
 }
 
 uint64_t Quantity::of(uint64_t total) const {
@@ -97,7 +97,7 @@ uint64_t Quantity::of(uint64_t total) const {
 Quantity parse_quantity(std::string_view text, Dimension dimension) {
     const Spelling& spelling = spelling_of(dimension);
     text = trimmed(text);
-    if (!text.empty() && text == spelling.infinite) return {std::numeric_limits<long double>::infinity()};
+    if (!text.empty() && text == spelling.infinite) return {std::numeric_limits<double>::infinity()};
 
     std::string digits(text);
     std::erase(digits, '_');

@@ -206,7 +206,10 @@ std::optional<OpRef> Cache::try_write_through(Unit unit, Extent extent, const Da
     return program;
 }
 
-void Cache::discard(Unit first, Unit end) {
+void Cache::discard(uint64_t offset, uint64_t bytes) {
+    const Unit first = divide_up(offset, unit_size_);
+    const Unit end = (offset + bytes) / unit_size_;
+    if (first >= end) return;
     if (end - first <= index_.size()) {
         for (Unit unit = first; unit < end; ++unit) {
             if (const uint32_t id = index_.find(unit); id != none) drop(id);

@@ -20,7 +20,8 @@ public:
     // Both give nothing, or false, while there is no room. Try again when a flash write has finished.
     bool try_write(Unit unit, Extent extent, const Data& data, const Tags& tags);
     std::optional<OpRef> try_write_through(Unit unit, Extent extent, const Data& data, const Tags& tags);
-    void discard(Unit first, Unit end);
+    // Only whole units are dropped: a discard is advice, and the rest keeps its data.
+    void discard(uint64_t offset, uint64_t bytes);
 
     // True once all but `keep` dirty units have been handed down. Until then it takes no new ones.
     bool try_flush(uint64_t keep = 0);
@@ -62,7 +63,9 @@ private:
     bool can_insert() const { return !is_full() || size(State::Clean) > 0; }
     uint64_t covered_by(Extent extent) const;
     uint64_t touched_by(Extent extent) const;
-    uint32_t known_bytes(uint64_t known) const { return std::popcount(known) * granule_; }
+    uint32_t known_bytes(uint64_t known) const {
+        return known == nowhere ? unit_size_ : std::popcount(known) * granule_;
+    }
 
     uint32_t insert(Unit unit);
     void move(uint32_t id, State state);

@@ -81,7 +81,8 @@ void Cleaner::pump(DomainId domain) {
         const Intent intent{job.reason == Reason::Levelling ? Cause::WearLevelling : Cause::Cleaning,
                             writes_wait ? std::max(priority_, Priority::Medium) : priority_};
         flash_.begin_batch();
-        const bool emptied = copy_some(domain, intent);
+        const bool emptied =
+            flash_.copies_in_runs() && !copy_back_ ? copy_all(domain, intent) : copy_some(domain, intent);
         flash_.begin_batch();
         if (!emptied) return;
         finish(domain, intent);
@@ -129,6 +130,50 @@ bool Cleaner::copy_some(DomainId domain, Intent intent) {
         ++counters_.units_moved[static_cast<size_t>(job.reason)];
         if (on_moved) on_moved(unit);
     }
+    return true;
+}
+
+// The same copies, where nothing has to wait: most of the work of a lifetime study.
+bool Cleaner::copy_all(DomainId domain, Intent intent) {
+    Job& job = jobs_[domain];
+    Frontier& at = log_.frontier(Stream::Copies, domain);
+    const Geometry& geometry = flash_.geometry;
+    const uint32_t valid = log_.pool[job.victim].used - log_.pool[job.victim].lost;
+    if (valid > log_.units_left(at) &&
+        (log_.pool.domain(domain).free.empty() || log_.pool.blocks_per_segment > 1)) {
+        return copy_some(domain, intent);  // lost blocks may leave it short of room
+    }
+
+    const Address end = log_.pool.first_address(job.victim + 1);
+    const bool is_checking = flash_.array.is_checking();
+    Address origin = job.cursor;
+    Address page_end = 0;
+    uint32_t units_of_page = 0;
+    const auto read_page = [&] {
+        if (units_of_page > 0)
+            flash_.read_for_run(geometry.page_of(page_end - 1), std::exchange(units_of_page, 0),
+                                intent.cause);
+    };
+    for (uint32_t left = valid; left > 0;) {
+        const Log::Run run = log_.take_run(at, left);
+        flash_.program_run(run.first, run.units, intent.cause);
+        for (Address target = run.first; target < run.first + run.units; ++target, ++origin) {
+            origin = log_.pool.valid_units().next(origin, end);
+            if (origin >= page_end) {
+                read_page();
+                page_end = (geometry.page_number_of(origin) + 1) * geometry.units_per_page;
+            }
+            ++units_of_page;
+            const Unit unit = table_.owner_of(origin);
+            table_.map(unit, target);
+            if (is_checking) flash_.array.store(target, flash_.array.sense(origin));
+            if (on_moved) on_moved(unit);
+        }
+        left -= run.units;
+    }
+    read_page();
+    log_.pool.invalidate_all(job.victim);
+    counters_.units_moved[static_cast<size_t>(job.reason)] += valid;
     return true;
 }
 

@@ -62,6 +62,7 @@ private:
     bool begin(DomainId domain);
     void begin(Job& job, SegmentId victim, Reason reason);
     bool copy_some(DomainId domain, Intent intent);
+    bool copy_all(DomainId domain, Intent intent);
     void finish(DomainId domain, Intent intent);
     void watch(DomainId domain, OpRef program);
     void on_program_finished(DomainId domain, const OpPath& path);

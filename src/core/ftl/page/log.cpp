@@ -95,26 +95,40 @@ void Log::begin_cleaning(SegmentId id) {
     policy_->remove(id);
 }
 
+Log::Run Log::take_run(Frontier& at, uint64_t units) {
+    if (at.segment == none) open_segment(at);
+    const uint64_t longest = pool.blocks_per_segment == 1 ? units_left(at) : geometry_.units_per_program;
+    const Run run{geometry_.address_of(next_page(at)), static_cast<uint32_t>(std::min(units, longest))};
+    claim(at, run);
+    return run;
+}
+
+void Log::claim(Frontier& at, Run run) {
+    const uint32_t programs = (run.units - 1) / geometry_.units_per_program + 1;
+    pool.validate_range(at.segment, run.first, run.units);
+    if (at.stream != Stream::Copies) pool.tick(at.domain, run.units);
+    at.position += programs;
+    at.programs_opened += programs;
+    move_on(at);
+}
+
 void Log::append_anonymous(Frontier& at, uint64_t units) {
     while (units > 0) {
         if (at.segment == none) open_segment(at);
-        const PageAddress page = next_page(at);
-        const bool fills_segment =
-            at.position == 0 && units >= pool.units_per_segment && pool[at.segment].lost == 0;
-        const bool is_contiguous = fills_segment || pool.blocks_per_segment == 1;
-        const auto count = static_cast<uint32_t>(
-            std::min<uint64_t>(units, is_contiguous ? units_left(at) : geometry_.units_per_program));
-        const auto programs = static_cast<uint32_t>(divide_up(count, geometry_.units_per_program));
-        const uint32_t blocks = fills_segment ? pool.blocks_per_segment : 1;
-        for (BlockId block = page.block; block < page.block + blocks; ++block) {
-            flash_.array.set_programmed(block, page.page + programs / blocks * geometry_.pages_per_program);
+        const BlockId first = at.segment * pool.blocks_per_segment;
+        if (at.position == 0 && units >= pool.units_per_segment && pool[at.segment].lost == 0) {
+            for (BlockId block = first; block < first + pool.blocks_per_segment; ++block) {
+                flash_.array.set_programmed(block, geometry_.pages_per_block);
+            }
+            claim(at, {pool.first_address(at.segment), pool.units_per_segment});
+            units -= pool.units_per_segment;
+            continue;
         }
-        pool.validate_range(at.segment, geometry_.address_of(page), count);
-        if (at.stream != Stream::Copies) pool.tick(at.domain, count);
-        at.position += programs;
-        at.programs_opened += programs;
-        units -= count;
-        move_on(at);
+        const Run run = take_run(at, units);
+        const PageAddress last = geometry_.page_of(run.first + run.units - 1);
+        flash_.array.set_programmed(
+            last.block, last.page + geometry_.pages_per_program - last.page % geometry_.pages_per_program);
+        units -= run.units;
     }
 }
 

@@ -66,6 +66,13 @@ public:
     }
     void begin_cleaning(SegmentId id);
 
+    // Takes consecutive addresses in one block for up to so many units, and marks them valid. The frontier
+    // must have room, and no program open.
+    struct Run {
+        Address first;
+        uint32_t units;
+    };
+    Run take_run(Frontier& at, uint64_t units);
     // For preconditioning: marks so many units programmed and valid, with no operation and no owner.
     void append_anonymous(Frontier& at, uint64_t units);
 
@@ -82,6 +89,7 @@ private:
     bool open_next(Frontier& at, Intent intent);
     void open_segment(Frontier& at);
     void move_on(Frontier& at);
+    void claim(Frontier& at, Run run);
 
     Flash& flash_;
     const Geometry& geometry_;

@@ -1,0 +1,137 @@
+// The fast structures against slow and obvious ones.
+
+#include <cmath>
+#include <set>
+
+#include "check.h"
+#include "ftl/page/log.h"
+#include "sim/histogram.h"
+#include "sim/index_map.h"
+
+namespace kilnsim::testing {
+namespace {
+
+void division_is_exact() {
+    Random random(1);
+    for (int round = 0; round < 100'000; ++round) {
+        const uint64_t divisor = 1 + (random.next() >> (1 + random.below(63)));
+        const uint64_t number = (random.next() >> random.below(64)) / divisor * divisor - random.below(2);
+        check(Divisor(divisor).quotient(number) == number / divisor, number, " / ", divisor);
+    }
+}
+
+void logarithms_match_the_library() {
+    Random random(2);
+    for (int round = 0; round < 10'000; ++round) {
+        const double power = 80 * random.uniform() - 40;
+        check(std::abs(portable_exp(power) / std::exp(power) - 1) < 1e-13, "exp ", power);
+        check(std::abs(portable_log(std::exp(power)) - power) < 1e-13, "log ", power);
+    }
+}
+
+void permutations_repeat_nothing() {
+    Random random(3);
+    for (const uint64_t size : {1, 2, 3, 64, 65, 1000}) {
+        const Permutation shuffle(size, random);
+        std::set<uint64_t> seen;
+        for (uint64_t index = 0; index < size; ++index) seen.insert(shuffle(index));
+        check(seen.size() == size && *seen.rbegin() == size - 1, "a permutation of ", size);
+    }
+}
+
+void the_hash_table_matches_a_map() {
+    Random random(4);
+    IndexMap fast;
+    std::map<uint64_t, uint32_t> slow;
+    for (uint32_t round = 0; round < 20'000; ++round) {
+        const uint64_t key = random.below(300);
+        check(fast.find(key) == (slow.contains(key) ? slow[key] : none), "a look-up differs");
+        if (slow.erase(key) > 0) {
+            fast.erase(key);
+        } else {
+            fast.insert(key, slow[key] = round);
+        }
+    }
+}
+
+void wide_tables_keep_64_bits() {
+    constexpr uint64_t entries = uint64_t{1} << 33;
+    SparseTable table(entries, entries);
+    table.set(entries - 1, entries);
+    check(table[entries - 1] == entries && table[entries - 2] == 0 && table[0] == 0, "a wide entry was cut");
+}
+
+void percentiles_are_within_a_bucket() {
+    Histogram histogram;
+    for (Time value = 1; value <= 100'000; ++value) histogram.add(value * 1000);
+    Report report;
+    histogram.report(report, "");
+    for (const auto& [key, exact] :
+         {std::pair("p50_us", 50'000.0), {"p99_us", 99'000}, {"p999_us", 99'900}}) {
+        check(std::abs(std::get<double>(report[key]) / exact - 1) < 0.004, key);
+    }
+    check(std::get<double>(report["mean_us"]) == 50'000.5 && std::get<double>(report["max_us"]) == 100'000,
+          "mean or max");
+}
+
+double score(std::string_view policy, const Segment& segment, uint64_t clock, uint32_t size) {
+    const double u = ratio(segment.used, size);
+    if (policy == "greedy") return 1 - u;
+    if (policy == "fifo") return static_cast<double>(clock - segment.closed_at);
+    if (policy == "cost-benefit")
+        return static_cast<double>(clock - segment.changed_at + 1) * (1 - u) / (2 * u);
+    return static_cast<double>(clock - segment.closed_at + 1) * (1 - u) / u / (segment.erases + 1);
+}
+
+void a_policy_picks_what_a_scan_would(const char* policy) {
+    const Config config(
+        {{"ftl.cleaning", policy}, {"nand.blocks_per_plane", "50"}, {"nand.pages_per_block", "16"}});
+    const Geometry geometry(config);
+    Events events;
+    Flash flash(config, geometry, events, 1);
+    flash.set_timed(false);
+    Log log(config, flash, 1, 2, 1);
+    Random random(5);
+    log.append_anonymous(log.frontier(Stream::Host, 0), 40 * 16);
+    for (int write = 0; write < 20'000; ++write) {
+        const Address near = random.below(random.chance(0.8) ? 100 : geometry.units);
+        const Address address = log.pool.valid_units().next(near, geometry.units);
+        if (address == geometry.units) continue;
+        log.invalidate(address);
+        log.append_anonymous(log.frontier(Stream::Host, 0), 1);
+        while (log.pool.domain(0).free.size() < 3) {
+            const auto score_of = [&](SegmentId id) {
+                return score(policy, log.pool[id], log.pool.domain(0).clock, 16);
+            };
+            const SegmentId victim = log.pick_victim(0);
+            for (SegmentId id = 0; id < 50; ++id) {
+                check(log.pool[id].state != Segment::State::Closed ||
+                          score_of(id) <= score_of(victim) * (1 + 1e-12),
+                      policy, " passed over a better victim");
+            }
+            const uint32_t valid = log.pool[victim].used;
+            log.begin_cleaning(victim);
+            log.pool.invalidate_all(victim);
+            log.pool.erase(victim, {});
+            log.append_anonymous(log.frontier(Stream::Copies, 0), valid);
+        }
+    }
+    check(flash.counters.erases > 1000, "too little cleaning to tell");
+}
+
+}  // namespace
+}  // namespace kilnsim::testing
+
+int main() {
+    using namespace kilnsim::testing;
+    return run_checks([] {
+        division_is_exact();
+        logarithms_match_the_library();
+        permutations_repeat_nothing();
+        the_hash_table_matches_a_map();
+        wide_tables_keep_64_bits();
+        percentiles_are_within_a_bucket();
+        for (const char* policy : {"greedy", "fifo", "cost-benefit", "cat"})
+            a_policy_picks_what_a_scan_would(policy);
+    });
+}

@@ -1,0 +1,26 @@
+"""Runs the programs in tests/native, which `./dev test` builds under ASan and UBSan."""
+
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PROGRAMS = sorted(source.stem for source in (ROOT / "tests/native").glob("*.cpp"))
+SEEDS = 60
+
+
+def run(name, *arguments):
+    line = [ROOT / "build/tests" / name, *map(str, arguments)]
+    finished = subprocess.run(line, capture_output=True, text=True, check=False)
+    assert finished.returncode == 0, finished.stderr
+
+
+@pytest.mark.parametrize("name", [name for name in PROGRAMS if name != "property"])
+def test_program(name):
+    run(name)
+
+
+@pytest.mark.parametrize("first", range(0, 4 * SEEDS, SEEDS))
+def test_drawn_devices_complete_every_request_with_the_right_data(first):
+    run("property", first, first + SEEDS)
