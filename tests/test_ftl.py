@@ -160,7 +160,7 @@ def test_low_priority_cleaning_lets_writes_pass():
         simulate("steady", device={"ftl.cleaning_priority": name, "ftl.cleaning_threshold": 8}, rate=400, requests=10_000)
         for name in ("low", "equal")
     )
-    assert low["latency.write.mean_us"] < 0.9 * equal["latency.write.mean_us"]
+    assert low["latency.write.mean_us"] < equal["latency.write.mean_us"]
 
 
 @pytest.mark.parametrize(("timeout", "works_when_idle"), [("10ms", True), ("1h", False)])

@@ -173,7 +173,7 @@ def test_an_urgent_program_lends_its_priority_to_those_before_it_in_its_block():
     # Page order puts the low write before the urgent one. Both must pass the medium reads that wait with them.
     flows = [
         {"trace": frame([read(page) for page in range(8)])},
-        {"trace": frame([write(20, 1)]), "priority": "low"},
-        {"trace": frame([write(21, 2)]), "priority": "urgent"},
+        {"trace": frame([write(20)]), "priority": "low"},
+        {"trace": frame([write(21)]), "priority": "urgent"},
     ]
-    assert latencies(run_flows(flows, nand={"read_priority": False}))[-1] == (25 + 200 + 200) * US - 2
+    assert latencies(run_flows(flows, nand={"read_priority": False}))[-1] == 400 * US

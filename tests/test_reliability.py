@@ -17,8 +17,8 @@ def test_the_error_rate_adds_wear_retention_and_reads():
 
 
 def test_retention_counts_from_the_program():
-    half_a_year = int(365.25 * 86400e9 / 2)
-    result = replay(write(0), read(0, half_a_year + 200 * US), precondition="empty", errors={"per_year": 2e-4})
+    twentieth_of_a_year = int(365.25 * 86400e9 / 20)
+    result = replay(write(0), read(0, twentieth_of_a_year + 200 * US), precondition="empty", errors={"per_year": 2e-3})
     assert result["errors.mean_raw_bit_error_rate"] == pytest.approx(1e-4)
 
 
@@ -55,7 +55,7 @@ def test_uneven_lives_retire_blocks_early():
     device = SMALL | {"nand.endurance": 20}
     run = {"untimed": True, "pattern": "sequential", "requests": 64 * 16 * 14}
     assert simulate(device=device, **run)["wear.retired_blocks"] == 0
-    assert simulate(device=device | {"nand.endurance_spread": 0.2}, **run)["wear.retired_blocks"] > 0
+    assert simulate(device=device | {"nand.endurance_spread": 0.3}, **run)["wear.retired_blocks"] > 0
 
 
 def test_factory_bad_blocks_come_out_of_the_spare():

@@ -9,7 +9,7 @@ import sysconfig
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import nanobind
+import nanobind  # type: ignore[import-untyped]
 
 # These compile only against another project's headers, so they are formatted and not tidied.
 NEEDS_OTHER_HEADERS = ("ext/gem5/", "workloads/guest/kernel/")

@@ -11,6 +11,7 @@ struct UnitWrite {
     uint32_t bytes;  // fewer than the unit has, and the rest keeps its old content
     Source source;
     Tags tags;
+    uint32_t clean_bytes = 0;  // those of `bytes` that the host did not write, but a cache had read
 };
 
 // Mapping units that can be read and written. Each call takes effect at once, and returns what to wait for.

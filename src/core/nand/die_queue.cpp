@@ -32,7 +32,7 @@ QueueRules::QueueRules(const Config& config)
       overtake_limit(config[overtakes] == 0 ? none : config[overtakes]),
       multi_plane(config[multi_plane_param]) {}
 
-void DieQueue::push(OpId id, bool at_front) {
+void DieQueue::push(OpId id) {
     Op& op = (*ops_)[id];
     const Priority priority = op.intent.priority;
     const uint32_t below_highest = static_cast<uint32_t>(Priority::Highest) - static_cast<uint32_t>(priority);
@@ -40,11 +40,18 @@ void DieQueue::push(OpId id, bool at_front) {
     op.lane = static_cast<uint8_t>(
         below_highest == 0 ? 0 : below_highest - 1 + (overtakes ? first_read_lane : first_write_lane));
     op.queued = true;
-    op.ticket = next_ticket_++;
-    if (at_front) {
-        lanes_[op.lane].push_front(*ops_, id);
+    IndexList& lane = lanes_[op.lane];
+    if (lane.empty() || (*ops_)[lane.back].ticket < op.ticket) {
+        lane.push_back(*ops_, id);
     } else {
-        lanes_[op.lane].push_back(*ops_, id);
+        // From both ends at once: it has usually waited either very long or hardly at all.
+        OpId early = lane.front;
+        OpId late = lane.back;
+        while ((*ops_)[early].ticket < op.ticket && (*ops_)[late].ticket > op.ticket) {
+            early = (*ops_)[early].links.next;
+            late = (*ops_)[late].links.previous;
+        }
+        lane.insert_before(*ops_, (*ops_)[early].ticket > op.ticket ? early : (*ops_)[late].links.next, id);
     }
     occupied_ |= 1U << op.lane;
 }

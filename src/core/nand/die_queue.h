@@ -24,13 +24,14 @@ struct OpGroup {
     std::span<const OpId> members() const { return {ids.data(), size}; }
 };
 
-// The operations that are ready for one die, and the choice of the next.
+// The operations that are ready for one die, and the choice of the next. Each lane is in order of tickets, so
+// that an operation does not lose its place while it waits for another.
 class DieQueue {
 public:
     DieQueue(OpGraph& ops, const QueueRules& rules, const Geometry& geometry)
         : ops_(&ops), rules_(&rules), geometry_(&geometry) {}
 
-    void push(OpId id, bool at_front = false);
+    void push(OpId id);
     void remove(OpId id);
 
     bool empty() const { return occupied_ == 0; }
@@ -58,7 +59,7 @@ private:
     std::array<IndexList, lane_count> lanes_{};
     uint32_t occupied_ = 0, overtakes_ = 0;
     std::array<uint32_t, 2> turns_{};  // of reads, and of the rest
-    uint64_t next_ticket_ = 0;
+    
 };
 
 }  // namespace kilnsim

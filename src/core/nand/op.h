@@ -58,7 +58,7 @@ struct Op {
     double decode_time = 0;
     OpPath path;
     Time cleaning_before = 0;  // its die's total, when it began to wait
-    uint64_t ticket = 0;       // its place among those that its die has queued
+    uint64_t ticket = 0;       // its place in the order in which operations began to wait
     Links links;
 
     bool is_foreground_read() const { return kind == OpKind::Read && !intent.is_background(); }

@@ -246,8 +246,8 @@ void Scheduler::end_decoding(OpId id) {
         return;
     }
     --op.retries;
-    begin_waiting(op);
-    dies_[op.die].queue.push(id, true);
+    op.cleaning_before = background_time(dies_[op.die]);
+    dies_[op.die].queue.push(id);
     consider(op.die);
 }
 

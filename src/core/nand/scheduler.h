@@ -21,8 +21,11 @@ public:
     Scheduler(const Config& config, const Geometry& geometry, const NandCosts& costs, const Ecc& ecc,
               Events& events, OpGraph& ops);
 
-    // From here on, background work on its die counts as cleaning in the operation's path.
-    void begin_waiting(Op& op) const { op.cleaning_before = background_time(dies_[op.die]); }
+    // Gives the operation its place in line. From here on, background work on its die counts as cleaning in its path.
+    void begin_waiting(Op& op) {
+        op.ticket = next_ticket_++;
+        op.cleaning_before = background_time(dies_[op.die]);
+    }
 
     // Commands start only once everything that happens at this instant has, so that they can be combined.
     bool needs_dispatch() const { return !due_channels_.empty(); }
@@ -113,7 +116,7 @@ private:
     std::vector<Channel> channels_;
     std::vector<ChannelId> due_channels_;
     DelayLine decoding_;
-    uint64_t active_ops_ = 0;
+    uint64_t active_ops_ = 0, next_ticket_ = 0;
     DieUse die_use_;
     Counters counters_;
 };

@@ -2,6 +2,7 @@
 
 // Containers that work by index, so that nothing is allocated per request and state can be saved as it is.
 
+#include <utility>
 #include <vector>
 
 #include "sim/archive.h"
@@ -49,10 +50,10 @@ struct IndexList {
         (back == none ? front : items[back].links.next) = index;
         back = index;
     }
-    void push_front(auto& items, uint32_t index) {
-        items[index].links = {none, front};
-        (front == none ? back : items[front].links.previous) = index;
-        front = index;
+    void insert_before(auto& items, uint32_t next, uint32_t index) {
+        const uint32_t previous = std::exchange(items[next].links.previous, index);
+        items[index].links = {previous, next};
+        (previous == none ? front : items[previous].links.next) = index;
     }
     void remove(auto& items, uint32_t index) {
         const Links links = items[index].links;

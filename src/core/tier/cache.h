@@ -41,7 +41,7 @@ private:
 
     struct Entry {
         Unit unit = 0;
-        uint64_t known = 0;  // a bit for each 64th of the unit
+        uint64_t known = 0, written = 0;  // a bit for each 64th of the unit
         Source source;
         Tags tags;
         State state = State::Clean;
