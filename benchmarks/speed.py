@@ -26,13 +26,17 @@ AGEING = {"precondition": "full", "flow": [{"requests": 2_000_000}]}
 
 def verdict(name: str, measured: float, target: float, *, at_least: bool) -> bool:
     holds = measured >= target if at_least else measured <= target
-    print(f"{name:62} {measured:8.2f}  {'at least' if at_least else 'at most'} {target:g}{'' if holds else '  MISSED'}")
+    print(
+        f"{name:62} {measured:8.2f}  {'at least' if at_least else 'at most'} {target:g}{'' if holds else '  MISSED'}"
+    )
     return holds
 
 
 def relative_speed(baseline_source: Path, scratch: Path) -> list[bool]:
     baseline = scratch / "baseline"
-    subprocess.run([os.environ.get("CXX", "c++"), "-O2", "-std=c++20", baseline_source, "-o", baseline], check=True)
+    subprocess.run(
+        [os.environ.get("CXX", "c++"), "-O2", "-std=c++20", baseline_source, "-o", baseline], check=True
+    )
     rates: list[tuple[float, ...]] = []
     for _ in range(ROUNDS):
         reference = float(subprocess.check_output([baseline], text=True).split()[0])
@@ -42,11 +46,20 @@ def relative_speed(baseline_source: Path, scratch: Path) -> list[bool]:
     steady, steady_s = timed_run("phone-ufs", NVME_256_GIB, READS | {"precondition": "steady"})
 
     medians = [statistics.median(column) for column in zip(*rates, strict=True)]
-    print("a CPU-second: {:,.0f} baseline requests, {:,.0f} timed reads, {:,.0f} untimed programs".format(*medians))
+    print(
+        "a CPU-second: {:,.0f} baseline requests, {:,.0f} timed reads, {:,.0f} untimed programs".format(
+            *medians
+        )
+    )
     reads, programs = (statistics.median(rate[column] / rate[0] for rate in rates) for column in (1, 2))
     return [
         verdict("timed reads for each baseline request, full", reads, 0.5, at_least=True),
-        verdict("the same, steady (a stored table)", steady["host.reads"] / steady_s / medians[0], 0.5, at_least=True),
+        verdict(
+            "the same, steady (a stored table)",
+            steady["host.reads"] / steady_s / medians[0],
+            0.5,
+            at_least=True,
+        ),
         verdict("untimed programs for each baseline request", programs, 3, at_least=True),
     ]
 
@@ -60,12 +73,34 @@ def footprint(trace: str | None) -> list[bool]:
     units = 32 * 2731 * 384 * 4 * 0.93
     written = phone(*one_read, *PHONE_512_GIB, "--precondition", "steady")
     verdicts = [
-        verdict("512 GiB, full: CPU seconds to the first result", phone(*one_read, *PHONE_512_GIB).cpu_s, 1, at_least=False),
-        verdict("512 GiB, steady: process bytes for each of the host's units", written.peak_mib * 2**20 / units, 9, at_least=False),
-        verdict("phone-ufs, steady: CPU seconds", phone(*one_read, "--precondition", "steady").cpu_s, 10, at_least=False),
+        verdict(
+            "512 GiB, full: CPU seconds to the first result",
+            phone(*one_read, *PHONE_512_GIB).cpu_s,
+            1,
+            at_least=False,
+        ),
+        verdict(
+            "512 GiB, steady: process bytes for each of the host's units",
+            written.peak_mib * 2**20 / units,
+            9,
+            at_least=False,
+        ),
+        verdict(
+            "phone-ufs, steady: CPU seconds",
+            phone(*one_read, "--precondition", "steady").cpu_s,
+            10,
+            at_least=False,
+        ),
     ]
     if trace:
-        verdicts.append(verdict("512 GiB, full: MiB to replay the trace", phone(trace, *PHONE_512_GIB).peak_mib, 200, at_least=False))
+        verdicts.append(
+            verdict(
+                "512 GiB, full: MiB to replay the trace",
+                phone(trace, *PHONE_512_GIB).peak_mib,
+                200,
+                at_least=False,
+            )
+        )
     return verdicts
 
 

@@ -19,7 +19,15 @@ def replay(*requests, precondition="full", flow=None, schemes=(), **groups):
 
 def frame(requests):
     rows = [
-        {"time_ns": time, "op": op, "offset": offset, "size": size, "fua": False, "preflush": False, **dict(*more)}
+        {
+            "time_ns": time,
+            "op": op,
+            "offset": offset,
+            "size": size,
+            "fua": False,
+            "preflush": False,
+            **dict(*more),
+        }
         for time, op, offset, size, *more in requests
     ]
     return pl.DataFrame(rows)

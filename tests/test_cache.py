@@ -47,7 +47,10 @@ def test_the_write_limit_bounds_dirty_data():
 
 @pytest.mark.parametrize(("after", "flush_takes"), [("never", 200), ("900us", 100), ("100us", 0)])
 def test_a_quiet_cache_flushes_itself(after, flush_takes):
-    assert latencies(replay(write(0), flush(1000 * US), cache=CACHE | {"flush_after": after}))[1] == flush_takes * US
+    assert (
+        latencies(replay(write(0), flush(1000 * US), cache=CACHE | {"flush_after": after}))[1]
+        == flush_takes * US
+    )
 
 
 def test_small_writes_fill_whole_pages_in_the_cache_and_are_padded_without_one():
@@ -55,7 +58,9 @@ def test_small_writes_fill_whole_pages_in_the_cache_and_are_padded_without_one()
     run = {"pattern": "sequential", "requests": 400}
     assert simulate(device=device | {"cache.size": "1MiB"}, **run)["write_amplification"] == 1
     assert simulate(device=device, **run)["write_amplification_by_cause.padding"] == 3
-    flushed = simulate(device=device | {"cache.size": "1MiB"}, pattern="sequential", flush_every=2, requests=300)
+    flushed = simulate(
+        device=device | {"cache.size": "1MiB"}, pattern="sequential", flush_every=2, requests=300
+    )
     assert flushed["write_amplification_by_cause.padding"] == 1
 
 
@@ -84,7 +89,12 @@ def test_read_hits_follow_the_share_of_addresses_that_fit():
 
 @pytest.mark.parametrize(
     ("use", "expected"),
-    [("off", [200, 25, 25]), ("writes", [0, 25, 25]), ("reads", [200, 25, 0]), ("writes-and-reads", [0, 25, 0])],
+    [
+        ("off", [200, 25, 25]),
+        ("writes", [0, 25, 25]),
+        ("reads", [200, 25, 0]),
+        ("writes-and-reads", [0, 25, 0]),
+    ],
 )
 def test_a_flow_chooses_what_is_cached(use, expected):
     result = replay(write(0), read(1, 1000 * US), read(1, 2000 * US), cache=CACHE, flow={"cache": use})
@@ -94,7 +104,9 @@ def test_a_flow_chooses_what_is_cached(use, expected):
 @pytest.mark.parametrize(("window", "programs"), [("0s", 10), ("1s", 2), ("500us", 10)])
 def test_data_that_is_rewritten_within_the_window_stays(window, programs):
     cache = CACHE | {"destage_level": 0, "write_limit": "50%", "hot_window": window}
-    assert replay(*(write(0, step * 1000 * US) for step in range(10)), cache=cache)["nand.programs"] == programs
+    assert (
+        replay(*(write(0, step * 1000 * US) for step in range(10)), cache=cache)["nand.programs"] == programs
+    )
 
 
 def test_data_that_is_being_programmed_is_read_from_its_buffer():

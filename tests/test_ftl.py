@@ -30,7 +30,10 @@ def test_a_discard_drops_whole_units_only():
 
 
 def test_discards_spare_cleaning_its_work():
-    kept, trimmed = (simulate("steady", untimed=True, warmup=100_000, discard_fraction=share, requests=50_000) for share in (0, 0.4))
+    kept, trimmed = (
+        simulate("steady", untimed=True, warmup=100_000, discard_fraction=share, requests=50_000)
+        for share in (0, 0.4)
+    )
     assert trimmed["write_amplification"] < kept["write_amplification"] / 3
 
 
@@ -40,7 +43,9 @@ def test_unwritten_reads(mode, latency):
     assert latencies(replay(read(5), precondition="empty", ftl={"unwritten_reads": mode})) == [latency]
 
 
-@pytest.mark.parametrize(("allocation", "expected"), [("static", [200, 400]), ("dynamic", [200, 200]), ("superblock", [200, 200])])
+@pytest.mark.parametrize(
+    ("allocation", "expected"), [("static", [200, 400]), ("dynamic", [200, 200]), ("superblock", [200, 200])]
+)
 def test_only_static_allocation_ties_an_address_to_a_die(allocation, expected):
     result = replay(write(0), write(2), nand={"channels": 2}, ftl={"allocation": allocation})
     assert latencies(result) == [time * US for time in expected]
@@ -49,7 +54,14 @@ def test_only_static_allocation_ties_an_address_to_a_die(allocation, expected):
 def test_dynamic_allocation_avoids_a_busy_die():
     # By the fourth write it is the second die's turn, but that one has just begun a long program.
     nand = {"channels": 2, "cell": "mlc", "program_latency": ["100us", "900us"], "page_types": [0, 1, 0, 0]}
-    requests = write(0), write(1), write(2, 200 * US), write(3, 300 * US), write(4, 1150 * US), write(5, 1160 * US)
+    requests = (
+        write(0),
+        write(1),
+        write(2, 200 * US),
+        write(3, 300 * US),
+        write(4, 1150 * US),
+        write(5, 1160 * US),
+    )
     assert latencies(replay(*requests, precondition="empty", nand=nand))[4:] == [100 * US, 140 * US]
 
 
@@ -70,9 +82,19 @@ def test_a_superblock_is_erased_whole():
 @pytest.mark.parametrize("order", ["".join(order) for order in itertools.permutations("CWDP")])
 def test_plane_orders(order):
     """Two neighbours along one axis differ in just that, which shows in how their reads overlap."""
-    nand = {"channels": 2, "dies_per_channel": 4, "dies_per_chip": 2, "planes_per_die": 2, "blocks_per_plane": 64}
+    nand = {
+        "channels": 2,
+        "dies_per_channel": 4,
+        "dies_per_chip": 2,
+        "planes_per_die": 2,
+        "blocks_per_plane": 64,
+    }
     nand |= {"channel_bandwidth": "409.6MB/s", "multi_plane": "off"}
-    pairs = [request for axis in range(4) for request in (read(0, axis * 1000 * US), read(1 << axis, axis * 1000 * US))]
+    pairs = [
+        request
+        for axis in range(4)
+        for request in (read(0, axis * 1000 * US), read(1 << axis, axis * 1000 * US))
+    ]
     times = latencies(replay(*pairs, nand=nand, ftl={"allocation": "static", "plane_order": order}))
     slower = [max(pair) // US for pair in zip(times[::2], times[1::2], strict=True)]
     assert slower == [{"C": 35, "W": 45, "D": 45, "P": 70}[letter] for letter in order]
@@ -82,7 +104,12 @@ def test_plane_orders(order):
 def test_flows_on_their_own_channels_do_not_meet(allocation):
     def reader(partitions):
         flows = [{"read_fraction": 1, "requests": 2000}, {"partition": 1, "queue_depth": 8, "requests": 2000}]
-        result = run_flows(flows, "steady", nand={"channels": 4, "blocks_per_plane": 128}, ftl={"allocation": allocation, "partitions": partitions})
+        result = run_flows(
+            flows,
+            "steady",
+            nand={"channels": 4, "blocks_per_plane": 128},
+            ftl={"allocation": allocation, "partitions": partitions},
+        )
         return result["flows"][0]["latency"]["read"]["max_us"]
 
     assert reader(["channels=0,1", "channels=2-3"]) == 25
@@ -91,17 +118,27 @@ def test_flows_on_their_own_channels_do_not_meet(allocation):
 
 @pytest.mark.parametrize("policy", POLICIES)
 def test_sequential_overwrites_need_no_copies(policy):
-    device = {"ftl.cleaning": policy} | {"d-choices": {"ftl.choices": 200}, "random": {"ftl.least_stale": 1}}.get(policy, {})
-    assert simulate(untimed=True, device=device, pattern="sequential", requests=150_000)["write_amplification"] < 1.001
+    device = {"ftl.cleaning": policy} | {
+        "d-choices": {"ftl.choices": 200},
+        "random": {"ftl.least_stale": 1},
+    }.get(policy, {})
+    assert (
+        simulate(untimed=True, device=device, pattern="sequential", requests=150_000)["write_amplification"]
+        < 1.001
+    )
 
 
 def amplification(device, **flow):
-    return simulate("steady", untimed=True, warmup=100_000, device=device, requests=60_000, **flow)["write_amplification"]
+    return simulate("steady", untimed=True, warmup=100_000, device=device, requests=60_000, **flow)[
+        "write_amplification"
+    ]
 
 
 def test_a_random_victim_is_as_full_as_the_device():
     # Of 1,024 blocks about 3.5 are free or open; wholly valid blocks are never picked, which helps a little.
-    assert amplification({"ftl.cleaning": "random", "ftl.spare": 0.3}) == pytest.approx(1 / (1 - 0.7 * 1024 / 1020.5), rel=0.05)
+    assert amplification({"ftl.cleaning": "random", "ftl.spare": 0.3}) == pytest.approx(
+        1 / (1 - 0.7 * 1024 / 1020.5), rel=0.05
+    )
 
 
 def test_more_choices_come_closer_to_greedy():
@@ -119,7 +156,9 @@ def test_age_helps_under_skew(policy):
 
 
 def test_a_larger_threshold_takes_from_the_spare():
-    assert amplification({"ftl.cleaning_threshold": 54}) == pytest.approx(amplification({"ftl.spare": 1 - 0.9 * 1021 / 970}), rel=0.03)
+    assert amplification({"ftl.cleaning_threshold": 54}) == pytest.approx(
+        amplification({"ftl.spare": 1 - 0.9 * 1021 / 970}), rel=0.03
+    )
 
 
 def test_writes_really_wait_for_cleaning():
@@ -128,12 +167,17 @@ def test_writes_really_wait_for_cleaning():
     factor = result["write_amplification"]
     each_write = factor * 200e-6 + (factor - 1) * 25e-6 + factor / 64 * 1.5e-3
     assert result["host.iops"] == pytest.approx(1 / each_write, rel=0.01)
-    assert result["breakdown.write.cleaning_us"] / result["latency.write.mean_us"] == pytest.approx(1 - 200e-6 / each_write, abs=0.02)
+    assert result["breakdown.write.cleaning_us"] / result["latency.write.mean_us"] == pytest.approx(
+        1 - 200e-6 / each_write, abs=0.02
+    )
 
 
 @pytest.mark.parametrize("device", [{}, {"nand.pages_per_program": 2, "ftl.mapping_unit": "2KiB"}])
 def test_timed_and_untimed_runs_count_alike(device):
-    timed, untimed = (simulate("steady", untimed=mode, device=device, size="8KiB", requests=20_000) for mode in (False, True))
+    timed, untimed = (
+        simulate("steady", untimed=mode, device=device, size="8KiB", requests=20_000)
+        for mode in (False, True)
+    )
     for key in ("nand.programs", "nand.reads", "nand.erases", "nand.channel_bytes"):
         assert timed[key] == pytest.approx(untimed[key], rel=0.02)
 
@@ -148,7 +192,9 @@ def test_copy_back_keeps_cleaning_off_the_channel():
 
 def test_cleaning_comes_in_steps_unless_it_has_priority():
     def longest_read(priority):
-        result = simulate("steady", device={"ftl.cleaning_priority": priority}, read_fraction=0.5, rate=500, requests=10_000)
+        result = simulate(
+            "steady", device={"ftl.cleaning_priority": priority}, read_fraction=0.5, rate=500, requests=10_000
+        )
         return result["latency.read.max_us"]
 
     assert longest_read("equal") < 1500 + 200  # an erase, and a few reads before it
@@ -157,7 +203,12 @@ def test_cleaning_comes_in_steps_unless_it_has_priority():
 
 def test_low_priority_cleaning_lets_writes_pass():
     low, equal = (
-        simulate("steady", device={"ftl.cleaning_priority": name, "ftl.cleaning_threshold": 8}, rate=400, requests=10_000)
+        simulate(
+            "steady",
+            device={"ftl.cleaning_priority": name, "ftl.cleaning_threshold": 8},
+            rate=400,
+            requests=10_000,
+        )
         for name in ("low", "equal")
     )
     assert low["latency.write.mean_us"] < equal["latency.write.mean_us"]
@@ -166,27 +217,48 @@ def test_low_priority_cleaning_lets_writes_pass():
 @pytest.mark.parametrize(("timeout", "works_when_idle"), [("10ms", True), ("1h", False)])
 def test_idle_time_takes_cleaning_off_the_writes(timeout, works_when_idle):
     device = {"idle.policy": "timeout", "idle.timeout": timeout, "ftl.idle_extra_blocks": 6}
-    result = simulate("steady", device=device, rate=1000, arrivals="even", burst_requests=20, burst_gap="10s", requests=5000)
+    result = simulate(
+        "steady", device=device, rate=1000, arrivals="even", burst_requests=20, burst_gap="10s", requests=5000
+    )
     assert (result["cleaning.idle_victims"] == result["cleaning.victims"]) == works_when_idle
     assert (result["breakdown.write.cleaning_us"] < 10) == works_when_idle
 
 
 def test_wear_levelling():
     def wear(levelling, **more):
-        device = {"nand.blocks_per_plane": 64, "nand.pages_per_block": 16, "ftl.spare": 0.3, "ftl.cleaning_threshold": 12}
+        device = {
+            "nand.blocks_per_plane": 64,
+            "nand.pages_per_block": 16,
+            "ftl.spare": 0.3,
+            "ftl.cleaning_threshold": 12,
+        }
         run = {"pattern": "hot-cold", "hot_space": 0.1, "hot_requests": 0.995, "requests": 100_000}
         return simulate(untimed=True, device=device | {"ftl.wear_levelling": levelling} | more, **run)
 
     in_turn, dynamic, static = wear("none"), wear("dynamic"), wear("static", **{"ftl.wear_gap": 10})
     assert dynamic["wear.max_erases"] < in_turn["wear.max_erases"]
-    assert static["wear.max_erases"] - static["wear.min_erases"] <= 20 < dynamic["wear.max_erases"] - dynamic["wear.min_erases"]
+    assert (
+        static["wear.max_erases"] - static["wear.min_erases"]
+        <= 20
+        < dynamic["wear.max_erases"] - dynamic["wear.min_erases"]
+    )
     assert static["write_amplification_by_cause.wear_levelling"] > 0 == dynamic["wear_levelling.victims"]
 
 
 @pytest.mark.parametrize("allocation", ["dynamic", "static", "superblock"])
 def test_steady_is_the_long_run_on_a_parallel_device(allocation):
-    device = {"nand.channels": 2, "nand.planes_per_die": 2, "nand.blocks_per_plane": 256, "ftl.allocation": allocation}
-    device |= {"nand.pages_per_block": 32, "nand.pages_per_program": 2, "ftl.mapping_unit": "2KiB", "cache.size": "1MiB"}
+    device = {
+        "nand.channels": 2,
+        "nand.planes_per_die": 2,
+        "nand.blocks_per_plane": 128,
+        "ftl.allocation": allocation,
+    }
+    device |= {
+        "nand.pages_per_block": 128,
+        "nand.pages_per_program": 2,
+        "ftl.mapping_unit": "2KiB",
+        "cache.size": "1MiB",
+    }
     run = {"untimed": True, "device": device, "size": "2KiB"}
     first_tenth = simulate("steady", requests=30_000, **run)
     long_run = simulate("full", warmup=300_000, requests=300_000, **run)
@@ -194,5 +266,9 @@ def test_steady_is_the_long_run_on_a_parallel_device(allocation):
 
 
 def test_fill_leaves_the_rest_unwritten():
-    workload = {"precondition": "steady", "fill": 0.25, "flow": [{"read_fraction": 1, "pattern": "sequential", "requests": 58_982}]}
+    workload = {
+        "precondition": "steady",
+        "fill": 0.25,
+        "flow": [{"read_fraction": 1, "pattern": "sequential", "requests": 58_982}],
+    }
     assert kilnsim.run("ideal", workload, verify=True)["nand.reads"] == round(58_982 / 4 + 0.01)

@@ -11,7 +11,12 @@ def one_of_each(**groups):
 
 
 def test_nvme():
-    nvme = {"lanes": 2, "lane_bandwidth": "500MB/s", "max_payload": "128B", "packet_overhead": "20B"}  # 1 ns a byte
+    nvme = {
+        "lanes": 2,
+        "lane_bandwidth": "500MB/s",
+        "max_payload": "128B",
+        "packet_overhead": "20B",
+    }  # 1 ns a byte
     command, data, completion = 3 * 24 + 84, PAGE + 32 * 20, 36
     expected = [command + READ + data + completion, command + 24 + data + PROGRAM + completion]
     assert one_of_each(host={"interface": "nvme"}, nvme=nvme) == expected
@@ -26,7 +31,10 @@ def test_ufs():
     assert one_of_each(host={"interface": "ufs"}, ufs={"gear": 3, "lanes": 1}) == expected
 
 
-@pytest.mark.parametrize(("emmc", "block_clocks"), [({}, 512), ({"double_data_rate": True}, 256), ({"bus_width": 4, "double_data_rate": True}, 512)])
+@pytest.mark.parametrize(
+    ("emmc", "block_clocks"),
+    [({}, 512), ({"double_data_rate": True}, 256), ({"bus_width": 4, "double_data_rate": True}, 512)],
+)
 def test_emmc(emmc, block_clocks):
     clocks = [212 + 8 * (block_clocks + 20), 212 + 8 * (block_clocks + 27)]
     expected = [10 * clocks[0] + READ, 10 * clocks[1] + PROGRAM]
@@ -35,7 +43,10 @@ def test_emmc(emmc, block_clocks):
 
 def test_sata():
     link = 52 + 52 + 60 + (PAGE + 32) + 40
-    assert one_of_each(host={"interface": "sata"}, sata={"bandwidth": "1GB/s"}) == [link + READ, link + PROGRAM]
+    assert one_of_each(host={"interface": "sata"}, sata={"bandwidth": "1GB/s"}) == [
+        link + READ,
+        link + PROGRAM,
+    ]
 
 
 def test_sata_reads_and_writes_share_its_600_megabytes_a_second():
@@ -54,7 +65,12 @@ def test_emmc_takes_one_command_at_a_time_and_service_leaves_the_queue_out():
 
 @pytest.mark.parametrize("interface", ["ufs", "sata", "nvme"])
 def test_queue_depth_limits_what_overlaps(interface):
-    device = {"host.interface": interface, f"{interface}.queue_depth": 4, "nand.channels": 16, "nand.read_latency": "10ms"}
+    device = {
+        "host.interface": interface,
+        f"{interface}.queue_depth": 4,
+        "nand.channels": 16,
+        "nand.read_latency": "10ms",
+    }
     result = simulate(device=device, pattern="sequential", read_fraction=1, queue_depth=16, requests=160)
     assert result["host.iops"] == pytest.approx(4 / 10e-3, rel=0.01)
 
@@ -67,8 +83,19 @@ def test_nvme_queues_take_turns(queues, place):
 
 
 def test_firmware_time_per_command_and_per_page():
-    firmware = {"read_command": "10us", "read_page": "1us", "write_command": "20us", "write_page": "2us", "other_command": "7us"}
-    requests = read(0, pages=3), write(0, 1000 * US, pages=2), flush(2000 * US), (3000 * US, "discard", 0, PAGE)
+    firmware = {
+        "read_command": "10us",
+        "read_page": "1us",
+        "write_command": "20us",
+        "write_page": "2us",
+        "other_command": "7us",
+    }
+    requests = (
+        read(0, pages=3),
+        write(0, 1000 * US, pages=2),
+        flush(2000 * US),
+        (3000 * US, "discard", 0, PAGE),
+    )
     result = replay(*requests, firmware=firmware, nand={"channels": 4})
     assert latencies(result) == [13 * US + READ, 24 * US + PROGRAM, 7 * US, 7 * US]
 
@@ -104,6 +131,16 @@ def test_the_breakdown_names_each_step():
         nand={"channel_bandwidth": "409.6MB/s"},
     )
     second = result.requests.row(1, named=True)
-    parts = {name: value for name, value in second.items() if name.removesuffix("_ns") + "_us" in result["breakdown.read"] and value}
-    assert parts == {"link_ns": 2000, "firmware_ns": 3000, "flash_wait_ns": 35_000, "array_ns": 25_000, "transfer_ns": 10_000}
+    parts = {
+        name: value
+        for name, value in second.items()
+        if name.removesuffix("_ns") + "_us" in result["breakdown.read"] and value
+    }
+    assert parts == {
+        "link_ns": 2000,
+        "firmware_ns": 3000,
+        "flash_wait_ns": 35_000,
+        "array_ns": 25_000,
+        "transfer_ns": 10_000,
+    }
     assert sum(result["breakdown.read"].values()) == pytest.approx(result["latency.read.mean_us"])

@@ -23,7 +23,10 @@ def test_command_and_data_phases_are_counted_in_cycles_and_rounded_once():
         "program_setup": "200ns",
     }
     data = round(1366 * 3 / 0.333)  # 4,096 bytes need 1,366 cycles of three
-    assert latencies(replay(read(0), write(0, 1000 * US), nand=nand)) == [275 + 25_000 + data, 375 + data + 200_000]
+    assert latencies(replay(read(0), write(0, 1000 * US), nand=nand)) == [
+        275 + 25_000 + data,
+        375 + data + 200_000,
+    ]
 
 
 def test_a_read_moves_whole_codewords():
@@ -31,7 +34,9 @@ def test_a_read_moves_whole_codewords():
     assert latencies(result) == [27_500]
 
 
-@pytest.mark.parametrize("nand", [{"dies_per_channel": 4}, {"channels": 4}, {"channels": 2, "dies_per_channel": 2}])
+@pytest.mark.parametrize(
+    "nand", [{"dies_per_channel": 4}, {"channels": 4}, {"channels": 2, "dies_per_channel": 2}]
+)
 def test_dies_overlap(nand):
     assert latencies(replay(read(0, pages=4), write(0, 1000 * US, pages=4), nand=nand)) == [25 * US, 200 * US]
 
@@ -53,14 +58,25 @@ def test_a_saturated_channel_is_never_idle_after_the_first_sense():
     [("mlc", [20, 50], [300, 900]), ("tlc", [20, 50, 30], [1, 2, 3]), ("qlc", [9, 8, 7, 6], [4, 3, 2, 1])],
 )
 def test_page_types_have_their_own_latencies(cell, reads, programs):
-    nand = {"cell": cell, "read_latency": [f"{t}us" for t in reads], "program_latency": [f"{t}us" for t in programs]}
+    nand = {
+        "cell": cell,
+        "read_latency": [f"{t}us" for t in reads],
+        "program_latency": [f"{t}us" for t in programs],
+    }
     count = len(reads)
-    requests = [(write if step < count else read)(step % count, step * 1000 * US) for step in range(2 * count)]
+    requests = [
+        (write if step < count else read)(step % count, step * 1000 * US) for step in range(2 * count)
+    ]
     assert latencies(replay(*requests, precondition="empty", nand=nand)) == [t * US for t in programs + reads]
 
 
 def test_page_types_can_follow_any_order():
-    nand = {"cell": "mlc", "read_latency": ["1us", "2us"], "leading_page_types": [0, 0], "page_types": [1, 1, 0]}
+    nand = {
+        "cell": "mlc",
+        "read_latency": ["1us", "2us"],
+        "leading_page_types": [0, 0],
+        "page_types": [1, 1, 0],
+    }
     result = replay(*(read(page, page * 10 * US) for page in range(6)), nand=nand)
     assert latencies(result) == [1000, 1000, 2000, 2000, 1000, 2000]
 
@@ -112,9 +128,13 @@ def test_suspension_waits_for_the_programs_data_phase():
     assert latencies(replay(write(0), read(9, 4 * US), nand=SUSPENDS | BUS))[1] == (6 + 10 + 35) * US
 
 
-@pytest.mark.parametrize(("threshold", "left", "expected"), [(0, 10, 35), (0, 11, 35), (40, 40, 65), (40, 41, 35)])
+@pytest.mark.parametrize(
+    ("threshold", "left", "expected"), [(0, 10, 35), (0, 11, 35), (40, 40, 65), (40, 41, 35)]
+)
 def test_a_program_that_is_nearly_done_is_left_to_finish(threshold, left, expected):
-    result = replay(write(0), read(9, (200 - left) * US), nand=SUSPENDS | {"suspend_threshold": f"{threshold}us"})
+    result = replay(
+        write(0), read(9, (200 - left) * US), nand=SUSPENDS | {"suspend_threshold": f"{threshold}us"}
+    )
     assert latencies(result)[1] == expected * US
     assert result["nand.program_suspensions"] == (left > max(10, threshold))
 
@@ -125,7 +145,10 @@ def test_suspensions_are_capped():
 
 
 # 12 blocks of 4 pages, 6 of them the host's. The 13th write leaves two blocks free, and block 0 all stale.
-TINY = {"nand": {"blocks_per_plane": 12, "pages_per_block": 4}, "ftl": {"spare": 0.5, "cleaning_trigger": "blocks"}}
+TINY = {
+    "nand": {"blocks_per_plane": 12, "pages_per_block": 4},
+    "ftl": {"spare": 0.5, "cleaning_trigger": "blocks"},
+}
 ERASE_BEGINS = 12 * 1000 * US + 200 * US
 
 
@@ -147,13 +170,19 @@ def test_a_read_suspends_an_erase():
     assert result["drain_s"] == pytest.approx(1405e-6)
 
 
-@pytest.mark.parametrize(("arbitration", "third_sense_starts"), [("command-first", 35), ("fifo", 45), ("data-first", 45)])
+@pytest.mark.parametrize(
+    ("arbitration", "third_sense_starts"), [("command-first", 35), ("fifo", 45), ("data-first", 45)]
+)
 def test_arbitration_between_waiting_data_and_a_new_command(arbitration, third_sense_starts):
-    result = replay(read(0), read(1), read(2, 30 * US), nand={"dies_per_channel": 3, "arbitration": arbitration, **BUS})
+    result = replay(
+        read(0), read(1), read(2, 30 * US), nand={"dies_per_channel": 3, "arbitration": arbitration, **BUS}
+    )
     assert latencies(result)[2] == (third_sense_starts + 35 - 30) * US
 
 
-@pytest.mark.parametrize(("arbitration", "expected"), [("fifo", 50), ("command-first", 50), ("data-first", 40)])
+@pytest.mark.parametrize(
+    ("arbitration", "expected"), [("fifo", 50), ("command-first", 50), ("data-first", 40)]
+)
 def test_arbitration_between_read_data_and_an_earlier_program(arbitration, expected):
     # The channel is busy from 25 to 35 us. A program asks for it at 26 us, and the second read at 30 us.
     nand = {"dies_per_channel": 3, "arbitration": arbitration, **BUS}

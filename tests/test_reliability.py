@@ -18,7 +18,9 @@ def test_the_error_rate_adds_wear_retention_and_reads():
 
 def test_retention_counts_from_the_program():
     twentieth_of_a_year = int(365.25 * 86400e9 / 20)
-    result = replay(write(0), read(0, twentieth_of_a_year + 200 * US), precondition="empty", errors={"per_year": 2e-3})
+    result = replay(
+        write(0), read(0, twentieth_of_a_year + 200 * US), precondition="empty", errors={"per_year": 2e-3}
+    )
     assert result["errors.mean_raw_bit_error_rate"] == pytest.approx(1e-4)
 
 
@@ -44,7 +46,13 @@ def test_a_read_beyond_all_retries_is_counted_and_reported():
 @pytest.mark.parametrize("untimed", [True, False])
 def test_a_device_wears_out_when_its_blocks_do(untimed):
     with pytest.warns(KilnsimWarning, match="wore out"):
-        result = simulate("empty", untimed=untimed, device=SMALL | {"nand.endurance": 10}, pattern="sequential", requests=10**9)
+        result = simulate(
+            "empty",
+            untimed=untimed,
+            device=SMALL | {"nand.endurance": 10},
+            pattern="sequential",
+            requests=10**9,
+        )
     assert result["lifetime.worn_out"]
     assert result["wear.max_erases"] == 10
     # Each block is filled once, and again after each erase. The last few free blocks may go unused.
@@ -59,14 +67,22 @@ def test_uneven_lives_retire_blocks_early():
 
 
 def test_factory_bad_blocks_come_out_of_the_spare():
-    good, bad = (simulate("steady", untimed=True, device={"nand.bad_blocks": share}, requests=30_000) for share in (0, 0.04))
+    good, bad = (
+        simulate("steady", untimed=True, device={"nand.bad_blocks": share}, requests=30_000)
+        for share in (0, 0.04)
+    )
     assert bad["wear.bad_blocks"] == pytest.approx(0.04 * 1024, abs=3 * (0.04 * 1024) ** 0.5)
     assert bad["capacity_bytes"] == good["capacity_bytes"]
     assert bad["write_amplification"] > 1.25 * good["write_amplification"]
 
 
 def test_failed_programs_and_erases_retire_their_blocks():
-    device = {"nand.program_failure": 0.0005, "nand.erase_failure": 0.02, "ftl.spare": 0.3, "ftl.reserve_blocks": 4}
+    device = {
+        "nand.program_failure": 0.0005,
+        "nand.erase_failure": 0.02,
+        "ftl.spare": 0.3,
+        "ftl.reserve_blocks": 4,
+    }
     result = simulate(device=device | {"ftl.cleaning_threshold": 6}, pattern="sequential", requests=120_000)
     programs, erases = result["errors.program_failures"], result["errors.erase_failures"]
     assert programs == pytest.approx(0.0005 * result["nand.programs"], rel=0.4)
@@ -77,7 +93,9 @@ def test_failed_programs_and_erases_retire_their_blocks():
 
 
 def test_projected_lifetime():
-    result = simulate("empty", device={"nand.endurance": 1000, "nand.initial_wear": 0.25}, size="2KiB", requests=10)
+    result = simulate(
+        "empty", device={"nand.endurance": 1000, "nand.initial_wear": 0.25}, size="2KiB", requests=10
+    )
     pages_left = 1024 * 64 * 750
     assert result["lifetime.host_bytes_left"] == pages_left * PAGE / 2
     assert result["lifetime.days_left"] == pytest.approx(pages_left * 200e-6 / 86400)
@@ -85,7 +103,13 @@ def test_projected_lifetime():
 
 def test_energy_by_part():
     energy = {"read": "1uJ", "program": "10uJ", "channel_byte": "1nJ", "link_byte": "2nJ"}
-    power = {"active": "1W", "idle": "100mW", "sleep_after": ["1ms", "3ms"], "sleep": ["10mW", "1mW"], "wake_time": ["5us", "50us"]}
+    power = {
+        "active": "1W",
+        "idle": "100mW",
+        "sleep_after": ["1ms", "3ms"],
+        "sleep": ["10mW", "1mW"],
+        "wake_time": ["5us", "50us"],
+    }
     result = replay(read(0), write(1, 10_025 * US), energy=energy, power=power)
     expected = {
         "read_j": 1e-6,
@@ -119,5 +143,9 @@ def test_untimed_runs_count_idle_and_sleep_energy():
 
 @pytest.mark.parametrize(("idle_ns", "wake_ns"), [(999_999, 0), (1_000_000, 5000), (3_000_000, 50_000)])
 def test_waking_costs_what_the_sleep_state_does(idle_ns, wake_ns):
-    result = replay(read(0), read(1, 25 * US + idle_ns), power={"sleep_after": ["1ms", "3ms"], "wake_time": ["5us", "50us"]})
+    result = replay(
+        read(0),
+        read(1, 25 * US + idle_ns),
+        power={"sleep_after": ["1ms", "3ms"], "wake_time": ["5us", "50us"]},
+    )
     assert latencies(result)[1] == 25 * US + wake_ns

@@ -1,5 +1,5 @@
 """Runs every linter over the checkout. Name some of `python`, `format` and `tidy` to run only those, or name
-C++ files to tidy only them. CLANG_FORMAT and CLANG_TIDY choose the programs; the settings are for version 19."""
+C++ files to tidy only them. CLANG_FORMAT and CLANG_TIDY choose the programs; VERSIONS has the defaults."""
 
 import os
 import shutil
@@ -11,6 +11,8 @@ from pathlib import Path
 
 import nanobind  # type: ignore[import-untyped]
 
+# From version 22 clang-tidy leaves system headers alone, which makes it several times faster.
+VERSIONS = {"clang-format": 19, "clang-tidy": 22}
 # These compile only against another project's headers, so they are formatted and not tidied.
 NEEDS_OTHER_HEADERS = ("ext/gem5/", "workloads/guest/kernel/")
 
@@ -21,7 +23,7 @@ def tracked(*patterns: str) -> list[str]:
 
 
 def clang_tool(name: str) -> str:
-    chosen = os.environ.get(name.upper().replace("-", "_"), f"{name}-19")
+    chosen = os.environ.get(name.upper().replace("-", "_"), f"{name}-{VERSIONS[name]}")
     return shutil.which(chosen) or sys.exit(f"{chosen} is not installed")
 
 

@@ -62,8 +62,9 @@ public:
                   count(report, "cleaning.units_moved") * geometry.unit_size,
               "cleaning programmed other than it moved");
         if (device_.is_worn_out()) {
-            // A block whose program failed is lost before it is retired, and that may have been before a save.
-check(device_.array().has_lost_blocks() || device_.array().programs_can_fail(),
+            // A block whose program failed is lost before it is retired, and that may have been before a
+            // save.
+            check(device_.array().has_lost_blocks() || device_.array().programs_can_fail(),
                   "the device wore out with all its blocks");
         } else {
             check(count(report, "host.failed") == 0, "a request failed on a healthy device");

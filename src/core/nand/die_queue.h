@@ -59,7 +59,6 @@ private:
     std::array<IndexList, lane_count> lanes_{};
     uint32_t occupied_ = 0, overtakes_ = 0;
     std::array<uint32_t, 2> turns_{};  // of reads, and of the rest
-    
 };
 
 }  // namespace kilnsim

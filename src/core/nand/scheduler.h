@@ -21,7 +21,8 @@ public:
     Scheduler(const Config& config, const Geometry& geometry, const NandCosts& costs, const Ecc& ecc,
               Events& events, OpGraph& ops);
 
-    // Gives the operation its place in line. From here on, background work on its die counts as cleaning in its path.
+    // Gives the operation its place in line. From here on, background work on its die counts as cleaning in
+    // its path.
     void begin_waiting(Op& op) {
         op.ticket = next_ticket_++;
         op.cleaning_before = background_time(dies_[op.die]);

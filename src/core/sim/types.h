@@ -31,8 +31,8 @@ constexpr uint64_t round_up(uint64_t value, uint64_t step) { return divide_up(va
 
 // The nearest whole number to a value that is not negative.
 constexpr uint64_t nearest(double value) {
-    return static_cast<int64_t>(value +
-                                0.5);  // NOLINT(bugprone-incorrect-roundings): hot, and never negative
+    // NOLINTNEXTLINE(bugprone-incorrect-roundings): hot, and never negative
+    return static_cast<int64_t>(value + 0.5);
 }
 
 // Not a number where there is nothing to divide by; results show that as null.

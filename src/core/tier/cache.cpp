@@ -171,8 +171,8 @@ bool Cache::try_write(Unit unit, Extent extent, const Data& data, const Tags& ta
     entry.source = whole || !entry.source.data ? Source{whole ? OpRef{} : entry.source.ready, data}
                                                : Source{entry.source.ready, data.over(entry.source.data)};
     entry.known |= covered_by(extent);
-entry.written |= covered_by(extent);
- entry.tags = tags;
+    entry.written |= covered_by(extent);
+    entry.tags = tags;
     move(id, hot || entry.state == State::Hot ? State::Hot : State::Due);
     if (size(State::Hot) > capacity_ - write_limit_) move(list(State::Hot).entries.front, State::Due);
     if (hot_window_ > 0 && !hot) written_lately_.insert(unit, 0);
@@ -200,8 +200,9 @@ std::optional<OpRef> Cache::try_write_through(Unit unit, Extent extent, const Da
     if (id != none && extent.size() < unit_size_) {
         const Entry& entry = entries_[id];
         write.bytes = std::max(extent.size(), known_bytes(entry.known | covered_by(extent)));
-        write.clean_bytes = write.bytes - std::max(extent.size(), known_bytes(entry.written | covered_by(extent)));
-write.source = {entry.source.ready, data.over(entry.source.data)};
+        write.clean_bytes =
+            write.bytes - std::max(extent.size(), known_bytes(entry.written | covered_by(extent)));
+        write.source = {entry.source.ready, data.over(entry.source.data)};
     }
     const std::optional<OpRef> program = below_.try_write(write);
     if (program && id != none) drop(id);
@@ -233,7 +234,8 @@ void Cache::destage() {
         const uint32_t id = list(State::Due).entries.front;
         const Entry& entry = entries_[id];
         const std::optional<OpRef> program =
-            below_.try_write({entry.unit, known_bytes(entry.known), entry.source, entry.tags, known_bytes(entry.known & ~entry.written)});
+            below_.try_write({entry.unit, known_bytes(entry.known), entry.source, entry.tags,
+                              known_bytes(entry.known & ~entry.written)});
         if (!program) return;
         --owed_;
         counters_.bytes_moved += known_bytes(entry.known);

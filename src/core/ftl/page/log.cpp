@@ -9,7 +9,8 @@ const CountParam reserve_blocks{{.key = "ftl.reserve_blocks",
                                  .fallback = "2",
                                  .min = "1",
                                  .max = "1_000_000_000",
-                                 .help = "Erased blocks in each plane that only cleaning may take. Losing this many in a row can end the device's life.",
+                                 .help = "Erased blocks in each plane that only cleaning may take. Losing "
+                                         "this many in a row can end the device's life.",
                                  .shapes_state = true}};
 
 }  // namespace

@@ -162,7 +162,8 @@ OpRef PageMapping::commit(Frontier& at, const UnitWrite& write, Cause cause, OpR
     }
 
     const OpRef program = flash_.op_of(at.program);
-    const Address address = flash_.add(at.program, std::move(source), intent, write.bytes - write.clean_bytes, replaced);
+    const Address address =
+        flash_.add(at.program, std::move(source), intent, write.bytes - write.clean_bytes, replaced);
     table_.map(write.unit, address);
     log_.pool.tick(at.domain, 1);
     if (replaced != nowhere) log_.invalidate(replaced);

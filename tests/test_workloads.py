@@ -1,0 +1,129 @@
+"""Synthetic flows, checked against their distributions."""
+
+import polars as pl
+import pytest
+from replaying import PAGE, US, run_flows, simulate
+
+import kilnsim
+
+PAGES = 58_982  # 90% of 1,024 blocks of 64
+
+
+def requests(**flow):
+    return run_flows([{"read_fraction": 1, "requests": 20_000, **flow}]).requests.sort("number")
+
+
+def test_random_addresses_cover_the_device_evenly():
+    pages = requests()["offset"] // PAGE
+    assert pages.mean() == pytest.approx(PAGES / 2, rel=0.02)
+    assert pages.std() == pytest.approx(PAGES / 12**0.5, rel=0.02)
+
+
+def test_a_sequential_flow_wraps_within_its_range():
+    offsets = requests(pattern="sequential", offset="1MiB", span="20KiB", size="8KiB", requests=5)["offset"]
+    assert (offsets - 2**20).to_list() == [0, 8192, 0, 8192, 0]
+
+
+def test_hot_cold_shares():
+    pages = requests(pattern="hot-cold", hot_space=0.1, hot_requests=0.7)["offset"] // PAGE
+    assert (pages < 0.1 * PAGES).mean() == pytest.approx(0.7, abs=0.01)
+
+
+@pytest.mark.parametrize("exponent", [0.6, 1, 1.5])
+def test_zipf_popularity(exponent):
+    offsets = requests(pattern="zipf", zipf_exponent=exponent, span="400KiB")["offset"]
+    counts = offsets.value_counts(sort=True)["count"]
+    total = sum(rank**-exponent for rank in range(1, 101))
+    assert (counts[:3] / 20_000).to_list() == pytest.approx(
+        [rank**-exponent / total for rank in (1, 2, 3)], rel=0.1
+    )
+
+
+def test_the_mix_of_operations():
+    log = requests(read_fraction=0.5, discard_fraction=0.2, flush_every=3)
+    reads, writes, discards, flushes = (
+        log["op"].eq(op).sum() for op in ("read", "write", "discard", "flush")
+    )
+    assert [reads / writes, discards / writes] == pytest.approx([5 / 3, 2 / 3], rel=0.05)
+    assert writes // 3 - flushes in (0, 1)
+
+
+def test_fua_writes_pass_the_cache():
+    flow = {"fua_fraction": 0.25, "rate": 100, "arrivals": "even", "requests": 2000}
+    result = simulate(device={"cache.size": "32MiB", "cache.flush_after": "never"}, **flow)
+    assert result["latency.write.mean_us"] == pytest.approx(50, rel=0.1)
+
+
+def test_sizes_weights_and_alignment():
+    log = requests(size=["1KiB", "6KiB"], size_weights=[3, 1])
+    assert log["size"].mean() == pytest.approx(2.25 * 1024, rel=0.03)
+    assert (log["offset"] % 2048).unique().sort().to_list() == [0, 1024]
+    assert (requests(alignment="1MiB")["offset"] % 2**20).max() == 0
+    varied = requests(size="64KiB", size_deviation="8KiB", requests=4000)["size"]
+    assert [varied.mean(), varied.std()] == pytest.approx([65536 + 256, 8192], rel=0.04)
+
+
+def test_arrivals():
+    even = requests(rate=3000, arrivals="even", requests=3001)["arrival_ns"]
+    assert even[-1] == pytest.approx(10**9, abs=1)
+    gaps = requests(rate=1000)["arrival_ns"].diff()
+    assert [gaps.mean(), gaps.std()] == pytest.approx([1e6, 1e6], rel=0.03)
+
+
+def test_bursts():
+    gaps = requests(rate=1000, arrivals="even", burst_requests=10, burst_gap="2s")["arrival_ns"].diff()
+    pauses = gaps.filter(gaps > 1e6 + 1) - 1e6
+    assert [len(pauses), pauses.mean()] == pytest.approx([2000, 2e9], rel=0.07)
+
+
+def test_delay_and_duration():
+    assert requests(delay="1s", duration="100us")["arrival_ns"].to_list() == [
+        10**9 + 25 * US * n for n in range(4)
+    ]
+
+
+def test_a_closed_loop_obeys_littles_law():
+    result = simulate(read_fraction=1, queue_depth=7, requests=7000)
+    assert result["host.iops"] * result["latency.read.mean_us"] / 1e6 == pytest.approx(7, rel=0.001)
+
+
+def test_the_warm_up_is_extra_and_in_no_figure():
+    result = simulate("empty", warmup=500, pattern="sequential", requests=100)
+    assert (result["host.writes"], result["nand.programs"], result["simulated_s"]) == (
+        100,
+        100,
+        pytest.approx(0.02),
+    )
+
+
+def test_flows_and_apps_have_their_own_figures():
+    reader = {"app": "maps", "read_fraction": 1, "requests": 30}
+    result = run_flows([reader, {"app": "camera", "kind": "journal", "delay": "1s", "requests": 20}])
+    for table in (result.flows, result.apps):
+        assert table.select("name", "host.reads", "host.writes").rows() == [
+            ("maps", 30, 0),
+            ("camera", 0, 20),
+        ]
+    assert result.flows["latency.all.mean_us"].to_list() == [25, 200]
+    assert result.requests.filter(pl.col("kind") == "journal")["app"].to_list() == ["camera"] * 20
+
+
+def test_seeds():
+    def figures(seed, **flow):
+        return simulate("steady", seed=seed, read_fraction=0.5, rate=500, requests=2000, **flow).to_dict()
+
+    assert figures(1) == figures(1)
+    assert figures(1)["latency"] != figures(2)["latency"]
+    assert requests(seed=5, requests=9)["offset"].to_list() != requests(requests=9)["offset"].to_list()
+
+
+def test_an_untimed_closed_loop_keeps_a_nominal_clock():
+    result = simulate(untimed=True, device={"sim.untimed_step": "1ms"}, requests=1001)
+    assert result["simulated_s"] == pytest.approx(1)
+    assert result.to_dict().get("latency", {}).get("all", {}).get("mean_us") is None
+
+
+@pytest.mark.parametrize("name", kilnsim.documents.presets("workload"))
+def test_each_bundled_workload_runs(name):
+    result = kilnsim.run("phone-ufs", name, precondition="full", requests=300, verify=True)
+    assert result["host.reads"] + result["host.writes"] > 0
