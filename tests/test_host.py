@@ -100,6 +100,33 @@ def test_firmware_time_per_command_and_per_page():
     assert latencies(result) == [13 * US + READ, 24 * US + PROGRAM, 7 * US, 7 * US]
 
 
+@pytest.mark.parametrize("burst", ["0B", "4KiB"])
+@pytest.mark.parametrize(("pages", "charged"), [(2, 2), (3, 3), (8, 3)])
+def test_the_rest_of_a_long_write_is_streamed(pages, charged, burst):
+    firmware = {"write_page": "10us", "read_page": "1us", "stream_after": "12KiB"}
+    requests = write(5, pages=pages), read(5, 1000 * US, pages=pages)
+    result = replay(*requests, firmware=firmware, nand={"channels": 8}, host={"burst_size": burst})
+    assert latencies(result) == [charged * 10 * US + PROGRAM, pages * US + READ]
+
+
+def test_a_write_inside_a_buffer_line_is_merged():
+    shapes = [(0, 2), (0, 1), (1, 2)]
+    writes = [write(page, 1000 * US * n, pages=pages) for n, (page, pages) in enumerate(shapes)]
+    firmware = {"buffer_line": "8KiB", "merge_time": "3us"}
+    result = replay(*writes, read(1, 9000 * US), firmware=firmware, nand={"channels": 2})
+    assert latencies(result) == [PROGRAM, PROGRAM + 3 * US, PROGRAM + 3 * US, READ]
+
+
+@pytest.mark.parametrize(("idle", "wake"), [(1000 * US - 1, 0), (1000 * US, 40 * US), (5000 * US, 700 * US)])
+def test_the_host_wakes_before_service_begins(idle, wake):
+    host = {"sleep_after": ["1ms", "5ms"], "wake_time": ["40us", "700us"]}
+    later = READ + idle
+    result = replay(read(0), read(0, later), read(1, later + 10 * US), host=host, nand={"channels": 2})
+    assert latencies(result) == [READ, wake + READ, max(0, wake - 10 * US) + READ]
+    assert result["service.mean_us"] == READ / US
+    assert result.requests.sort("number")["wake_up_ns"][1] == wake
+
+
 @pytest.mark.parametrize(("cores", "second"), [(1, 45), (2, 35)])
 def test_firmware_cores(cores, second):
     result = replay(read(0), read(1), firmware={"read_command": "10us", "cores": cores}, nand={"channels": 2})

@@ -31,11 +31,6 @@ const CountParam core_count{{.key = "firmware.cores",
                              .min = "1",
                              .max = "256",
                              .help = "Commands that the firmware works on at once."}};
-const TimeParam read_command{delay("firmware.read_command", "Firmware time for a read.")};
-const TimeParam read_page{delay("firmware.read_page", "Further time for each page that a read spans.")};
-const TimeParam write_command{delay("firmware.write_command", "Firmware time for a write.")};
-const TimeParam write_page{delay("firmware.write_page", "Further time for each page that a write spans.")};
-const TimeParam other_command{delay("firmware.other_command", "Firmware time for a discard or a flush.")};
 
 }  // namespace
 
@@ -52,12 +47,9 @@ Controller::Controller(const Config& config, Cache& cache, const Mapping& mappin
       burst_(config[burst_size] == 0 ? uint64_t{1} << 62
                                      : round_up(config[burst_size], flash.geometry.page_size)),
       by_burst_(burst_),
-      by_page_(flash.geometry.page_size),
       by_queues_(link_->queues),
-      firmware_costs_{{{config[read_command], config[read_page]},
-                       {config[write_command], config[write_page]},
-                       {config[other_command], 0},
-                       {config[other_command], 0}}},
+      firmware_(config, flash.geometry.page_size),
+      host_sleep_(config),
       byte_energy_(config[byte_energy]),
       path_(work_, cache, mapping, flash, events, link_->queues),
       queues_(link_->queues),
@@ -88,8 +80,13 @@ void Controller::submit(const Request& request) {
     command.queue = static_cast<uint32_t>(by_queues_.remainder(request.flow));
     command.bytes_left = request.size;
     mapping_.prefetch(flash_.geometry.unit_of(request.offset));
-    if (submit_time_ > 0) {
-        submitting_.push(submitter_.reserve(events_.now(), submit_time_), id);
+    const Time awake = host_sleep_.awake_at(events_.now(), outstanding() == 1);
+    if (awake > events_.now()) {
+        command.timeline.spend(Part::Queue, events_.now());
+        command.timeline.spend(Part::Wake, awake);
+    }
+    if (submit_time_ > 0 || awake > events_.now()) {
+        submitting_.push(submitter_.reserve(awake, submit_time_), id);
     } else {
         enqueue(id);
     }
@@ -135,9 +132,7 @@ void Controller::take(CommandId id) {
     timeline.spend(Part::Wake, power_.wake(command.taken));
     timeline.spend(Part::Link, to_device_.send_control(timeline.mark, link_->command) + link_latency_);
     Server& core = idlest_core();
-    timeline.spend(
-        Part::Firmware,
-        core.reserve(timeline.mark, firmware_costs_[static_cast<size_t>(command.request.operation)].command));
+    timeline.spend(Part::Firmware, core.reserve(timeline.mark, firmware_.command(command.request)));
     if (command.request.preflush && command.request.operation != Operation::Flush) {
         in_firmware_.push(timeline.mark, new_piece(id, Operation::Flush, 0, 0));
     } else {
@@ -148,7 +143,6 @@ void Controller::take(CommandId id) {
 void Controller::split(CommandId id, Server& core) {
     Command& command = work_.commands[id];
     const Request& request = command.request;
-    const Time page_time = firmware_costs_[static_cast<size_t>(request.operation)].page;
     const uint64_t end = request.offset + request.size;
     command.pieces_left = 0;
     uint64_t offset = request.offset;
@@ -156,11 +150,9 @@ void Controller::split(CommandId id, Server& core) {
         const bool moves_data = request.operation <= Operation::Write && offset < end;
         const uint64_t piece_end =
             moves_data ? std::min(end, (by_burst_.quotient(offset) + 1) * burst_) : end;
-        const uint64_t pages =
-            moves_data ? by_page_.quotient(piece_end - 1) - by_page_.quotient(offset) + 1 : 0;
         const PieceId piece = new_piece(id, request.operation, offset, piece_end);
         Timeline& timeline = work_.pieces[piece].timeline;
-        timeline.spend(Part::Firmware, core.reserve(timeline.mark, pages * page_time));
+        timeline.spend(Part::Firmware, core.reserve(timeline.mark, firmware_.piece(request, offset, piece_end)));
         in_firmware_.push(timeline.mark, piece);
         ++command.pieces_left;
         offset = piece_end;
@@ -238,6 +230,7 @@ void Controller::complete(CommandId id) {
         ledger_->count_read(command.is_correct);
     const Completion completion = static_cast<const Completion&>(command);  // the callback may submit more
     work_.commands.give_back(id);
+    host_sleep_.note_completion(events_.now());
     on_completion(completion);
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "host/data_path.h"
+#include "host/firmware.h"
 #include "host/link.h"
 #include "host/power.h"
 
@@ -41,10 +42,6 @@ private:
         Links links;
     };
 
-    struct FirmwareCost {
-        Time command = 0, page = 0;
-    };
-
     void enqueue(CommandId id);
     void offer_turn(uint32_t queue);
     void take_commands();
@@ -65,8 +62,9 @@ private:
     std::unique_ptr<Link> link_;
     Time link_latency_, submit_time_, complete_time_;
     uint64_t burst_;
-    Divisor by_burst_, by_page_, by_queues_;
-    std::array<FirmwareCost, 4> firmware_costs_;  // by Operation
+    Divisor by_burst_, by_queues_;
+    FirmwareCosts firmware_;
+    HostSleep host_sleep_;
     double byte_energy_;
 
     Commands work_;

@@ -31,13 +31,32 @@ const ListParam<double, Dimension::Power> sleep_power{
      .help = "While asleep: one value, or one for each sleep state.",
      .only_with = with_sleep}};
 
+const TimeListParam host_sleep_after{
+    {.key = "host.sleep_after",
+     .min = "1ns",
+     .max = "365d",
+     .help = "Idle time after which each sleep state of the host's controller begins. Empty: it has none."}};
+const TimeListParam host_wake_time{
+    {.key = "host.wake_time",
+     .fallback = "0ns",
+     .max = "100s",
+     .help = "How long the host takes to wake, before the device's service begins: one value, or one for "
+             "each sleep state.",
+     .only_with = {"host.sleep_after", "", true}}};
+
+std::vector<Time> thresholds(const Config& config, const TimeListParam& param) {
+    std::vector<Time> after = config[param];
+    if (!std::ranges::is_sorted(after)) refuse(param.spec.key, " must rise from one sleep state to the next");
+    return after;
+}
+
 template <typename List>
 auto by_state(const Config& config, const List& param, size_t states) {
     auto values = config[param];
     if (values.size() == 1) values.resize(states, values.front());
     if (values.size() != states) {
-        refuse(param.spec.key, " has ", values.size(),
-               " values: give one, or one for each of power.sleep_after's ", states);
+        refuse(param.spec.key, " has ", values.size(), " values: give one, or one for each of ",
+               param.spec.only_with.key, "'s ", states);
     }
     return values;
 }
@@ -46,9 +65,7 @@ auto by_state(const Config& config, const List& param, size_t states) {
 
 PowerStates::PowerStates(const Config& config)
     : active_power_(config[active]), states_{{0, 0, config[idle]}} {
-    const std::vector<Time> after = config[sleep_after];
-    if (!std::ranges::is_sorted(after))
-        refuse("power.sleep_after must rise from one sleep state to the next");
+    const std::vector<Time> after = thresholds(config, sleep_after);
     const auto wake_times = by_state(config, wake_time, after.size());
     const auto powers = by_state(config, sleep_power, after.size());
     for (size_t state = 0; state < after.size(); ++state)
@@ -84,5 +101,9 @@ void PowerStates::report(Report& report, Time now) const {
     report["energy.sleep_j"] = spent.sleep;
     report["power.wake_ups"] = wake_ups_;
 }
+
+HostSleep::HostSleep(const Config& config)
+    : after_(thresholds(config, host_sleep_after)),
+      wake_times_(by_state(config, host_wake_time, after_.size())) {}
 
 }  // namespace kilnsim

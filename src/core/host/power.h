@@ -70,4 +70,26 @@ private:
     uint64_t wake_ups_ = 0;
 };
 
+// The host's side of the link sleeps too: its clock is gated, and later its driver is suspended. It is awake
+// for a run's first request.
+class HostSleep {
+public:
+    explicit HostSleep(const Config& config);
+
+    // A request has come: when the host can send it.
+    Time awake_at(Time now, bool was_idle) {
+        if (was_idle && idle_since_ != never) {
+            for (size_t state = 0; state < after_.size() && now - idle_since_ >= after_[state]; ++state)
+                awake_at_ = now + wake_times_[state];
+        }
+        return std::max(now, awake_at_);
+    }
+
+    void note_completion(Time now) { idle_since_ = now; }
+
+private:
+    std::vector<Time> after_, wake_times_;
+    Time idle_since_ = never, awake_at_ = 0;
+};
+
 }  // namespace kilnsim

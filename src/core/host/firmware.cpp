@@ -1,0 +1,40 @@
+#include "host/firmware.h"
+
+namespace kilnsim {
+namespace {
+
+ParamSpec delay(std::string_view key, std::string_view help, Condition only_with = {}) {
+    return {.key = key, .fallback = "0ns", .max = "100s", .help = help, .only_with = only_with};
+}
+
+const TimeParam read_command{delay("firmware.read_command", "Firmware time for a read.")};
+const TimeParam read_page{delay("firmware.read_page", "Further time for each page that a read spans.")};
+const TimeParam write_command{delay("firmware.write_command", "Firmware time for a write.")};
+const TimeParam write_page{delay("firmware.write_page", "Further time for each page that a write spans.")};
+const TimeParam other_command{delay("firmware.other_command", "Firmware time for a discard or a flush.")};
+const SizeParam stream_after{
+    {.key = "firmware.stream_after",
+     .fallback = "4GiB",
+     .min = "1B",
+     .max = "4GiB",
+     .help = "What a write holds beyond this length is streamed, and costs no firmware.write_page."}};
+const SizeParam buffer_line{{.key = "firmware.buffer_line",
+                             .fallback = "0B",
+                             .max = "1MiB",
+                             .help = "The write buffer is kept in lines of this size. 0B: it has none."}};
+const TimeParam merge_time{delay("firmware.merge_time",
+                                 "Further time for a write that starts or ends inside a buffer line.",
+                                 {"firmware.buffer_line", "0", true})};
+
+}  // namespace
+
+FirmwareCosts::FirmwareCosts(const Config& config, uint32_t page_size)
+    : costs_{{{config[read_command], config[read_page]},
+              {config[write_command], config[write_page], config[stream_after]},
+              {config[other_command]},
+              {config[other_command]}}},
+      by_page_(page_size),
+      line_(config[buffer_line]),
+      merge_time_(config[merge_time]) {}
+
+}  // namespace kilnsim
