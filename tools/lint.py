@@ -28,7 +28,8 @@ def clang_tool(name: str) -> str:
 
 
 def tidy_command(source: str) -> list[str]:
-    flags = ["-std=gnu17"] if source.endswith(".c") else ["-std=c++20"]
+    flags = ["-std=gnu17", "-D_GNU_SOURCE"] if source.endswith(".c") else ["-std=c++20"]
+    flags += ["--target=aarch64-linux-gnu"] if source.startswith("workloads/guest/") else []
     flags += ["-Isrc/core", "-Isrc", "-Isrc/capi", "-Wall", "-Wextra"]
     flags += ["-isystem", nanobind.include_dir(), "-isystem", sysconfig.get_path("include")]
     return [clang_tool("clang-tidy"), "--quiet", source, "--", *flags]

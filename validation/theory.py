@@ -38,7 +38,12 @@ def single_operations(study: Study) -> None:
 
 
 def parallelism(study: Study) -> None:
-    reads = {"pattern": "sequential", "read_fraction": 1, "requests": 80_000, "queue_depth": 16}
+    reads: dict[str, Any] = {
+        "pattern": "sequential",
+        "read_fraction": 1,
+        "requests": 80_000,
+        "queue_depth": 16,
+    }
     cases: tuple[tuple[str, dict[str, Any], float, float], ...] = (
         ("8 dies overlap: 8 / 25 us, IOPS", {"nand.dies_per_channel": 8}, 320_000, 0),
         ("4 planes read together: 4 / 25 us, IOPS", {"nand.planes_per_die": 4}, 160_000, 0),

@@ -7,14 +7,8 @@ namespace kilnsim {
 
 // What is written and erased as a whole: one block, or a superblock of one block from each plane.
 struct Segment {
-    enum class State : uint32_t {
-        Free,
-        Open,
-        Closed,
-        Cleaning,
-        Erasing,
-        Retired
-    };  // NOLINT(performance-enum-size)
+    // NOLINTNEXTLINE(performance-enum-size): a segment is saved as it lies, so it must have no padding
+    enum class State : uint32_t { Free, Open, Closed, Cleaning, Erasing, Retired };
 
     State state = State::Free;
     uint32_t used = 0;  // units that cleaning cannot win back: the valid ones, and those of lost blocks

@@ -26,7 +26,8 @@ Log::Log(const Config& config, Flash& flash, uint32_t blocks_per_segment, uint32
       by_members_(blocks_per_segment),
       policy_(cleaning.make(config, {config, pool, seed})) {
     for (DomainId domain = 0; domain < pool.domains; ++domain) {
-        for (uint8_t stream = 0; stream < streams; ++stream) frontiers_.push_back({Stream{stream}, domain});
+        for (uint32_t stream = 0; stream < streams; ++stream)
+            frontiers_.push_back({static_cast<Stream>(stream), domain});
     }
 }
 
