@@ -152,7 +152,8 @@ void Controller::split(CommandId id, Server& core) {
             moves_data ? std::min(end, (by_burst_.quotient(offset) + 1) * burst_) : end;
         const PieceId piece = new_piece(id, request.operation, offset, piece_end);
         Timeline& timeline = work_.pieces[piece].timeline;
-        timeline.spend(Part::Firmware, core.reserve(timeline.mark, firmware_.piece(request, offset, piece_end)));
+        timeline.spend(Part::Firmware,
+                       core.reserve(timeline.mark, firmware_.piece(request, offset, piece_end)));
         in_firmware_.push(timeline.mark, piece);
         ++command.pieces_left;
         offset = piece_end;
