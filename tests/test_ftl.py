@@ -186,6 +186,8 @@ def test_copy_back_keeps_cleaning_off_the_channel():
     device = {"nand.channel_bandwidth": "40.96MB/s"}
     result = simulate("steady", device=device | {"ftl.copy_back": True}, queue_depth=8, requests=10_000)
     assert result["nand.channel_bytes"] == result["host.bytes_written"]
+    assert result["nand.commands.program"] == 10_000
+    assert result["nand.commands.copy_back"] == result["nand.copy_backs"]
     busy = 10_000 * 300e-6 + result["nand.copy_backs"] * 225e-6 + result["nand.erases"] * 1.5e-3
     assert result["simulated_s"] + result["drain_s"] == pytest.approx(busy)
 
@@ -199,6 +201,38 @@ def test_cleaning_comes_in_steps_unless_it_has_priority():
 
     assert longest_read("equal") < 1500 + 200  # an erase, and a few reads before it
     assert longest_read("high") > 50 * 225  # a whole victim
+
+
+def test_cleaning_goes_first_once_it_is_urgent():
+    def mean_read(**ftl):
+        return simulate("steady", device={"ftl": ftl}, read_fraction=0.5, rate=500, requests=2000)[
+            "latency.read.mean_us"
+        ]
+
+    high = mean_read(cleaning_priority="high")
+    assert mean_read(cleaning_priority="low", urgent_cleaning_blocks=99) == high
+    assert mean_read(cleaning_priority="low") < high / 2
+
+
+def two_writers(open_blocks, first, second, precondition="empty"):
+    device = {"ftl": {"allocation": "static", "partitions": ["all", "all"], "open_blocks": open_blocks}}
+    flows = [first, {"partition": 1, **second}]
+    return kilnsim.run("ideal", {"precondition": precondition, "flow": flows}, overrides=device, verify=True)
+
+
+@pytest.mark.parametrize(("open_blocks", "ratio"), [("shared", 1), ("per-partition", 4)])
+def test_priorities_order_programs_to_separate_open_blocks(open_blocks, ratio):
+    load = {"queue_depth": 4, "duration": "1s"}
+    flows = two_writers(open_blocks, load | {"priority": "high"}, load | {"priority": "low"})["flows"]
+    assert flows[0]["host"]["writes"] / flows[1]["host"]["writes"] == pytest.approx(ratio, rel=0.05)
+
+
+def test_data_that_does_not_mix_needs_no_copies():
+    """The hot flow's blocks go wholly stale, unless the cold flow's pages lie among them."""
+    cold = {"pattern": "sequential", "requests": 28_000, "rate": 500}
+    hot = {"pattern": "sequential", "requests": 112_000, "rate": 2000, "span": "1MiB"}
+    assert two_writers("per-partition", cold, hot)["write_amplification"] == 1
+    assert two_writers("shared", cold, hot)["write_amplification"] > 1.05
 
 
 def test_low_priority_cleaning_lets_writes_pass():

@@ -171,3 +171,10 @@ def test_the_breakdown_names_each_step():
         "transfer_ns": 10_000,
     }
     assert sum(result["breakdown.read"].values()) == pytest.approx(result["latency.read.mean_us"])
+
+
+def test_sustained_bandwidth_spaces_the_pieces():
+    """A page has 100 us of the cap. The first piece moves at once, and reads and writes share the cap."""
+    host = {"sustained_bandwidth": "40.96MB/s", "burst_size": "4KiB"}
+    result = replay(read(0, pages=3), write(9, 250 * US), host=host)
+    assert latencies(result) == [READ + 200 * US, READ + 50 * US + PROGRAM]

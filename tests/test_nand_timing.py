@@ -133,7 +133,7 @@ def test_suspension_waits_for_the_programs_data_phase():
 )
 def test_a_program_that_is_nearly_done_is_left_to_finish(threshold, left, expected):
     result = replay(
-        write(0), read(9, (200 - left) * US), nand=SUSPENDS | {"suspend_threshold": f"{threshold}us"}
+        write(0), read(9, (200 - left) * US), nand=SUSPENDS | {"program_suspend_threshold": f"{threshold}us"}
     )
     assert latencies(result)[1] == expected * US
     assert result["nand.program_suspensions"] == (left > max(10, threshold))
@@ -168,6 +168,19 @@ def test_a_read_suspends_an_erase():
     result = during_an_erase(suspend_erases=True, erase_suspend_time="40us", erase_resume_time="5us")
     assert latencies(result)[-1] == 65 * US
     assert result["drain_s"] == pytest.approx(1405e-6)
+
+
+def test_an_erase_that_is_nearly_done_is_left_to_finish():
+    result = during_an_erase(suspend_erases=True, erase_suspend_threshold="1400us")
+    assert latencies(result)[-1] == 1425 * US
+
+
+@pytest.mark.parametrize("ftl", [{}, {"mapping_unit": "1KiB"}])
+def test_padding_can_stay_off_the_channel(ftl):
+    half = (0, "write", 0, PAGE // 2)
+    result = replay(half, precondition="empty", nand=BUS | {"transfer_padding": False}, ftl=ftl)
+    assert latencies(result) == [205 * US]
+    assert (result["nand.channel_bytes"], result["write_amplification"]) == (PAGE // 2, 2)
 
 
 @pytest.mark.parametrize(

@@ -99,11 +99,17 @@ Layout::Layout(const Config& config, const Geometry& geometry)
     if (texts.empty()) texts.emplace_back("all");
 
     std::vector<uint32_t> sharers(geometry.planes);
+    std::vector<uint32_t> free_lanes(geometry.planes);
     for (const std::string_view text : texts) {
         Partition partition;
         partition.planes = planes_in_order(geometry, text, config[order]);
         partition.by_planes = Divisor(partition.planes.size());
-        for (const PlaneId plane : partition.planes) ++sharers[plane];
+        for (const PlaneId plane : partition.planes) {
+            ++sharers[plane];
+            partition.lane = std::max(partition.lane, free_lanes[plane]);
+        }
+        for (const PlaneId plane : partition.planes) free_lanes[plane] = partition.lane + 1;
+        lanes_ = std::max(lanes_, partition.lane + 1);
         const auto twin = std::ranges::find(partitions_, partition.planes, &Partition::planes);
         partition.group = twin == partitions_.end() ? groups_++ : twin->group;
         partitions_.push_back(std::move(partition));

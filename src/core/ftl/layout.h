@@ -12,6 +12,7 @@ struct Partition {
     uint64_t units = 0;
     std::vector<PlaneId> planes;  // in striping order
     uint32_t group = 0;           // partitions on the same planes share one
+    uint32_t lane = 0;            // partitions that have a plane in common differ in it
     Divisor by_planes;
 
     PlaneId plane_of(uint64_t stripe) const { return planes[by_planes.remainder(stripe)]; }
@@ -26,6 +27,7 @@ public:
     uint64_t units() const { return units_; }
     const std::vector<Partition>& partitions() const { return partitions_; }
     uint32_t groups() const { return groups_; }
+    uint32_t lanes() const { return lanes_; }
     bool groups_overlap() const;
     bool is_whole() const {
         return partitions_.size() == 1 && partitions_[0].planes.size() == geometry_.planes;
@@ -62,7 +64,7 @@ private:
     Divisor by_stripe_, by_rows_;
     std::vector<Partition> partitions_;
     std::vector<uint32_t> places_;  // of each plane in the first partition's order
-    uint32_t groups_ = 0;
+    uint32_t groups_ = 0, lanes_ = 0;
     uint64_t units_ = 0;
 };
 

@@ -23,6 +23,12 @@ const SizeParam burst_size{
      .help =
          "Long requests move in pieces of this size, rounded up to pages, so that link and flash overlap. "
          "0B: all data moves at once."}};
+const BandwidthParam sustained_bandwidth{
+    {.key = "host.sustained_bandwidth",
+     .fallback = "unlimited",
+     .min = "1kB/s",
+     .help = "Caps the data rate of both directions together, as a bridge or a throttle does. A piece (see "
+             "host.burst_size) waits for those before it, and then moves at the link's own rate."}};
 const EnergyParam byte_energy{
     {.key = "energy.link_byte", .fallback = "0J", .help = "Moving a byte over the link."}};
 
@@ -51,6 +57,7 @@ Controller::Controller(const Config& config, Cache& cache, const Mapping& mappin
       firmware_(config, flash.geometry.page_size),
       host_sleep_(config),
       byte_energy_(config[byte_energy]),
+      sustained_byte_time_(1e9 / config[sustained_bandwidth]),
       path_(work_, cache, mapping, flash, events, link_->queues),
       queues_(link_->queues),
       to_device_(lanes_[0]),
@@ -173,6 +180,13 @@ PieceId Controller::new_piece(CommandId id, Operation operation, uint64_t offset
     return piece_id;
 }
 
+// When so many bytes may start to cross the link.
+Time Controller::paced(uint64_t bytes) {
+    if (sustained_byte_time_ == 0) return events_.now();
+    const Time share = nearest(static_cast<double>(bytes) * sustained_byte_time_);
+    return pace_.reserve(events_.now(), share) - share;
+}
+
 void Controller::on_firmware_done(PieceId id) {
     Piece& piece = work_.pieces[id];
     if (piece.operation != Operation::Write) {
@@ -180,7 +194,7 @@ void Controller::on_firmware_done(PieceId id) {
         return;
     }
     const Time arrived =
-        to_device_.data.reserve(events_.now() + link_->data_request, link_->write_data.time(piece.size));
+        to_device_.data.reserve(paced(piece.size) + link_->data_request, link_->write_data.time(piece.size));
     piece.timeline.spend(Part::Link, arrived);
     arriving_.push(arrived, id);
 }
@@ -193,7 +207,7 @@ void Controller::on_piece_done(PieceId piece_id) {
     const bool was_preflush = operation != command.request.operation;
     const bool sends_data = operation == Operation::Read;
     const Time sent =
-        sends_data ? to_host_.data.reserve(events_.now(), link_->read_data.time(piece.size)) : 0;
+        sends_data ? to_host_.data.reserve(paced(piece.size), link_->read_data.time(piece.size)) : 0;
     const bool is_last = was_preflush || --command.pieces_left == 0;
     if (is_last) command.timeline = piece.timeline;
     work_.pieces.give_back(piece_id);

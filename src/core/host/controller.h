@@ -48,6 +48,7 @@ private:
     void take(CommandId id);
     void split(CommandId id, Server& core);
     PieceId new_piece(CommandId id, Operation operation, uint64_t offset, uint64_t end);
+    Time paced(uint64_t bytes);
     void on_firmware_done(PieceId id);
     void on_data_arrived(PieceId id) { path_.begin(id); }
     void on_piece_done(PieceId id);
@@ -65,7 +66,7 @@ private:
     Divisor by_burst_, by_queues_;
     FirmwareCosts firmware_;
     HostSleep host_sleep_;
-    double byte_energy_;
+    double byte_energy_, sustained_byte_time_;
 
     Commands work_;
     DataPath path_;
@@ -73,7 +74,7 @@ private:
     std::vector<Queue> queues_;
     IndexList turns_;  // queues that have a command which the device could take
     uint32_t inside_ = 0;
-    Server submitter_, completer_;
+    Server submitter_, completer_, pace_;
     std::array<Lane, 2> lanes_{};
     Lane& to_device_;
     Lane& to_host_;

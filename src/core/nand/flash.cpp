@@ -10,6 +10,10 @@ const CountParam die_queue_depth{{.key = "nand.queued_programs",
                                   .min = "1",
                                   .max = "1_000_000",
                                   .help = "Programs of host data that a die may have under way or waiting."}};
+const SwitchParam transfer_padding{{.key = "nand.transfer_padding",
+                                    .fallback = "true",
+                                    .help = "Whether the parts of a program that hold no data cross the "
+                                            "channel. They count as written in any case."}};
 
 }  // namespace
 
@@ -21,6 +25,7 @@ Flash::Flash(const Config& config, const Geometry& layout, Events& events, uint6
       scheduler(config, layout, costs, ecc, events, ops),
       events_(events),
       die_queue_depth_(config[die_queue_depth]),
+      transfers_padding_(config[transfer_padding]),
       activity_(layout.blocks),
       loads_(layout.dies) {
     scheduler.on_finish = Callback<OpId>::to<&Flash::on_finish>(this);
@@ -157,6 +162,7 @@ Address Flash::add(ProgramId id, Source source, Intent intent, uint32_t new_byte
         ops.promote(program.op, intent.priority);
         ops.require(program.op.id, source.ready);
     }
+    if (!transfers_padding_ && replaced == nowhere) program.bytes -= geometry.unit_size - new_bytes;
     next_slot(program, replaced).source = std::move(source);
     counters.bytes_programmed[static_cast<size_t>(intent.cause)] += new_bytes;
     counters.bytes_programmed[static_cast<size_t>(Cause::PartialUnit)] += geometry.unit_size - new_bytes;
@@ -195,7 +201,9 @@ void Flash::program_run(Address first, uint32_t units, Cause cause) {
         (round_up(units, geometry.units_per_program) - units) * geometry.unit_size;
     PageAddress page = geometry.page_of(first);
     for (uint32_t done = 0; done < units; done += geometry.units_per_program) {
-        count_program(page.page, geometry.pages_per_program * geometry.page_size);
+        const uint32_t sent = transfers_padding_ ? geometry.units_per_program
+                                                 : std::min(geometry.units_per_program, units - done);
+        count_program(page.page, sent * geometry.unit_size);
         array.program(page, events_.now());
         page.page += geometry.pages_per_program;
     }
@@ -219,8 +227,9 @@ OpRef Flash::fail_program(PageAddress first_page, Intent intent, OpRef after) {
 
 void Flash::seal(ProgramId id, Cause rest) {
     Program& program = programs_[id];
-    counters.bytes_programmed[static_cast<size_t>(rest)] +=
-        uint64_t{geometry.units_per_program - program.filled} * geometry.unit_size;
+    const uint32_t unfilled = (geometry.units_per_program - program.filled) * geometry.unit_size;
+    counters.bytes_programmed[static_cast<size_t>(rest)] += unfilled;
+    if (!transfers_padding_ && rest == Cause::Padding) program.bytes -= unfilled;
     count_program(program.page.page, program.bytes);
     if (!timed_) {
         if (array.is_checking()) capture(program);

@@ -145,6 +145,7 @@ private:
 
     Events& events_;
     uint32_t die_queue_depth_;
+    bool transfers_padding_;
     bool timed_ = true;
     std::vector<Activity> activity_;
     std::vector<Load> loads_;

@@ -38,11 +38,14 @@ const CountParam max_suspensions{{.key = "nand.max_suspensions",
                                   .min = "1",
                                   .max = "1_000_000",
                                   .help = "Times that one program or erase may be suspended."}};
-const TimeParam least_left{
-    {.key = "nand.suspend_threshold",
-     .fallback = "0us",
-     .help =
-         "An operation with no more than this left, or than suspending it would take, is left to finish."}};
+const TimeParam program_threshold{
+    delay("nand.program_suspend_threshold", "0us",
+          "A program with no more than this left, or than suspending it would take, is left to finish.",
+          "nand.suspend_programs")};
+const TimeParam erase_threshold{
+    delay("nand.erase_suspend_threshold", "0us",
+          "An erase with no more than this left, or than suspending it would take, is left to finish.",
+          "nand.suspend_erases")};
 
 }  // namespace
 
@@ -54,10 +57,11 @@ Scheduler::Scheduler(const Config& config, const Geometry& geometry, const NandC
       ops_(ops),
       rules_(config),
       arbitration_(static_cast<Arbitration>(config[arbitration])),
-      program_suspension_{config[suspend_programs], config[program_entry], config[program_resume]},
-      erase_suspension_{config[suspend_erases], config[erase_entry], config[erase_resume]},
+      program_suspension_{config[suspend_programs], config[program_entry], config[program_resume],
+                          config[program_threshold]},
+      erase_suspension_{config[suspend_erases], config[erase_entry], config[erase_resume],
+                        config[erase_threshold]},
       max_suspensions_(config[max_suspensions]),
-      least_worth_suspending_(config[least_left]),
       decoding_(events, Handler::to<&Scheduler::end_decoding>(this)) {
     for (DieId die = 0; die < geometry.dies; ++die) {
         dies_.push_back({.queue = DieQueue(ops, rules_, geometry),
@@ -156,7 +160,9 @@ void Scheduler::occupy_channel(const Die& die, Time duration) {
 void Scheduler::start_command(Die& die) {
     die.queue.take_next(die.group, die.suspended.size > 0);
     const OpKind kind = ops_[die.group.ids[0]].kind;
-    ++(die.group.size > 1 ? counters_.multi_plane : counters_.single_plane)[static_cast<size_t>(kind)];
+    const bool copies_back = kind == OpKind::Program && ops_[die.group.ids[0]].bytes == 0;
+    auto& commands = die.group.size > 1 ? counters_.multi_plane : counters_.single_plane;
+    ++(copies_back ? commands.back() : commands[static_cast<size_t>(kind)]);
 
     Time on_channel = 0;
     Time in_array = 0;
@@ -274,7 +280,7 @@ void Scheduler::try_suspending(Die& die) {
     if (!suspension.allowed || die.suspensions >= max_suspensions_) return;
     const Time stops = std::max(events_.now(), die.write_starts);
     die.write_left = die.write_ends - stops;
-    if (die.write_left <= std::max(suspension.entry, least_worth_suspending_)) return;
+    if (die.write_left <= std::max(suspension.entry, suspension.threshold)) return;
 
     ++die.suspensions;
     ++counters_.suspensions[static_cast<size_t>(ops_[die.group.ids[0]].kind)];
@@ -310,12 +316,13 @@ void Scheduler::let_go(Die& die) {
 void Scheduler::reset_statistics() { counters_ = {}; }
 
 void Scheduler::report(Report& report, Time span) const {
-    constexpr std::array kinds{"read", "program", "erase"};
+    constexpr std::array kinds{"read", "program", "erase", "copy_back"};
     for (size_t kind = 0; kind < kinds.size(); ++kind) {
         report[concat("nand.commands.", kinds[kind])] = counters_.single_plane[kind];
         report[concat("nand.commands.multi_plane_", kinds[kind])] = counters_.multi_plane[kind];
-        if (kind > 0) report[concat("nand.", kinds[kind], "_suspensions")] = counters_.suspensions[kind];
     }
+    report["nand.program_suspensions"] = counters_.suspensions[static_cast<size_t>(OpKind::Program)];
+    report["nand.erase_suspensions"] = counters_.suspensions[static_cast<size_t>(OpKind::Erase)];
     report["nand.die_utilisation"] = ratio(counters_.die_time, span) / static_cast<double>(dies_.size());
     report["nand.channel_utilisation"] =
         ratio(counters_.channel_time, span) / static_cast<double>(channels_.size());

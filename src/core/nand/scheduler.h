@@ -52,7 +52,7 @@ private:
 
     struct Suspension {
         bool allowed = false;
-        Time entry = 0, resume = 0;
+        Time entry = 0, resume = 0, threshold = 0;
     };
 
     struct Die {
@@ -76,7 +76,8 @@ private:
     };
 
     struct Counters {
-        std::array<uint64_t, 3> single_plane{}, multi_plane{}, suspensions{};  // by OpKind
+        std::array<uint64_t, 4> single_plane{}, multi_plane{};  // reads, programs, erases and copy-backs
+        std::array<uint64_t, 3> suspensions{};                  // by OpKind
         Time channel_time = 0, die_time = 0;
     };
 
@@ -112,7 +113,6 @@ private:
     Arbitration arbitration_;
     Suspension program_suspension_, erase_suspension_;
     uint32_t max_suspensions_;
-    Time least_worth_suspending_;
     std::vector<Die> dies_;
     std::vector<Channel> channels_;
     std::vector<ChannelId> due_channels_;

@@ -28,6 +28,12 @@ const ChoiceParam<size_t> priority{
      .help = "Cleaning's place at a die: after all host work (until writes wait for it), in line with host "
              "programs, or before all host work.",
      .choices = "low,equal,high"}};
+const CountParam urgent_blocks{
+    {.key = "ftl.urgent_cleaning_blocks",
+     .fallback = "0",
+     .max = "1_000_000_000",
+     .help = "Cleaning goes before all host work in a plane that has fewer erased blocks than this.",
+     .only_with = {"ftl.cleaning_priority", "high", true}}};
 const SwitchParam copy_back{
     {.key = "ftl.copy_back",
      .fallback = "false",
@@ -47,6 +53,7 @@ Cleaner::Cleaner(const Config& config, Flash& flash, Log& log, PageTable& table,
       counts_open_blocks_(config[trigger]),
       copy_back_(config[copy_back]),
       priority_(priorities.at(config[priority])),
+      urgent_below_(config[urgent_blocks]),
       window_(2 * log.pool.blocks_per_segment),
       // Free and open segments, and in each closed one the stale units that padding would use up again.
       unusable_units_((uint64_t{idle_target} - 1 + log.streams) * log.pool.units_per_segment +
@@ -77,9 +84,8 @@ void Cleaner::pump(DomainId domain) {
             if (!is_short(domain, threshold)) return;
             job.reason = Reason::Demand;
         }
-        const bool writes_wait = log_.pool.domain(domain).free.size() <= log_.reserve;
         const Intent intent{job.reason == Reason::Levelling ? Cause::WearLevelling : Cause::Cleaning,
-                            writes_wait ? std::max(priority_, Priority::Medium) : priority_};
+                            priority_in(domain)};
         flash_.begin_batch();
         const bool emptied =
             flash_.copies_in_runs() && !copy_back_ ? copy_all(domain, intent) : copy_some(domain, intent);
@@ -87,6 +93,13 @@ void Cleaner::pump(DomainId domain) {
         if (!emptied) return;
         finish(domain, intent);
     }
+}
+
+Priority Cleaner::priority_in(DomainId domain) const {
+    const size_t erased = log_.pool.domain(domain).free.size();
+    if (erased < urgent_below_) return Priority::Highest;
+    const bool writes_wait = erased <= log_.reserve;
+    return writes_wait ? std::max(priority_, Priority::Medium) : priority_;
 }
 
 bool Cleaner::begin(DomainId domain) {

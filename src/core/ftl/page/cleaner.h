@@ -59,6 +59,7 @@ private:
 
     void pump(DomainId domain);
     void pump_all();
+    Priority priority_in(DomainId domain) const;
     bool begin(DomainId domain);
     void begin(Job& job, SegmentId victim, Reason reason);
     bool copy_some(DomainId domain, Intent intent);
@@ -73,7 +74,7 @@ private:
     IdleManager& idle_;
     bool counts_open_blocks_, copy_back_;
     Priority priority_;
-    uint32_t window_;
+    uint32_t urgent_below_, window_;
     uint64_t unusable_units_;
     std::vector<Job> jobs_;
     bool stuck_ = false;

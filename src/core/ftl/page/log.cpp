@@ -16,9 +16,9 @@ const CountParam reserve_blocks{{.key = "ftl.reserve_blocks",
 }  // namespace
 
 Log::Log(const Config& config, Flash& flash, uint32_t blocks_per_segment, uint32_t stream_count,
-         uint64_t seed)
+         uint64_t seed, uint32_t host_lanes)
     : pool(config, flash, blocks_per_segment),
-      streams(stream_count),
+      streams(stream_count + host_lanes - 1),
       reserve(config[reserve_blocks]),
       flash_(flash),
       geometry_(flash.geometry),
@@ -26,8 +26,9 @@ Log::Log(const Config& config, Flash& flash, uint32_t blocks_per_segment, uint32
       by_members_(blocks_per_segment),
       policy_(cleaning.make(config, {config, pool, seed})) {
     for (DomainId domain = 0; domain < pool.domains; ++domain) {
-        for (uint32_t stream = 0; stream < streams; ++stream)
+        for (uint32_t stream = 0; stream < stream_count; ++stream)
             frontiers_.push_back({static_cast<Stream>(stream), domain});
+        frontiers_.insert(frontiers_.end(), host_lanes - 1, {Stream::Host, domain});
     }
 }
 
@@ -59,7 +60,7 @@ bool Log::open_next(Frontier& at, Intent intent) {
         if (!flash_.array.program_fails()) {
             ++at.programs_opened;
             at.program = flash_.open_program(page, intent, at.failed_program);
-            gathering_[static_cast<size_t>(at.stream)].push_back(frontiers_, index_of(at.stream, at.domain));
+            gathering_[static_cast<size_t>(at.stream)].push_back(frontiers_, index_of(at));
             return true;
         }
         at.failed_program = flash_.fail_program(page, intent, at.failed_program);
@@ -70,7 +71,7 @@ bool Log::open_next(Frontier& at, Intent intent) {
 }
 
 void Log::close(Frontier& at) {
-    gathering_[static_cast<size_t>(at.stream)].remove(frontiers_, index_of(at.stream, at.domain));
+    gathering_[static_cast<size_t>(at.stream)].remove(frontiers_, index_of(at));
     flash_.close_program(std::exchange(at.program, none));
     move_on(at);
 }

@@ -24,12 +24,16 @@ struct Frontier {
 // Appends to segments, and keeps the cleaning policy informed of them.
 class Log : Pinned {
 public:
-    Log(const Config& config, Flash& flash, uint32_t blocks_per_segment, uint32_t stream_count,
-        uint64_t seed);
+    // The host's stream can have several lanes, each with a frontier of its own.
+    Log(const Config& config, Flash& flash, uint32_t blocks_per_segment, uint32_t stream_count, uint64_t seed,
+        uint32_t host_lanes = 1);
 
     Frontier& frontier(Stream stream, DomainId domain) { return frontiers_[index_of(stream, domain)]; }
     const Frontier& frontier(Stream stream, DomainId domain) const {
         return frontiers_[index_of(stream, domain)];
+    }
+    Frontier& host_frontier(uint32_t lane, DomainId domain) {
+        return frontiers_[size_t{domain} * streams + (lane == 0 ? 0 : streams - lane)];
     }
 
     // Only copies may take the last `reserve` free segments, or cleaning could not go on.
@@ -79,12 +83,13 @@ public:
     void serialize(Archive& archive) { archive(pool, *policy_, frontiers_); }
 
     SegmentPool pool;
-    const uint32_t streams, reserve;
+    const uint32_t streams, reserve;  // `streams` counts each lane
 
 private:
     size_t index_of(Stream stream, DomainId domain) const {
         return size_t{domain} * streams + static_cast<size_t>(stream);
     }
+    uint32_t index_of(const Frontier& at) const { return static_cast<uint32_t>(&at - frontiers_.data()); }
     PageAddress next_page(const Frontier& at) const;
     bool open_next(Frontier& at, Intent intent);
     void open_segment(Frontier& at);

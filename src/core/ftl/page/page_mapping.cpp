@@ -14,6 +14,15 @@ const ChoiceParam<bool> unwritten_reads{
      .fallback = "zeros",
      .help = "Whether reading what was never written needs no flash access, or is charged as a read.",
      .choices = "zeros,flash"}};
+const ChoiceParam<bool> open_blocks{
+    {.key = "ftl.open_blocks",
+     .fallback = "shared",
+     .help =
+         "Whether partitions on one plane write to the same open block. Apart, their data does not mix, and "
+         "priorities also order their programs.",
+     .choices = "shared,per-partition",
+     .only_with = {Allocation::key, "static"},
+     .shapes_state = true}};
 const TimeParam padding_timeout{
     {.key = "ftl.padding_timeout",
      .fallback = "100ms",
@@ -30,11 +39,12 @@ PageMapping::PageMapping(const Context& context, uint32_t entries_per_table_unit
       geometry_(flash_.geometry),
       seed_(context.seed),
       charges_unwritten_reads_(context.config[unwritten_reads]),
+      keeps_partitions_apart_(context.config[open_blocks]),
       entries_per_table_unit_(entries_per_table_unit),
       table_units_(entries_per_table_unit == 0 ? 0 : divide_up(layout_.units(), entries_per_table_unit)),
       allocation_(allocation.make(context.config, {context.config, layout_, flash_})),
-      log_(context.config, flash_, allocation_->blocks_per_segment(), table_units_ == 0 ? 2 : 3,
-           context.seed),
+      log_(context.config, flash_, allocation_->blocks_per_segment(), table_units_ == 0 ? 2 : 3, context.seed,
+           keeps_partitions_apart_ ? layout_.lanes() : 1),
       table_(layout_, layout_.units() + table_units_, geometry_.units),
       cleaner_(context.config, flash_, log_, table_, context.idle),
       padding_timer_(context.events, context.config[padding_timeout],
@@ -140,7 +150,9 @@ Frontier* PageMapping::prepare(Unit unit, Intent intent) {
         const DomainId domain =
             allocation_->choose({log_, cleaner_, stream, partition, layout_.stripe_of(offset)});
         if (domain == none) break;
-        Frontier& at = log_.frontier(stream, domain);
+        Frontier& at = keeps_partitions_apart_ && stream == Stream::Host
+                           ? log_.host_frontier(partition.lane, domain)
+                           : log_.frontier(stream, domain);
         const uint64_t failures = flash_.counters.program_failures;
         if (log_.open(at, intent)) return &at;
         cleaner_.check(domain);  // a new segment or a failed program has used up room

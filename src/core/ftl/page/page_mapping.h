@@ -59,7 +59,7 @@ private:
     Flash& flash_;
     const Geometry& geometry_;
     uint64_t seed_;
-    bool charges_unwritten_reads_;
+    bool charges_unwritten_reads_, keeps_partitions_apart_;
     uint32_t entries_per_table_unit_;
     uint64_t table_units_;
     std::unique_ptr<Allocation> allocation_;
