@@ -17,6 +17,7 @@ TRACE_KEYS: dict[str, tuple[tuple[type, ...], str]] = {
     "format": ((str,), "The trace's format, where its content does not say."),
     "time_scale": ((int, float), "Multiplies the gaps between arrivals."),
     "repeat": ((int,), "Passes through the trace."),
+    "keep_start": ((bool,), "Each pass begins at the trace's time 0, not at its first request."),
     "start": ((str,), "Where the replayed window starts, from the trace's first request."),
     "end": ((str,), "Where it ends."),
     "limit": ((int,), "Only the first so many requests of each pass."),

@@ -61,6 +61,7 @@ def test_batches_have_the_cores_types_and_the_tags():
     [
         ({}, range(0, 1000, 100), range(10)),
         ({"time_scale": 0.25}, range(0, 250, 25), range(10)),
+        ({"limit": 2, "repeat": 2, "keep_start": True}, [1000, 1100, 2100, 2200], [0, 1, 0, 1]),
         ({"repeat": 3}, range(0, 3000, 100), [*range(10)] * 3),
         ({"start_ns": 250, "end_ns": 600}, [0, 100, 200], [3, 4, 5]),
         ({"limit": 2, "repeat": 2, "time_scale": 2}, [0, 200, 400, 600], [0, 1, 0, 1]),
@@ -101,6 +102,7 @@ def test_progress_rises_to_one_and_notes_count_one_pass(ten):
         ({"time_scale": 1e18, "device": "all"}, "146 years"),
         ({"time_scale": 0}, "time_scale must"),
         ({"time_scale": float("nan")}, "time_scale must"),
+        ({"keep_start": True, "start_ns": 1}, "keep one"),
         ({"repeat": 0}, "repeat must"),
         ({"limit": 0}, "limit must"),
         ({"start_ns": 5, "end_ns": 5}, "end after it starts"),

@@ -14,6 +14,8 @@ class ReplayOptions:
     time_scale: float = 1.0
     """Multiplies the gaps between arrivals."""
     repeat: int = 1
+    keep_start: bool = False
+    """Each pass begins at the trace's own time 0, and the next at its last request."""
     start_ns: int = 0
     """The window is measured from the trace's first request, before scaling, and excludes its end."""
     end_ns: int | None = None
@@ -33,6 +35,8 @@ class ReplayOptions:
             raise InputError(f"limit must be at least 1, not {self.limit}")
         if self.start_ns < 0:
             raise InputError(f"the window cannot start before the trace, at {self.start_ns} ns")
+        if self.keep_start and self.start_ns:
+            raise InputError("keep_start and start each say where a pass begins: keep one")
         if self.end_ns is not None and self.end_ns <= self.start_ns:
             raise InputError(
                 f"the window must end after it starts: {self.end_ns} ns is not after {self.start_ns} ns"

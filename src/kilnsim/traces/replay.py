@@ -50,7 +50,8 @@ class Replay:
         self._trace = self._open()
         self._name = self._trace.tally.name
         self.has_times = self._trace.has_times
-        if not self.has_times and (options.time_scale != 1 or options.start_ns or options.end_ns is not None):
+        has_window = options.start_ns or options.end_ns is not None
+        if not self.has_times and (options.time_scale != 1 or options.keep_start or has_window):
             raise InputError(
                 f"{self._name} has no times to scale or to take a window of; limit takes a part of it"
             )

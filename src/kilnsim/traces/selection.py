@@ -21,7 +21,7 @@ class Selection:
         self._devices_seen: dict[str, None] = {}
         self._taken = 0
         self._reached_ns = 0
-        self._first_ns: int | None = None
+        self._first_ns = -(trace.first_time_ns or 0) if options.keep_start else None
         self._span_ns = 0
         self.counts: Counter[str] = Counter()
 
@@ -95,6 +95,8 @@ class Selection:
 
     def period_ns(self) -> int:
         """From the start of one pass to that of the next, which follows after one mean gap."""
+        if self._options.keep_start:
+            return self._span_ns
         return self._span_ns + self._span_ns // max(self._taken - 1, 1)
 
     def fraction_done(self) -> float:
