@@ -45,6 +45,12 @@ def test_the_write_limit_bounds_dirty_data():
     assert latencies(replay(*map(write, range(3)), cache=CACHE | {"write_limit": "8KiB"})) == [0, 0, 200 * US]
 
 
+def test_the_write_limit_counts_data_and_the_size_counts_units():
+    halves = [(0, "write", page * PAGE, PAGE // 2) for page in range(5)]
+    assert latencies(replay(*halves, precondition="empty", cache={"size": "1MiB", "write_limit": "8KiB"})) == [0] * 4 + [200 * US]
+    assert latencies(replay(*halves[:3], precondition="empty", cache={"size": "8KiB"})) == [0, 0, 200 * US]
+
+
 @pytest.mark.parametrize(("after", "flush_takes"), [("never", 200), ("900us", 100), ("100us", 0)])
 def test_a_quiet_cache_flushes_itself(after, flush_takes):
     assert (
@@ -101,8 +107,9 @@ def test_a_flow_chooses_what_is_cached(use, expected):
     assert latencies(result) == [time * US for time in expected]
 
 
-@pytest.mark.parametrize(("window", "programs"), [("0s", 10), ("1s", 2), ("500us", 10)])
+@pytest.mark.parametrize(("window", "programs"), [("0s", 10), ("1s", 2), ("5ms", 3), ("500us", 10)])
 def test_data_that_is_rewritten_within_the_window_stays(window, programs):
+    """The first write of each window goes to flash, and so does what is left at the end."""
     cache = CACHE | {"destage_level": 0, "write_limit": "50%", "hot_window": window}
     assert (
         replay(*(write(0, step * 1000 * US) for step in range(10)), cache=cache)["nand.programs"] == programs

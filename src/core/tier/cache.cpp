@@ -9,11 +9,10 @@ constexpr Condition with_cache{"cache.size", "0", true};
 
 const SizeParam cache_size{
     {.key = "cache.size", .fallback = "0B", .max = "1TiB", .help = "The DRAM data cache; 0B for none."}};
-const PortionParam write_limit{
-    {.key = "cache.write_limit",
-     .fallback = "100%",
-     .help = "How much of the cache may be on its way to flash. Writes wait beyond it.",
-     .only_with = with_cache}};
+const PortionParam write_limit{{.key = "cache.write_limit",
+                                .fallback = "100%",
+                                .help = "How much data may be on its way to flash. Writes wait beyond it.",
+                                .only_with = with_cache}};
 const NumberParam destage_level{
     {.key = "cache.destage_level",
      .fallback = "0.5",
@@ -29,7 +28,7 @@ const TimeParam hot_window{
     {.key = "cache.hot_window",
      .fallback = "0s",
      .help = "Data written twice within a window of this length stays dirty in the part of the cache beyond "
-             "cache.write_limit, until evicted or flushed. 0s: off.",
+             "cache.write_limit, until it is evicted, flushed, or written in a later window. 0s: off.",
      .only_with = with_cache}};
 const SwitchParam keep_reads{{.key = "cache.reads",
                               .fallback = "false",
@@ -100,6 +99,7 @@ uint32_t Cache::insert(Unit unit) {
     const uint32_t id = entries_.take();
     entries_[id].unit = unit;
     entries_[id].known = entries_[id].written = 0;
+    entries_[id].listed_bytes = 0;
     entries_[id].state = State::Clean;
     list(State::Clean).entries.push_back(entries_, id);
     ++list(State::Clean).size;
@@ -111,6 +111,7 @@ void Cache::unlink(uint32_t id) {
     List& from = list(entries_[id].state);
     from.entries.remove(entries_, id);
     --from.size;
+    from.bytes -= entries_[id].listed_bytes;
 }
 
 void Cache::move(uint32_t id, State state) {
@@ -118,6 +119,7 @@ void Cache::move(uint32_t id, State state) {
     entries_[id].state = state;
     list(state).entries.push_back(entries_, id);
     ++list(state).size;
+    list(state).bytes += entries_[id].listed_bytes = known_bytes(entries_[id].known);
 }
 
 void Cache::drop(uint32_t id) {
@@ -162,7 +164,8 @@ bool Cache::try_write(Unit unit, Extent extent, const Data& data, const Tags& ta
     const auto state_of = [this](uint32_t id) { return id == none ? State::Clean : entries_[id].state; };
     uint32_t id = index_.find(unit);
     const bool fits_as_hot = hot && size(State::Hot) < capacity_ - write_limit_ && can_insert();
-    if (state_of(id) == State::Clean && !fits_as_hot && !has_write_room()) return false;
+    const bool needs_room = state_of(id) == State::Clean ? !fits_as_hot : state_of(id) == State::Hot && !hot;
+    if (needs_room && !has_write_room()) return false;
 
     ++(state_of(id) == State::Clean ? counters_.write_misses : counters_.write_hits);
     if (id == none) id = insert(unit);
@@ -173,7 +176,7 @@ bool Cache::try_write(Unit unit, Extent extent, const Data& data, const Tags& ta
     entry.known |= covered_by(extent);
     entry.written |= covered_by(extent);
     entry.tags = tags;
-    move(id, hot || entry.state == State::Hot ? State::Hot : State::Due);
+    move(id, hot ? State::Hot : State::Due);
     if (size(State::Hot) > capacity_ - write_limit_) move(list(State::Hot).entries.front, State::Due);
     if (hot_window_ > 0 && !hot) written_lately_.insert(unit, 0);
 
@@ -184,7 +187,9 @@ bool Cache::try_write(Unit unit, Extent extent, const Data& data, const Tags& ta
 }
 
 bool Cache::has_write_room() {
-    const auto has_room = [this] { return size(State::Due) + in_flight_ < write_limit_; };
+    const auto has_room = [this] {
+        return list(State::Due).bytes + bytes_in_flight_ < write_limit_ * unit_size_ && can_insert();
+    };
     if (has_room()) return true;
     if (flash_.has_host_programs()) return false;
     // No room is on its way: the cache is smaller than the programs that it is filling.
@@ -238,15 +243,21 @@ void Cache::destage() {
                               known_bytes(entry.known & ~entry.written)});
         if (!program) return;
         --owed_;
-        counters_.bytes_moved += known_bytes(entry.known);
+        const uint32_t bytes = known_bytes(entry.known);
+        counters_.bytes_moved += bytes;
         drop(id);
-        if (flash_.ops.listen(*program, OpListener::to<&Cache::on_programmed>(this), 0)) ++in_flight_;
+        if (!flash_.ops.listen(*program, OpListener::to<&Cache::on_programmed>(this), bytes)) continue;
+        ++in_flight_;
+        bytes_in_flight_ += bytes;
     }
     owed_ = 0;
     if (std::exchange(closes_when_paid_, false)) below_.close_programs();
 }
 
-void Cache::on_programmed(uint32_t /*tag*/, const OpPath& /*path*/) { --in_flight_; }
+void Cache::on_programmed(uint32_t bytes, const OpPath& /*path*/) {
+    --in_flight_;
+    bytes_in_flight_ -= bytes;
+}
 
 bool Cache::try_flush(uint64_t keep) {
     flush_timer_.stop();

@@ -44,13 +44,14 @@ private:
         uint64_t known = 0, written = 0;  // a bit for each 64th of the unit
         Source source;
         Tags tags;
+        uint32_t listed_bytes = 0;  // its part of its list's
         State state = State::Clean;
         Links links;
     };
 
     struct List {
         IndexList entries;
-        uint64_t size = 0;
+        uint64_t size = 0, bytes = 0;
     };
 
     struct Counters {
@@ -74,7 +75,7 @@ private:
     bool was_written_lately(Unit unit);
     bool has_write_room();
     void destage();
-    void on_programmed(uint32_t tag, const OpPath& path);
+    void on_programmed(uint32_t bytes, const OpPath& path);
     void on_quiet();
 
     UnitStore& below_;
@@ -92,7 +93,7 @@ private:
     IndexMap index_, written_lately_;
     Time window_ends_ = 0;
     std::array<List, 3> lists_{};
-    uint64_t in_flight_ = 0, owed_ = 0, unserved_bytes_ = 0;
+    uint64_t in_flight_ = 0, bytes_in_flight_ = 0, owed_ = 0, unserved_bytes_ = 0;
     bool closes_when_paid_ = false, flushing_ = false;
     Counters counters_;
 };
