@@ -47,7 +47,9 @@ def test_the_write_limit_bounds_dirty_data():
 
 def test_the_write_limit_counts_data_and_the_size_counts_units():
     halves = [(0, "write", page * PAGE, PAGE // 2) for page in range(5)]
-    assert latencies(replay(*halves, precondition="empty", cache={"size": "1MiB", "write_limit": "8KiB"})) == [0] * 4 + [200 * US]
+    assert latencies(
+        replay(*halves, precondition="empty", cache={"size": "1MiB", "write_limit": "8KiB"})
+    ) == [0] * 4 + [200 * US]
     assert latencies(replay(*halves[:3], precondition="empty", cache={"size": "8KiB"})) == [0, 0, 200 * US]
 
 

@@ -30,6 +30,16 @@ def about(subject: object) -> Iterator[None]:
         raise InputError(f"{subject}: {error}") from None
 
 
+@contextmanager
+def each_warning_once() -> Iterator[None]:
+    """For work that looks at one input several times. A block that fails gives its error alone."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", KilnsimWarning)
+        yield
+    for message in dict.fromkeys(str(each.message) for each in caught):
+        warn(message)
+
+
 def suggestion(typed: str, known: Iterable[str], otherwise: str = "") -> str:
     """The end of a message about an unknown name."""
     import difflib
