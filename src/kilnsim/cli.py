@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from kilnsim.commands import catalogue, guest, run, trace, validate
+from kilnsim.commands import calibrate, catalogue, guest, mqsim, run, trace, validate
 from kilnsim.errors import InputError, RunError
 from kilnsim.version import __version__
 
@@ -21,6 +21,8 @@ app.command()(run.run)
 app.command()(run.age)
 app.command("list")(catalogue.list_presets)
 app.command()(catalogue.describe)
+app.command()(calibrate.calibrate)
+app.command()(mqsim.mqsim)
 app.command()(validate.validate)
 app.add_typer(trace.app, name="trace")
 app.add_typer(guest.app, name="guest")

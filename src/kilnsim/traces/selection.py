@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from kilnsim.errors import InputError
+from kilnsim.traces.clock import time_columns
 from kilnsim.traces.options import ReplayOptions
 from kilnsim.traces.placement import device_names
 from kilnsim.traces.trace import Trace
@@ -77,7 +78,7 @@ class Selection:
         if self._first_ns is None:
             self._first_ns = frame["time_ns"][0]
         self._span_ns = frame["time_ns"][-1] - self._first_ns
-        return frame.with_columns(pl.col("time_ns") - self._first_ns) if self._first_ns else frame
+        return frame.with_columns(pl.col(time_columns(frame)) - self._first_ns) if self._first_ns else frame
 
     def _why_empty(self) -> str:
         name = self._trace.tally.name

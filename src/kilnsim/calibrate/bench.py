@@ -1,0 +1,21 @@
+"""Runs workloads on the devices that a fit tries, each from the same state."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from kilnsim import simulation
+from kilnsim.result import Result
+
+
+@dataclass(frozen=True)
+class Bench:
+    device: Mapping[str, str]
+    aged_state: Path | None = None
+    """Where the device is kept once it is aged, which times and rates do not change. None: it starts full."""
+
+    def run(self, workload: Any, *, log_requests: bool = False) -> Result:
+        if self.aged_state and not self.aged_state.exists():
+            simulation.age(self.device, self.aged_state)
+        return simulation.run(self.device, workload, load_state=self.aged_state, log_requests=log_requests)

@@ -1,0 +1,98 @@
+"""A fitted device, with its errors."""
+
+import dataclasses
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from kilnsim.documents import FORMAT_VERSION as DEVICE_FORMAT_VERSION
+from kilnsim.documents import to_toml
+from kilnsim.files import prepare_outputs, replacing
+from kilnsim.summary import table
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Change:
+    key: str
+    before: str
+    after: str
+    how: str
+    """"fitted"; "loose", if the data hardly determine it; or "observed", if read straight from the data."""
+
+
+@dataclass(frozen=True)
+class Comparison:
+    name: str
+    measured: float
+    before: float
+    """What the device gave as it was."""
+    fitted: float
+    held_out: float | None
+    """What a fit that left this case out gave."""
+
+    def error(self, column: str) -> float | None:
+        """In percent."""
+        value: float | None = getattr(self, column)
+        return None if value is None else 100 * (value / self.measured - 1)
+
+
+_COLUMNS = {"before": "before", "fitted": "fitted", "held_out": "held out"}
+
+
+@dataclass(frozen=True)
+class Calibration:
+    base: str
+    figure: str
+    """The field of a result that was compared."""
+    device: dict[str, str]
+    """The fitted device, which `kilnsim.run` takes."""
+    changes: list[Change]
+    cases: list[Comparison]
+    folds: int
+
+    def errors(self, column: str) -> dict[str, float] | None:
+        """The mean and the worst absolute error, in percent, of "before", "fitted" or "held_out"."""
+        sizes = [abs(error) for case in self.cases if (error := case.error(column)) is not None]
+        return {"mean_percent": fmean(sizes), "worst_percent": max(sizes)} if sizes else None
+
+    def to_dict(self) -> dict[str, Any]:
+        errors = {column: self.errors(column) for column in _COLUMNS}
+        return {"format_version": FORMAT_VERSION, **dataclasses.asdict(self), "errors": errors}
+
+    def __str__(self) -> str:
+        def percent(error: float | None, sign: str = "") -> str:
+            return "-" if error is None else f"{error:{sign}.1f}%"
+
+        changes = [["key", "before", "after", ""]]
+        changes += [[each.key, each.before or "-", each.after or "-", each.how] for each in self.changes]
+        cases = [[self.figure, "measured", *_COLUMNS.values()]]
+        for case in self.cases:
+            cases.append(
+                [case.name, f"{case.measured:,.1f}", *(percent(case.error(c), "+") for c in _COLUMNS)]
+            )
+        for kind in ("mean", "worst"):
+            errors = ((self.errors(column) or {}).get(f"{kind}_percent") for column in _COLUMNS)
+            cases.append([f"{kind} absolute error", "", *map(percent, errors)])
+        notes = [
+            f"held out: predicted by a fit to the other cases, in {self.folds} folds."
+            if self.folds
+            else "Nothing was held out, so these errors say little of other workloads."
+        ]
+        if any(change.how == "loose" for change in self.changes):
+            notes.append("loose: the data hardly determine this value, or only together with another.")
+        return "\n".join([*table(changes), "", *table(cases), "", *notes])
+
+    def to_toml(self) -> str:
+        description = json.dumps(f"{self.base}, fitted by kilnsim calibrate.", ensure_ascii=False)
+        comment = "".join(f"# {line}".rstrip() + "\n" for line in str(self).split("\n"))
+        head = f"format_version = {DEVICE_FORMAT_VERSION}\ndescription = {description}\n"
+        return f"{head}\n{comment}\n{to_toml(self.device)}"
+
+    def save(self, path: str | Path) -> None:
+        prepare_outputs([Path(path)], [])
+        with replacing(Path(path)) as scratch:
+            scratch.write_text(self.to_toml(), encoding="utf-8")
