@@ -33,6 +33,8 @@ class Comparison:
     fitted: float
     held_out: float | None
     """What a fit that left this case out gave."""
+    loose_without: list[str]
+    """The keys that all the data determine, and the data of that fit did not."""
 
     def error(self, column: str) -> float | None:
         """In percent."""

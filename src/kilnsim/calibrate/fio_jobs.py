@@ -13,7 +13,6 @@ from kilnsim import _core
 from kilnsim.calibrate.bench import Bench
 from kilnsim.calibrate.fio_results import Job
 from kilnsim.calibrate.measurements import Outcome, Settings
-from kilnsim.errors import warn
 
 _LEAST_BYTES, _MOST_BYTES, _PART_BYTES = 8 << 20, 512 << 20, 4 << 30
 _LINK_KEYS = ["host.link_latency", "nvme.lane_bandwidth", "sata.bandwidth", "emmc.clock"]
@@ -71,7 +70,7 @@ def _bytes_in_a_row_of_blocks(device: Settings) -> int:
 class FioJobs:
     figure = "host.iops"
 
-    def __init__(self, jobs: Sequence[Job], is_aged: bool) -> None:
+    def __init__(self, jobs: Sequence[Job]) -> None:
         # Repeats are averaged: one in the fit would give away another that is left out.
         repeats = defaultdict(list)
         for job in jobs:
@@ -80,13 +79,11 @@ class FioJobs:
             replace(same[0], iops=fmean(job.iops for job in same)) for _, same in sorted(repeats.items())
         ]
         self.cases = [SimulatedJob(job) for job in self._jobs]
-        self.shortest_ns = min(1e9 * job.depth / job.iops for job in jobs)
-        self.peak_bytes_per_s = max(job.iops * job.size for job in jobs)
-        if not is_aged and any(job.pattern == "random" and job.read_fraction < 1 for job in jobs):
-            warn(
-                "random writes are fitted on a device that needs no cleaning yet; "
-                "if the drive was in steady state, add --precondition steady"
-            )
+        self.shortest_ns = min(1e9 * job.depth / job.iops for job in self._jobs)
+        self.peak_bytes_per_s = max(job.iops * job.size for job in self._jobs)
+
+    def part(self, chosen: Sequence[int]) -> "FioJobs":
+        return FioJobs([self._jobs[index] for index in chosen])
 
     def keys(self) -> list[str]:
         reads = any(job.read_fraction > 0 for job in self._jobs)

@@ -67,10 +67,12 @@ def _is_table(source: Source) -> bool:
     return any(each & {"iops", "queuedepth", "requestbytes"} for each in headings)
 
 
-def read_jobs(path: Path) -> list[Job]:
-    source = Source(path)
+def read_jobs(path: Path, *, skip_damaged: bool = False) -> list[Job]:
+    source = Source(path, skip_damaged=skip_damaged)
     left_out: list[str] = []
     jobs = list((_table_jobs if _is_table(source) else _json_jobs)(source, left_out))
+    if damaged := source.counts["damaged_skipped"]:
+        left_out += [str(source.facts["first_damaged"])] * damaged
     reasons = "; ".join(dict.fromkeys(left_out))
     if not jobs:
         raise InputError(f"{path} has no job that can be fitted" + (f": {reasons}" if reasons else ""))

@@ -11,11 +11,10 @@ from kilnsim.calibrate.bench import Bench
 from kilnsim.calibrate.calibration import Calibration, Change, Comparison
 from kilnsim.calibrate.fio_jobs import FioJobs
 from kilnsim.calibrate.fio_results import is_fio_result, read_jobs
-from kilnsim.calibrate.knobs import Knob, knob
-from kilnsim.calibrate.measurements import Measurements, Settings
-from kilnsim.calibrate.problem import Problem
-from kilnsim.calibrate.solver import Solution
-from kilnsim.calibrate.timed_traces import TimedTraces, read_timed_trace
+from kilnsim.calibrate.measurements import Case, Measurements, Settings
+from kilnsim.calibrate.problem import Fit, Problem
+from kilnsim.calibrate.solver import MOST_ROUNDS
+from kilnsim.calibrate.timed_traces import read_timed_trace, timed_traces
 from kilnsim.config import DeviceLike, configure
 from kilnsim.errors import InputError, suggestion, warn
 from kilnsim.files import prepare_outputs
@@ -25,10 +24,6 @@ from kilnsim.traces.options import ReplayOptions
 
 _DEFAULT_LIMIT = 100_000
 _POOR_FIT_PERCENT = 15
-_OBSERVED_TOGETHER = (
-    ("power.sleep_after", "power.wake_time", "power.sleep"),
-    ("host.sleep_after", "host.wake_time"),
-)
 
 
 def calibrate(
@@ -69,31 +64,18 @@ def calibrate(
     is_aged = precondition == "steady"
     data = _read(sources, options, folds, is_aged)
     folds = min(folds, len(data.cases)) if len(data.cases) > 1 else 0
-    base = _core.resolve(config.settings)
-    observations = _observations(data, base, keep)
-
     with tempfile.TemporaryDirectory(prefix="kilnsim-") as scratch:
-        problems = []
-        for index, observed in enumerate(observations):
-            start = configure(config.settings, overrides=observed).settings
-            state = Path(scratch, f"{index}.state") if is_aged else None
-            problems.append(Problem(start, _knobs(start, data, vary, keep), data.cases, state))
-        solved = [(problem, problem.solve(progress)) for problem in problems]
-        problem, solution = min(solved, key=lambda pair: pair[1].cost)
-        fitted = problem.outcomes(solution.point, range(len(data.cases)))
-        held_out = problem.cross_validate(solution, fitted, folds, progress)
-        # The device as it was, but with room for the traces.
-        room = {key: value for key, value in observations[0].items() if key == "nand.blocks_per_plane"}
-        unfitted = Bench(config.settings | room, problems[0].aged_state)
-        before = [case.simulate(unfitted) for case in data.cases]
+        problem = Problem(config.settings, vary, keep, Path(scratch) if is_aged else None)
+        problem.check(data)
+        whole, *parts = (_fit_without(fold, folds, problem, data, progress) for fold in [None, *range(folds)])
+        unfitted = problem.unfitted(data)
+        cases = [
+            _compare(case, unfitted, whole, parts[index % folds] if folds else None)
+            for index, case in enumerate(data.cases)
+        ]
 
-    cases = [
-        Comparison(case.name, case.measured, before[n].simulated, fitted[n].simulated, held_out.get(n))
-        for n, case in enumerate(data.cases)
-    ]
-    fitted_device = problem.device(solution.point)
-    changes = _changes(base, _core.resolve(fitted_device), problem.knobs, solution)
-    calibration = Calibration(config.name, data.figure, fitted_device, changes, cases, folds)
+    changes = _changes(_core.resolve(config.settings), whole)
+    calibration = Calibration(config.name, data.figure, dict(whole.bench.device), changes, cases, folds)
     if (errors := calibration.errors("fitted")) and errors["mean_percent"] > _POOR_FIT_PERCENT:
         warn(
             f"the fit is poor, {errors['mean_percent']:.0f}% off on average: start from a device with the "
@@ -124,37 +106,44 @@ def _read(sources: Sequence[Any], options: ReplayOptions, folds: int, is_aged: b
             each.name if isinstance(each, Path) else f"data frame {n}" for n, each in enumerate(sources, 1)
         ]
         traces = [(name, read_timed_trace(each, options)) for name, each in zip(names, sources, strict=True)]
-        return TimedTraces(traces, max(folds, 1))
+        return timed_traces(traces, max(folds, 1))
     if len(results) < len(sources):
         raise InputError(f"{results[0]} holds fio's results, and others are traces: fit each kind alone")
-    if options != ReplayOptions(limit=_DEFAULT_LIMIT):
-        raise InputError("--format, --device, --limit and --skip-damaged are for traces: leave them out")
-    return FioJobs([job for path in results for job in read_jobs(path)], is_aged)
+    if options != ReplayOptions(limit=_DEFAULT_LIMIT, skip_damaged=options.skip_damaged):
+        raise InputError("--format, --device and --limit are for traces: leave them out")
+    jobs = [job for path in results for job in read_jobs(path, skip_damaged=options.skip_damaged)]
+    if not is_aged and any(job.pattern == "random" and job.read_fraction < 1 for job in jobs):
+        warn(
+            "random writes are fitted on a device that needs no cleaning yet; "
+            "if the drive was in steady state, add --precondition steady"
+        )
+    return FioJobs(jobs)
 
 
-def _observations(data: Measurements, base: Settings, keep: list[str]) -> list[dict[str, str]]:
-    """Keeping one key of a group that is observed together keeps the whole group."""
-    kept = {key for group in _OBSERVED_TOGETHER if set(group) & set(keep) for key in group} | set(keep)
-    first, *others = data.observations(base)
-    first = {key: value for key, value in first.items() if key not in kept}
-    return [first, *(other for other in others if not other.keys() & kept)]
+def _fit_without(
+    fold: int | None, folds: int, problem: Problem, data: Measurements, progress: ShowProgress
+) -> Fit:
+    """The cases are dealt to the folds in turn. Each fit starts afresh, and observes only its own cases."""
+    doing, fits_done = "fitting", 0
+    if fold is not None:
+        data = data.part([index for index in range(len(data.cases)) if index % folds != fold])
+        doing, fits_done = f"holding out fold {fold + 1}", fold + 1
+    return problem.fit(
+        data,
+        lambda done: progress(f"{doing}, round {done + 1}", (fits_done + done / MOST_ROUNDS) / (folds + 1)),
+    )
 
 
-def _knobs(device: Settings, data: Measurements, vary: list[str], keep: list[str]) -> list[Knob]:
-    values, known = _core.resolve(device), parameters()
-    for key in vary:
-        if key not in values:
-            raise InputError(f"{key} does nothing in this device. {known[key].condition} See --set")
-    keys = [key for key in dict.fromkeys([*data.keys(), *vary]) if key in values and key not in keep]
-    if not keys:
-        raise InputError("every key is kept, so nothing is left to fit: name one with --vary")
-    return [knob(known[key], values[key], data) for key in keys]
+def _compare(case: Case, unfitted: Bench, whole: Fit, without: Fit | None) -> Comparison:
+    before, fitted = (case.simulate(bench).simulated for bench in (unfitted, whole.bench))
+    if without is None:
+        return Comparison(case.name, case.measured, before, fitted, None, [])
+    lost = [key for key, known in whole.is_determined.items() if known and not without.is_determined.get(key)]
+    return Comparison(case.name, case.measured, before, fitted, case.simulate(without.bench).simulated, lost)
 
 
-def _changes(before: Settings, after: Settings, knobs: list[Knob], solution: Solution) -> list[Change]:
-    how = {
-        knob.key: "fitted" if is_determined else "loose"
-        for knob, is_determined in zip(knobs, solution.is_determined(), strict=True)
-    }
+def _changes(before: Settings, fit: Fit) -> list[Change]:
+    after = _core.resolve(fit.bench.device)
+    how = {key: "fitted" if is_determined else "loose" for key, is_determined in fit.is_determined.items()}
     how |= {key: "observed" for key in after if key not in how and before.get(key) != after[key]}
     return [Change(key, before.get(key, ""), after[key], how[key]) for key in how]

@@ -41,6 +41,9 @@ class Measurements(Protocol):
 
     @property
     def peak_bytes_per_s(self) -> float: ...
+    def part(self, chosen: Sequence[int]) -> "Measurements":
+        """As if only these cases had been measured."""
+
     def keys(self) -> list[str]:
         """The parameters that these measurements bear on, in any device that has them."""
 

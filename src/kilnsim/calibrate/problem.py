@@ -1,54 +1,105 @@
-"""One device, the keys to turn on it, and the measurements to meet."""
+"""One fit: a device, the keys to turn on it, and the measurements to meet."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
+from kilnsim import _core
 from kilnsim.calibrate import solver
 from kilnsim.calibrate.bench import Bench
-from kilnsim.calibrate.knobs import Knob
-from kilnsim.calibrate.measurements import Case, Floats, Outcome
-from kilnsim.progress import ShowProgress
+from kilnsim.calibrate.knobs import knob
+from kilnsim.calibrate.measurements import Floats, Measurements
+from kilnsim.config import configure
+from kilnsim.errors import InputError
+from kilnsim.parameters import parameters
+
+_OBSERVED_TOGETHER = (
+    ("power.sleep_after", "power.wake_time", "power.sleep"),
+    ("host.sleep_after", "host.wake_time"),
+)
+
+
+@dataclass(frozen=True)
+class Fit:
+    bench: Bench
+    cost: float
+    is_determined: dict[str, bool]
+    """For each key that was turned."""
 
 
 @dataclass(frozen=True)
 class Problem:
-    start: dict[str, str]
-    knobs: list[Knob]
-    cases: Sequence[Case]
-    aged_state: Path | None
+    """Holds nothing that comes from measurements, so that a fit knows only those that it is given."""
 
-    def device(self, point: Floats) -> dict[str, str]:
-        return self.start | {knob.key: knob.text(turn) for knob, turn in zip(self.knobs, point, strict=True)}
+    device: dict[str, str]
+    vary: list[str]
+    keep: list[str]
+    aged_states: Path | None
+    """A folder to keep aged devices in. None: they start full."""
 
-    def outcomes(self, point: Floats, chosen: Sequence[int]) -> list[Outcome]:
-        bench = Bench(self.device(point), self.aged_state)
-        return [self.cases[index].simulate(bench) for index in chosen]
+    def check(self, data: Measurements) -> None:
+        values = _core.resolve(self._starts(data)[0])
+        for key in self.vary:
+            if key not in values:
+                raise InputError(
+                    f"{key} does nothing in this device. {parameters()[key].condition} See --set"
+                )
+        if not self._keys(values, data):
+            raise InputError("every key is kept, so nothing is left to fit: name one with --vary")
 
-    def _residuals(self, chosen: Sequence[int]) -> solver.Residuals:
-        return lambda point: np.concatenate([each.residuals for each in self.outcomes(point, chosen)])
+    def fit(self, data: Measurements, on_round: Callable[[int], None]) -> Fit:
+        fits = [self._fit_from(start, data, on_round) for start in self._starts(data)]
+        return min(fits, key=lambda fit: fit.cost)
 
-    def solve(self, progress: ShowProgress) -> solver.Solution:
-        return solver.solve(
-            self._residuals(range(len(self.cases))),
-            len(self.knobs),
-            lambda done: progress(f"fitting, round {done + 1}", done / solver.MOST_ROUNDS),
+    def unfitted(self, data: Measurements) -> Bench:
+        """The device as it was, but with room for the traces."""
+        key = "nand.blocks_per_plane"
+        return self._bench(self.device | {key: _core.resolve(self._starts(data)[0])[key]})
+
+    def _starts(self, data: Measurements) -> list[dict[str, str]]:
+        """Keeping one key of a group that is observed together keeps the whole group."""
+        kept = {
+            *self.keep,
+            *(key for group in _OBSERVED_TOGETHER if {*group} & {*self.keep} for key in group),
+        }
+        first, *others = data.observations(_core.resolve(self.device))
+        first = {key: value for key, value in first.items() if key not in kept}
+        alternatives = [first, *(other for other in others if not other.keys() & kept)]
+        return [configure(self.device, overrides=observed).settings for observed in alternatives]
+
+    def _keys(self, values: dict[str, str], data: Measurements) -> list[str]:
+        wanted = dict.fromkeys([*data.keys(), *self.vary])
+        return [key for key in wanted if key in values and key not in self.keep]
+
+    def _bench(self, device: dict[str, str]) -> Bench:
+        if self.aged_states is None:
+            return Bench(device)
+        values = _core.resolve(device)
+        counts = (
+            "channels",
+            "dies_per_channel",
+            "dies_per_chip",
+            "blocks_per_plane",
+        )  # all that a fit reshapes
+        return Bench(device, self.aged_states / "x".join(values[f"nand.{count}"] for count in counts))
+
+    def _fit_from(self, start: dict[str, str], data: Measurements, on_round: Callable[[int], None]) -> Fit:
+        values, known = _core.resolve(start), parameters()
+        keys = self._keys(values, data)
+        knobs = [knob(known[key], values[key], data) for key in keys]
+
+        def bench_at(point: Floats) -> Bench:
+            return self._bench(
+                start | {each.key: each.text(turn) for each, turn in zip(knobs, point, strict=True)}
+            )
+
+        def residuals(point: Floats) -> Floats:
+            bench = bench_at(point)
+            return np.concatenate([case.simulate(bench).residuals for case in data.cases])
+
+        solution = solver.solve(residuals, len(knobs), on_round)
+        return Fit(
+            bench_at(solution.point), solution.cost, dict(zip(keys, solution.is_determined(), strict=True))
         )
-
-    def cross_validate(
-        self, whole: solver.Solution, fitted: Sequence[Outcome], folds: int, progress: ShowProgress
-    ) -> dict[int, float]:
-        """Each case's figure from a fit without it. The cases are dealt to the folds in turn."""
-        owners = [index for index, outcome in enumerate(fitted) for _ in outcome.residuals]
-        predicted = {}
-        for fold in range(folds):
-            progress(f"holding out, fold {fold + 1}", fold / folds)
-            left_out = range(fold, len(self.cases), folds)
-            kept = [index for index in range(len(self.cases)) if index not in left_out]
-            rows = [row for row, owner in enumerate(owners) if owner not in left_out]
-            part = solver.solve_part(self._residuals(kept), whole, rows)
-            for index, outcome in zip(left_out, self.outcomes(part.point, left_out), strict=True):
-                predicted[index] = outcome.simulated
-        return predicted

@@ -39,26 +39,14 @@ class Solution(NamedTuple):
 
 def solve(residuals: Residuals, parameters: int, on_round: Callable[[int], None]) -> Solution:
     point = np.zeros(parameters)
-    best = Solution(point, residuals(point), np.empty(0))
-    for done in range(MOST_ROUNDS):
+    best = Solution(point, residuals(point), np.empty((0, 0)))
+    for done in range(MOST_ROUNDS if parameters else 0):
         on_round(done)
         probed = [residuals(best.point + probe) for probe in _PROBE * np.eye(parameters)]
         before = best._replace(slopes=(np.array(probed) - best.residuals).T / _PROBE)
         best = _descended(residuals, before)
         if best.cost > _SETTLED * before.cost:
             break
-    return best
-
-
-def solve_part(residuals: Residuals, whole: Solution, rows: list[int]) -> Solution:
-    """Fits some rows of a solved problem, with its slopes.
-
-    The first step is taken whatever comes of it, so that the answer cannot rest where the other rows put it.
-    """
-    known = Solution(whole.point, whole.residuals[rows], whole.slopes[rows])
-    best = _descended(residuals, _moved(residuals, known, _step(known, 0)))
-    if _SETTLED * best.cost > known.cost:  # The slopes have misled, as when another bottleneck takes over.
-        return solve(residuals, len(whole.point), lambda _: None)
     return best
 
 

@@ -76,23 +76,32 @@ class TimedTrace:
         return Outcome(float(simulated.sum()) / len(like) / 1000, np.append(by_likeness, overall))
 
 
+def timed_traces(traces: Sequence[tuple[str, pl.DataFrame]], least_cases: int) -> "TimedTraces":
+    """Where there are too few traces, each is cut into parts."""
+    knows_service = {_knows_service(requests) for _, requests in traces}
+    if len(knows_service) > 1:
+        raise InputError(
+            "some traces tell arrival from issue to the hardware and others do not: fit each kind alone"
+        )
+    is_service = knows_service.pop()
+    parts = [
+        part
+        for name, requests in traces
+        for part in _parts(name, _with_times(requests, is_service), math.ceil(least_cases / len(traces)))
+    ]
+    end = max(int((requests["offset"] + requests["size"]).to_numpy().max()) for _, requests in traces)
+    return TimedTraces(parts, is_service, end)
+
+
 class TimedTraces:
-    def __init__(self, traces: Sequence[tuple[str, pl.DataFrame]], least_cases: int) -> None:
-        knows_service = {_knows_service(requests) for _, requests in traces}
-        if len(knows_service) > 1:
-            raise InputError(
-                "some traces tell arrival from issue to the hardware and others do not: fit each kind alone"
-            )
-        is_service = knows_service.pop()
+    def __init__(self, traces: Sequence[tuple[str, pl.DataFrame]], is_service: bool, end: int) -> None:
+        """The device needs room up to the address `end`."""
+        self._traces, self._is_service, self._end = traces, is_service, end
         self.figure = "service.mean_us" if is_service else "latency.all.mean_us"
-        timed = [(name, _with_times(requests, is_service)) for name, requests in traces]
-        self._all = pl.concat(requests for _, requests in timed).drop_nulls("measured_ns")
+        self._all = pl.concat(requests for _, requests in traces).drop_nulls("measured_ns")
         times = self._all["measured_ns"].to_numpy()
         self.shortest_ns = float(np.quantile(times, 0.05))
         self.peak_bytes_per_s = max(1e6, float(np.quantile(self._all["size"].to_numpy() / times, 0.99)) * 1e9)
-        self._end = max(
-            int((requests["offset"] + requests["size"]).to_numpy().max()) for _, requests in timed
-        )
 
         thresholds, self._sleep = _device_sleep(self._all)
         self._sleep |= _host_delays(self._all)
@@ -101,11 +110,11 @@ class TimedTraces:
             size=pl.col("size").clip(1).log(2).ceil(),
             state=pl.sum_horizontal(0, *(pl.col("idle_ns") >= threshold for threshold in thresholds)),
         ).rank("dense")
-        self.cases = [
-            TimedTrace(part_name, part.with_columns(like=like), "taken_ns" if is_service else "arrival_ns")
-            for name, requests in timed
-            for part_name, part in _parts(name, requests, math.ceil(least_cases / len(traces)))
-        ]
+        began = "taken_ns" if is_service else "arrival_ns"
+        self.cases = [TimedTrace(name, requests.with_columns(like=like), began) for name, requests in traces]
+
+    def part(self, chosen: Sequence[int]) -> "TimedTraces":
+        return TimedTraces([self._traces[index] for index in chosen], self._is_service, self._end)
 
     def keys(self) -> list[str]:
         operations = set(self._all["op"])

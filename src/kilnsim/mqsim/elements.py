@@ -129,6 +129,8 @@ def read_file(path: Path, root: str) -> Section:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
     if root == DEVICE_ROOT and text.strip() == "USE_INTERNAL_PARAMS":
         return Section(path, Element(root, 1))
+    if not text.strip():
+        raise InputError(f"{path} is empty: give a file that holds {root}")
     if "\0" in text:
         raise InputError(f"{path} is not UTF-8 text: save it as UTF-8")
     element = _parse(path, _as_mqsim_reads(path, text))

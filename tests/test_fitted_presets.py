@@ -1,0 +1,55 @@
+"""The fitted presets still meet their measurements. The study `devices` repeats the fits, which takes minutes."""
+
+from statistics import fmean
+
+import polars as pl
+import pytest
+
+import kilnsim
+from kilnsim.calibrate.bench import Bench
+from kilnsim.calibrate.fio_jobs import SimulatedJob
+from kilnsim.calibrate.fio_results import Job, read_jobs
+from kilnsim.config import configure
+from kilnsim.files import bundled
+from kilnsim.traces.trace import read_trace
+
+JOBS = read_jobs(bundled("validation") / "devices" / "zns-a.csv")
+
+
+def nvme_iops(job):
+    return SimulatedJob(job).simulate(Bench(configure("nvme-tlc").settings)).simulated
+
+
+def measured(size, depth):
+    return next(job.iops for job in JOBS if (job.read_fraction, job.size, job.depth) == (1, size, depth))
+
+
+@pytest.mark.parametrize("job", JOBS, ids=lambda job: SimulatedJob(job).name)
+def test_nvme_tlc(job):
+    assert nvme_iops(job) == pytest.approx(job.iops, rel=0.1 if job.read_fraction else 0.05)
+
+
+def test_nvme_tlc_at_sizes_that_were_not_measured():
+    """One read's time is a line in its size, and many share the bandwidth that reads of 16 KiB fill."""
+    on_the_line = 2 / 3 / measured(4096, 1) + 1 / 3 / measured(16384, 1)
+    assert 1 / nvme_iops(Job("random", 1, 8192, 1, 1)) == pytest.approx(on_the_line, rel=0.03)
+    for size in (8192, 65536, 131072):
+        rate = size * nvme_iops(Job("random", 1, size, 256, 1))
+        assert rate == pytest.approx(16384 * measured(16384, 256), rel=0.05)
+
+
+def test_nexus5_emmc_is_slower_after_50_ms_of_idleness():
+    trace = pl.DataFrame({"time_ns": [0, 2 * 10**6, 53 * 10**6], "op": "read", "offset": 0, "size": 4096})
+    log = kilnsim.run("nexus5-emmc", trace, log_requests=True).requests
+    _, awake, asleep = log["completed_ns"] - log["taken_ns"]
+    assert asleep > 1.5 * awake
+
+
+@pytest.mark.filterwarnings("ignore::kilnsim.KilnsimWarning")
+def test_nexus5_emmc(shared):
+    errors = []
+    for path in sorted((shared / "traces/nexus5").glob("log*")):
+        trace = pl.concat(read_trace(path))
+        took_us = (trace["complete_ns"] - trace["issue_ns"]).mean() / 1000
+        errors.append(abs(kilnsim.run("nexus5-emmc", path)["service.mean_us"] / took_us - 1))
+    assert fmean(errors) < 0.1
