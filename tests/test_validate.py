@@ -6,7 +6,7 @@ from kilnsim.validate import runner
 def test_every_exact_claim_holds(command):
     finished = command("validate", "--exact", "--json")
     claims = json.loads(finished.stdout)
-    assert {"theory"} <= {claim["study"] for claim in claims}
+    assert {"theory", "mqsim"} <= {claim["study"] for claim in claims}
     assert [claim for claim in claims if claim["status"] != "holds" and not claim["cause"]] == []
     assert finished.returncode == 0
 
@@ -17,3 +17,26 @@ def test_a_claim_that_differs_is_kept_with_its_cause(tmp_path):
     study.within("far", "trend", 100, 103.1, 0.03, cause="a reason")
     rows = [runner.as_dict(claim) for claim in study.claims]
     assert [(row["status"], row.get("cause")) for row in rows] == [("holds", None), ("differs", "a reason")]
+
+
+def test_a_study_writes_its_page_its_claims_and_its_plots(tmp_path, monkeypatch):
+    (tmp_path / "example.py").write_text(
+        '"""An example."""\n'
+        "def run(study):\n"
+        "    study.within('far', 'exact', 1000, 1500, 0.1, cause='a reason')\n"
+        "    with study.plot('line') as figure:\n"
+        "        figure.subplots().plot([1, 2])\n"
+    )
+    monkeypatch.setattr(runner, "study_files", lambda: {"example": tmp_path / "example.py"})
+    runner._run_study(runner.Study("example", tmp_path))
+    page = (tmp_path / "example.md").read_text()
+    assert "| far | exact | 1,000 | 1,500 | within 10% | differs | a reason |" in page
+    assert "](example-line.png)" in page
+    assert (tmp_path / "example-line.png").read_bytes().startswith(b"\x89PNG")
+    assert json.loads((tmp_path / "example.json").read_text())["claims"][0]["measured"] == 1500
+
+
+def test_an_unknown_study_is_refused(command):
+    finished = command("validate", "mqsym")
+    assert finished.returncode == 2
+    assert "mqsim" in finished.stderr

@@ -1,7 +1,7 @@
 """The presets `nvme-tlc` and `nexus5-emmc` against measurements of the real drives.
 
-Rows marked "held out" come from a fit that did not have that job or trace. Each fit starts from round numbers,
-not from the preset's values. Rows marked "preset" are plain runs of the preset, which was fitted to all the data.
+Rows marked "held out" come from a fit that did not have that job or trace. Each fit starts afresh from round
+numbers, and observes only its own data. Rows marked "preset" are plain runs of the preset, which was fitted to all the data.
 """
 
 import warnings
@@ -42,6 +42,11 @@ EMMC_START = {
 # The same boot as log176_BootingFixtime, which would give it away.
 DUPLICATE = "log176_Booting."
 QUANTILES = (0.5, 0.9, 0.99)
+_LEVELLED = "with each measured service time replaced by the mean for its size"
+WHY_LEVELLING_MATTERS = {
+    "service": f"requests of one size vary more on the phone than in the model: {_LEVELLED}",
+    "latency": f"the phone's apps waited for each completion, and a replay does not, so it queues more: {_LEVELLED}",
+}
 
 
 def run(study: Study) -> None:
@@ -64,8 +69,16 @@ def percent(simulated: float, measured: float) -> float:
     return 100 * (simulated / measured - 1)
 
 
-def at_most(study: Study, claim: str, error: float, bar: float) -> None:
-    study.judge(f"{claim}, %", "calibrated", 0, round(error, 2), holds=error <= bar, bar=f"at most {bar:g}")
+def at_most(study: Study, claim: str, error: float, bar: float, cause: str | None = None) -> None:
+    study.judge(
+        f"{claim}, %",
+        "calibrated",
+        0,
+        round(error, 2),
+        holds=error <= bar,
+        bar=f"at most {bar:g}",
+        cause=cause,
+    )
 
 
 def markdown(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -97,7 +110,13 @@ def nvme(study: Study) -> None:
         job = jobs[case.measured]
         scale, unit, share = (1.0, "IOPS", 0.1) if job.read_fraction else (job.size / 1e6, "MB/s", 0.05)
         values = round(case.measured * scale, 1), round(case.held_out * scale, 1)
-        study.within(f"nvme-tlc, held out: {case.name}, {unit}", "calibrated", *values, share)
+        cause = None
+        if case.loose_without and abs(case.fitted / case.measured - 1) <= share:
+            cause = (
+                f"the other folds do not determine {' and '.join(case.loose_without)}. "
+                f"With this job in the fit, it is {case.error('fitted'):+.1f}% off"
+            )
+        study.within(f"nvme-tlc, held out: {case.name}, {unit}", "calibrated", *values, share, cause=cause)
 
     preset = {job: preset_iops(job) for job in jobs.values()}
     for name, read_fraction, bar in (("random reads", 1, 10), ("sequential writes", 0, 5)):
@@ -147,6 +166,7 @@ def replayed(path: Path) -> pl.DataFrame:
         pl.col("op").cast(pl.String),
         "size",
         trace=pl.lit(path.name),
+        arrival=pl.col("time_ns") / 1000,
         idle=(pl.col("time_ns") - pl.col("complete_ns").cum_max().shift()) / 1000,
         service=(pl.col("complete_ns") - pl.col("issue_ns")) / 1000,
         latency=(pl.col("complete_ns") - pl.col("time_ns")) / 1000,
@@ -155,13 +175,25 @@ def replayed(path: Path) -> pl.DataFrame:
     ).drop_nulls("service")
 
 
+def with_levelled_times(requests: pl.DataFrame) -> pl.DataFrame:
+    """What a perfect model of the means would give: the measured arrivals and host delays at one queue, with each
+    service time replaced by the measured mean for its operation and size."""
+    service = pl.col("service").mean().over("op", "size")
+    host_delay = pl.when(pl.col("idle") < 0).then(0).otherwise(pl.col("latency") - pl.col("service"))
+    work = pl.col("levelled_service") + host_delay
+    done = (pl.col("arrival") - work.cum_sum() + work).cum_max() + work.cum_sum()
+    return requests.with_columns(levelled_service=service).with_columns(
+        levelled_latency=done.over("trace") - pl.col("arrival")
+    )
+
+
 def mean(values: pl.Series) -> float:
     return float(values.to_numpy().mean())
 
 
 def emmc(study: Study, paths: list[Path]) -> None:
-    fit = calibrate("nexus5-emmc", paths, EMMC_START, folds=len(paths))
-    requests = pl.concat(map(replayed, paths))
+    fit = calibrate("nexus5-emmc", paths, EMMC_START)
+    requests = with_levelled_times(pl.concat(map(replayed, paths)))
     traces = {name: part for (name,), part in requests.group_by("trace", maintain_order=True)}
     held_out = fit.errors("held_out")
     assert held_out
@@ -171,15 +203,19 @@ def emmc(study: Study, paths: list[Path]) -> None:
         claim = f"nexus5-emmc, held out: service.mean_us of {case.name.partition('.')[0]}"
         cause = blame_read_speeds(traces[case.name], requests)
         study.within(claim, "calibrated", round(case.measured, 1), round(case.held_out, 1), 0.15, cause=cause)
-    for time, field in (("service", "service.mean_us"), ("latency", "latency.all.mean_us")):
-        errors = [abs(percent(mean(part[f"model_{time}"]), mean(part[time]))) for part in traces.values()]
-        at_most(study, f"nexus5-emmc, preset: mean error of {field}", fmean(errors), 15)
+    service, latency, levelled = (
+        fmean(abs(percent(mean(part[f"{source}_{time}"]), mean(part[time]))) for part in traces.values())
+        for source, time in (("model", "service"), ("model", "latency"), ("levelled", "latency"))
+    )
+    at_most(study, "nexus5-emmc, preset: mean error of service.mean_us", service, 15)
+    cause = f"{WHY_LEVELLING_MATTERS['latency']}, it is {levelled:.0f}%" if levelled > 15 else None
+    at_most(study, "nexus5-emmc, preset: mean error of latency.all.mean_us", latency, 15, cause)
     distributions(study, requests)
     study.notes.append(
-        f"Each of {len(paths)} Nexus 5 traces is held out in turn; log176_Booting is not used, since "
-        "log176_BootingFixtime is the same boot. The sleep thresholds and the host's delays are observed once, on "
-        "all of them, and the form of the model was chosen with all in view. Held out in the same way, a straight "
-        f"line in the size for each operation is {straight_line_error(requests):.1f}% off on average."
+        f"The {len(paths)} Nexus 5 traces are held out in {fit.folds} folds; log176_Booting is not used, since "
+        "log176_BootingFixtime is the same boot. The form of the model and its geometry were chosen with all of "
+        "them in view. In the same folds, a straight line in the size for each operation is "
+        f"{straight_line_error(requests, fit.folds):.1f}% off on average."
     )
     note_inputs(study, fit)
     plot_means(study, fit)
@@ -196,44 +232,34 @@ def blame_read_speeds(trace: pl.DataFrame, every: pl.DataFrame) -> str | None:
     if here is None or share < 0.5:
         return None
     return (
-        f"reads hold {share:.0%} of the error. The phone's long reads come at two speeds and the model's at one: "
+        "reads hold most of the preset's error here. The phone's long reads come at two speeds and the model's at one: "
         f"{here:.0%} are slow in this trace, and {overall:.0%} in all"
     )
 
 
 def distributions(study: Study, requests: pl.DataFrame) -> None:
-    for op in ("read", "write"):
-        part = requests.filter(op=op)
-        levelled = part.select(pl.col("service").mean().over("size"))["service"]
+    for op, time in (("read", "service"), ("write", "service"), ("", "latency")):
+        part = requests.filter(op=op) if op else requests
         for share in QUANTILES:
             measured, model, level = (
-                round(float(np.quantile(times, share)), 1)
-                for times in (part["service"], part["model_service"], levelled)
+                round(float(np.quantile(part[source + time], share)), 1)
+                for source in ("", "model_", "levelled_")
             )
-            cause = None
-            if abs(model - level) < abs(model - measured):
-                cause = (
-                    "requests of one size vary more on the phone than in the model: with each measured time "
-                    f"replaced by the mean for its size, the quantile is {level:,.0f}"
-                )
-            claim = f"nexus5-emmc, preset: p{100 * share:g} of {op} service, us"
+            is_explained = abs(model - level) < abs(model - measured)
+            cause = f"{WHY_LEVELLING_MATTERS[time]}, it is {level:,.0f}" if is_explained else None
+            claim = f"nexus5-emmc, preset: p{100 * share:g} of {f'{op} {time}'.strip()}, us"
             study.within(claim, "calibrated", measured, model, 0.15, cause=cause)
-    for share in QUANTILES:
-        measured, model = (
-            round(float(np.quantile(requests[c], share)), 1) for c in ("latency", "model_latency")
-        )
-        study.within(
-            f"nexus5-emmc, preset: p{100 * share:g} of latency, us", "calibrated", measured, model, 0.15
-        )
 
 
-def straight_line_error(requests: pl.DataFrame) -> float:
+def straight_line_error(requests: pl.DataFrame, folds: int) -> float:
     is_write, size = (requests["op"] == "write").to_numpy(), requests["size"].to_numpy()
     terms = np.column_stack([is_write, is_write * size, ~is_write, ~is_write * size]).astype(float)
     times, errors = requests["service"].to_numpy(), []
-    for name in requests["trace"].unique():
+    names = requests["trace"].unique(maintain_order=True).to_list()
+    for index, name in enumerate(names):
+        kept = ~requests["trace"].is_in(names[index % folds :: folds]).to_numpy()
+        line = np.linalg.lstsq(terms[kept], times[kept], rcond=None)[0]
         out = (requests["trace"] == name).to_numpy()
-        line = np.linalg.lstsq(terms[~out], times[~out], rcond=None)[0]
         errors.append(abs(percent((terms[out] @ line).mean(), times[out].mean())))
     return fmean(errors)
 
