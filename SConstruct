@@ -1,4 +1,4 @@
-"""Targets: `module` (the Python extension, the default) and `native-tests` (under ASan and UBSan).
+"""Targets: `module` (the library and the Python extension; the default) and `native-tests` (under ASan and UBSan).
 
 CXX and CXXFLAGS are honoured. Warnings are errors where CI is set, so that a newer compiler's warnings do not
 stop a user's build.
@@ -11,7 +11,16 @@ import sysconfig
 from pathlib import Path
 
 import nanobind
-from SCons.Script import Alias, Default, DefaultEnvironment, Environment, SConsignFile, SetOption
+from SCons.Script import (
+    Action,
+    Alias,
+    Default,
+    DefaultEnvironment,
+    Environment,
+    Flatten,
+    SConsignFile,
+    SetOption,
+)
 
 SetOption("num_jobs", os.cpu_count() or 1)
 SetOption("implicit_cache", True)
@@ -51,8 +60,11 @@ def sources_in(folder):
 
 
 # Policies register themselves as they are loaded, so the core is linked as objects and not as an archive.
+EMBEDDING = [*sources_in("src/core/bus"), *sources_in("src/core/nvme"), *sources_in("src/capi")]
+MODEL = [source for source in sources_in("src/core") if source not in EMBEDDING]
 fast = variant("fast", ["-O3", "-flto=auto"])
-fast_core = objects(fast, sources_in("src/core"))
+# The host simulator's time dwarfs these, so they are kept out of the costly link-time optimisation.
+fast_core = objects(fast, MODEL) + objects(fast, EMBEDDING, [*WARNINGS, "-O1", "-fno-lto"])
 
 nanobind_root = Path(nanobind.include_dir()).parent
 python = fast.Clone()
@@ -63,25 +75,40 @@ for folder in (
     sysconfig.get_path("include"),
 ):
     python.Append(CXXFLAGS=["-isystem", str(folder)])
-python.Append(
-    LINKFLAGS=["-bundle", "-undefined", "dynamic_lookup"] if sys.platform == "darwin" else ["-shared"]
-)
 runtime = python.Object(
     "build/fast/nanobind.o",
     str(nanobind_root / "src/nb_combined.cpp"),
     CCFLAGS=["-O2", "-DNDEBUG", "-fno-strict-aliasing"],
 )
-module = python.Program(
-    f"src/kilnsim/_core{sysconfig.get_config_var('EXT_SUFFIX')}",
-    fast_core
-    + objects(python, sources_in("src/bindings"), [*WARNINGS, "-Wno-pedantic", "-fno-lto"])
-    + runtime,
-)
+bindings = objects(python, sources_in("src/bindings"), [*WARNINGS, "-Wno-pedantic", "-fno-lto"]) + runtime
+MODULE = f"src/kilnsim/_core{sysconfig.get_config_var('EXT_SUFFIX')}"
+
+if sys.platform == "darwin":
+    python.Append(LINKFLAGS=["-bundle", "-undefined", "dynamic_lookup"])
+    module = python.Program(MODULE, fast_core + bindings)
+else:
+    # The core is linked once, into a library that serves both C and Python. Its references to Python are made
+    # weak, so that a C program can load it; the extension module is empty, and only depends on it.
+    weak_bindings = [
+        python.Command(
+            f"{strong.path}.weak.o",
+            strong,
+            Action("objcopy -w -W 'Py*' -W '_Py*' $SOURCE $TARGET", "Weakening $SOURCE"),
+        )
+        for strong in Flatten(bindings)
+    ]
+    library = fast.Program(
+        "src/kilnsim/libkilnsim.so",
+        fast_core + weak_bindings,
+        LINKFLAGS=[*fast["LINKFLAGS"], "-shared", "-Wl,-soname,libkilnsim.so"],
+    )
+    link_stub = "$LINK -shared -o $TARGET -Wl,--no-as-needed $SOURCE '-Wl,-rpath,$$ORIGIN'"
+    module = base.Command(MODULE, library, Action(link_stub, "Linking $TARGET"))
 Default(Alias("module", module))
 
 checked = variant("checked", ["-O1", "-g1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"])
 checked.Append(CPPDEFINES=["_GLIBCXX_ASSERTIONS"])
-checked_core = objects(checked, sources_in("src/core"))
+checked_core = objects(checked, MODEL) + objects(checked, EMBEDDING, [*WARNINGS, "-O0"])
 Alias(
     "native-tests",
     [

@@ -1,6 +1,7 @@
 """Installs Kilnsim as users do, and runs it outside the checkout."""
 
 import json
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -39,3 +40,8 @@ def test_a_wheel_built_from_the_sdist_runs_elsewhere(tmp_path):
     )
     assert json.loads(result)["host"]["reads"] == 9
     assert (site / "kilnsim/data/validation/theory.py").exists()
+
+    flags = shlex.split(installed("-m", "kilnsim", "embed", "flags"))
+    call("cc", site / "kilnsim/data/examples/embed.c", *flags, "-o", tmp_path / "embed")
+    settings = installed("-m", "kilnsim", "embed", "settings", "ideal")
+    assert "read: 25000 ns" in call(tmp_path / "embed", settings, tmp_path / "report.json")

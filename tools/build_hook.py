@@ -1,4 +1,4 @@
-"""Has SCons compile the extension module when pip or uv builds a wheel."""
+"""Has SCons compile the library and the extension module when pip or uv builds a wheel."""
 
 import subprocess
 import sys
@@ -18,5 +18,6 @@ class CompileCore(BuildHookInterface):  # type: ignore[type-arg]
             return
         subprocess.run([sys.executable, "-m", "SCons", "-Q", "module"], cwd=self.root, check=True)
         build_data["artifacts"].append(f"/src/kilnsim/_core{sysconfig.get_config_var('EXT_SUFFIX')}")
+        build_data["artifacts"].append("/src/kilnsim/libkilnsim.so")
         build_data["pure_python"] = False
         build_data["infer_tag"] = True

@@ -14,6 +14,7 @@
 
 #include "bindings/batch_source.h"
 #include "bindings/request_log.h"
+#include "device/tables.h"
 #include "sim/error.h"
 #include "workload/runner.h"
 #include "workload/synthetic.h"
@@ -164,15 +165,7 @@ void bind_device(nb::module_& module) {
                  return (flow < device.flows().size() ? device.flows()[flow] : RequestStats())
                      .report(device.is_timed());
              })
-        .def("app_reports",
-             [](const Device& device) {
-                 std::map<size_t, Report> reports;
-                 for (size_t app = 1; app < device.apps().size(); ++app) {
-                     const AppStats& stats = device.apps()[app];
-                     if (std::ranges::max(stats.count) > 0) reports[app] = stats.report(device.is_timed());
-                 }
-                 return reports;
-             })
+        .def("app_reports", &app_reports)
         .def("series",
              [](const Device& device) {
                  nb::dict table;
@@ -182,22 +175,9 @@ void bind_device(nb::module_& module) {
              })
         .def("latency_buckets",
              [](const Device& device, uint8_t operation) {
-                 const RequestStats all = device.all_flows();
-                 std::vector<std::pair<double, uint64_t>> buckets;
-                 for (const Histogram::Bucket& bucket :
-                      all[static_cast<Operation>(operation & 3)].latency.buckets()) {
-                     if (bucket.count > 0)
-                         buckets.emplace_back(ratio(bucket.sum, bucket.count), bucket.count);
-                 }
-                 return buckets;
+                 return latency_buckets(device, static_cast<Operation>(operation & 3));
              })
-        .def("erase_counts", [](const Device& device) {
-            std::map<uint32_t, uint64_t> blocks_by_erases;
-            for (BlockId block = 0; block < device.geometry().blocks; ++block) {
-                if (!device.array()[block].is_bad()) ++blocks_by_erases[device.array()[block].erases];
-            }
-            return blocks_by_erases;
-        });
+        .def("erase_counts", &erase_counts);
 }
 
 }  // namespace

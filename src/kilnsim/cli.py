@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from kilnsim.commands import calibrate, catalogue, guest, mqsim, run, trace, validate
+from kilnsim.commands import calibrate, catalogue, embed, gem5, guest, mqsim, run, serve, trace, validate
 from kilnsim.errors import InputError, RunError
 from kilnsim.version import __version__
 
@@ -24,8 +24,11 @@ app.command()(catalogue.describe)
 app.command()(calibrate.calibrate)
 app.command()(mqsim.mqsim)
 app.command()(validate.validate)
+app.command()(serve.serve)
 app.add_typer(trace.app, name="trace")
 app.add_typer(guest.app, name="guest")
+app.add_typer(gem5.app, name="gem5")
+app.add_typer(embed.app, name="embed")
 
 
 def _print_version(wanted: bool) -> None:

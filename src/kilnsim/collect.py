@@ -1,9 +1,8 @@
 """Gathers a Result from a device that has run."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
-from kilnsim import _core
 from kilnsim.batch import Op
 from kilnsim.config import DeviceConfig
 from kilnsim.result import FORMAT_VERSION, Result, Table, nested
@@ -13,8 +12,20 @@ if TYPE_CHECKING:
     from kilnsim.request_log import RequestLog
 
 
+class Measured(Protocol):
+    """A `_core.Device`, or the report of one that ran in another program (src/capi/report.cpp)."""
+
+    def config(self) -> dict[str, str]: ...
+    def report(self) -> dict[str, Any]: ...
+    def flow_report(self, flow: int) -> dict[str, Any]: ...
+    def app_reports(self) -> dict[int, dict[str, Any]]: ...
+    def series(self) -> dict[str, list[float]]: ...
+    def latency_buckets(self, operation: int) -> list[tuple[float, int]]: ...
+    def erase_counts(self) -> dict[int, int]: ...
+
+
 def collect(
-    device: _core.Device,
+    device: Measured,
     config: DeviceConfig,
     *,
     seed: int,
@@ -23,6 +34,7 @@ def collect(
     flows: Sequence[Mapping[str, Any]],
     apps: Sequence[str],
     requests: "RequestLog | None" = None,
+    more: Mapping[str, Any] | None = None,
 ) -> Result:
     """`flows` has what to say of each flow beside its figures, and `apps` the name of each app's number."""
     figures = {
@@ -37,6 +49,7 @@ def collect(
         **nested(device.report()),
         "flows": [{**flow, **nested(device.flow_report(index))} for index, flow in enumerate(flows)],
         "apps": [{"name": apps[app], **nested(report)} for app, report in device.app_reports().items()],
+        **(more or {}),
         "config": device.config(),
     }
     buckets = [(op, bucket) for op in Op for bucket in device.latency_buckets(op) if timed]

@@ -1,6 +1,8 @@
 """`kilnsim guest`: builds the ARM Linux guest, and runs it in QEMU."""
 
 import json
+import math
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,20 +20,20 @@ _RESULT_VERSION = 1
 
 
 @contextmanager
-def _progress() -> Iterator[Callable[[str], None]]:
-    """A spinner on a terminal; elsewhere a line a step, without the counts that follow a comma."""
+def show_steps() -> Iterator[Callable[[str], None]]:
+    """A spinner on a terminal; elsewhere a line a step, and one a minute with the counts that follow a comma."""
     from rich.console import Console
 
     console = Console(stderr=True, highlight=False)
-    steps: set[str] = set()
+    shown_at: dict[str, float] = {}
     with console.status("") as status:
 
         def show(text: str) -> None:
             status.update(text)
             step = text.partition(",")[0]
-            if not console.is_terminal and step not in steps:
-                steps.add(step)
-                console.print(step)
+            if not console.is_terminal and time.monotonic() > shown_at.get(step, -math.inf) + 60:
+                console.print(text if step in shown_at else step)
+                shown_at[step] = time.monotonic()
 
         yield show
 
@@ -43,7 +45,7 @@ def build(
     """Build the kernel and initramfs into the cache, and print their folder."""
     from kilnsim.guest.build import build_guest
 
-    with _progress() as progress:
+    with show_steps() as progress:
         guest = build_guest(refresh=refresh, progress=progress)
     print(guest.folder)
 
@@ -78,7 +80,7 @@ def run(
         raise InputError(f"{workload} is the workload; give the output another name")
     if reformat and not disk:
         raise InputError("--reformat is about an existing image; name one with --disk")
-    with _progress() as progress:
+    with show_steps() as progress:
         built = open_guest(guest) if guest else build_guest(progress=progress)
         result = run_in_qemu(
             built,
@@ -95,11 +97,5 @@ def run(
         about = {"format_version": _RESULT_VERSION, "host": "qemu", "kernel": built.kernel_release}
         print(json.dumps({**about, "requests": result.requests, **report.to_dict()}, indent=2))
         return
-    for line in report.output:
-        print(line)
-    for io in report.direct_io:
-        print(f"direct-io: {io.requests:,} {io.op}s, mean {io.mean_us:.1f} us")
-    width = max(len(each.name) for each in report.apps)
-    for each in report.apps:
-        print(f"{each.name:{width}}  UID {each.uid:5}  {each.elapsed_s:8.3f} s, busy {each.busy_s:.3f} s")
+    print(report)
     print(f"{result.requests:,} requests in {report.elapsed_s:.3f} s. Times are QEMU's, not an SSD's.")

@@ -85,7 +85,7 @@ def open_guest(folder: Path) -> Guest:
         guest = Guest(folder.absolute(), manifest["kernel_release"], manifest["digest"])
         if manifest["format_version"] != FORMAT_VERSION:
             raise InputError(f"the guest in {folder} is of another version of Kilnsim; build it again")
-        if _digest((guest.kernel, guest.initramfs, guest.qemu_archive)) != guest.digest:
+        if digest_of((guest.kernel, guest.initramfs, guest.qemu_archive)) != guest.digest:
             raise InputError(f"the guest in {folder} is damaged; delete it and build it again")
     except (OSError, json.JSONDecodeError, KeyError) as error:
         raise InputError(f"{folder} holds no guest ({error}); {mend}") from error
@@ -99,16 +99,16 @@ def build_guest(*, refresh: bool = False, progress: Progress = lambda step: None
         cache.mkdir(parents=True, exist_ok=True)
         with (cache / "lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
-            packages = cache / f"packages-{_digest([Path(debian.__file__)])}"
+            packages = cache / f"packages-{digest_of([Path(debian.__file__)])}"
             if refresh or not packages.exists():
                 require(BUILD_TOOLS)
                 progress("downloading Debian's arm64 packages")
-                with _replacing_folder(packages) as scratch:
+                with replacing_folder(packages) as scratch:
                     debian.download(scratch)
-            folder = cache / _digest(_recipe(), names=sorted(path.name for path in packages.iterdir()))
+            folder = cache / digest_of(_recipe(), names=sorted(path.name for path in packages.iterdir()))
             if not folder.exists():
                 require(BUILD_TOOLS)
-                with _replacing_folder(folder) as scratch:
+                with replacing_folder(folder) as scratch:
                     _assemble(packages, scratch, progress)
     except OSError as error:
         raise RunError(f"cannot build the guest in {cache}: {error}; XDG_CACHE_HOME moves it") from error
@@ -124,7 +124,7 @@ def _recipe() -> list[Path]:
     return [*sorted(_sources().glob("*/*")), *builders]
 
 
-def _digest(files: Iterable[Path], names: Iterable[str] = ()) -> str:
+def digest_of(files: Iterable[Path], names: Iterable[str] = ()) -> str:
     digest = hashlib.sha256(repr([FORMAT_VERSION, *names]).encode())
     for path in files:
         digest.update(hashlib.sha256(path.read_bytes()).digest())
@@ -132,7 +132,7 @@ def _digest(files: Iterable[Path], names: Iterable[str] = ()) -> str:
 
 
 @contextmanager
-def _replacing_folder(folder: Path) -> Iterator[Path]:
+def replacing_folder(folder: Path) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(dir=folder.parent) as parent:
         scratch = Path(parent, "new")
         scratch.mkdir()
@@ -156,7 +156,7 @@ def _assemble(packages: Path, folder: Path, progress: Progress) -> None:
     manifest = {
         "format_version": FORMAT_VERSION,
         "kernel_release": guest.kernel_release,
-        "digest": _digest((guest.kernel, guest.initramfs, guest.qemu_archive)),
+        "digest": digest_of((guest.kernel, guest.initramfs, guest.qemu_archive)),
         "packages": sorted(path.stem for path in packages.iterdir()),
     }
     (folder / "guest.json").write_text(json.dumps(manifest, indent=2) + "\n")

@@ -48,6 +48,15 @@ class GuestReport:
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
 
+    def __str__(self) -> str:
+        width = max((len(app.name) for app in self.apps), default=0)
+        direct = [f"direct-io: {io.requests:,} {io.op}s, mean {io.mean_us:.1f} us" for io in self.direct_io]
+        apps = [
+            f"{app.name:{width}}  UID {app.uid:5}  {app.elapsed_s:10.6f} s, busy {app.busy_s:.6f} s"
+            for app in self.apps
+        ]
+        return "\n".join([*self.output, *direct, *apps])
+
 
 class Console:
     """Feed it the console's bytes as they come, and stop the machine once it has `ended`."""

@@ -8,11 +8,13 @@ from kilnsim.guest.workload import GuestWorkload
 _MOUNT_OPTIONS = {"ext4": "noatime,noinit_itable", "f2fs": "noatime"}
 
 
-def job_script(workload: GuestWorkload, *, format_disk: bool = True) -> str:
+def job_script(workload: GuestWorkload, *, format_disk: bool = True, msi: bool = True) -> str:
     """Without `format_disk`, the file system that is on the device is mounted, whatever its size."""
     file_system = workload.file_system
     mounts = file_system != "none"
     steps: list[tuple[object, ...]] = [("attach", 0 if mounts and not format_disk else workload.size)]
+    if not msi:
+        steps.insert(0, ("forbid_messages",))
     if mounts:
         if format_disk:
             steps.append((f"format_{file_system}",))

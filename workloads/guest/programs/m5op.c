@@ -7,6 +7,7 @@
 #include "support.h"
 
 enum { EXIT = 0x21, RESET_STATS = 0x40, DUMP_STATS = 0x41, CHECKPOINT = 0x43, READ_FILE = 0x50 };
+enum { WORK_BEGIN = 0x5a, WORK_END = 0x5b };
 
 /* The operation's number is part of the instruction, so this cannot be a function. */
 #define M5OP(number, first, second, third)                \
@@ -42,10 +43,14 @@ int main(int argc, char** argv) {
         M5OP(RESET_STATS, 0, 0, 0);
     } else if (strcmp(operation, "dump-stats") == 0) {
         M5OP(DUMP_STATS, 0, 0, 0);
+    } else if (strcmp(operation, "work-begin") == 0) {
+        M5OP(WORK_BEGIN, 0, 0, 0);
+    } else if (strcmp(operation, "work-end") == 0) {
+        M5OP(WORK_END, 0, 0, 0);
     } else if (strcmp(operation, "exit") == 0) {
         M5OP(EXIT, 0, 0, 0);
     } else {
-        errx(2, "usage: m5op checkpoint|readfile|reset-stats|dump-stats|exit");
+        errx(2, "usage: m5op checkpoint|readfile|reset-stats|dump-stats|work-begin|work-end|exit");
     }
     return 0;
 }

@@ -6,6 +6,6 @@ fetch_job() {
     [ -s /job ] || fail "gem5 gave no job: set the system's readfile to a job script"
 }
 
-begin_measuring() { m5op reset-stats; }
-end_measuring() { m5op dump-stats; }
+begin_measuring() { m5op work-begin; }
+end_measuring() { m5op work-end; }
 stop_machine() { m5op exit; }

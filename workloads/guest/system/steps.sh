@@ -21,6 +21,16 @@ forget_ssd() {
     done
 }
 
+# Before attach: leaves the SSD's driver only its interrupt line.
+forbid_messages() {
+    echo 0 > /sys/bus/pci/drivers_autoprobe
+    echo 1 > /sys/bus/pci/rescan
+    for function in /sys/bus/pci/devices/*; do
+        echo 0 > "$function/msi_bus"
+        echo "${function##*/}" > /sys/bus/pci/drivers_probe
+    done
+}
+
 # attach BYTES: finds the SSD, and makes DISK of its first BYTES, or of all of it for 0.
 attach() {
     stage attaching

@@ -1,0 +1,44 @@
+#pragma once
+
+// The text and the files of the C interface. src/kilnsim/embed.py has the other side of each.
+
+#include <fstream>
+
+#include "bus/bus_device.h"
+
+namespace kilnsim {
+
+Settings parse_settings(std::string_view text);
+
+// `controller` is null where there is none.
+void save_snapshot(const std::string& path, Drive& drive, BusDevice* controller, std::string_view kind);
+void load_snapshot(const std::string& path, Drive& drive, BusDevice* controller, std::string_view kind);
+
+void write_report(const std::string& path, const Device& device, const Report& figures);
+
+// A file that takes the place of `path` only once it is completely written.
+class Replacement : Pinned {
+public:
+    explicit Replacement(const std::string& path);
+    ~Replacement();
+    void finish();
+
+    std::ofstream stream;
+
+private:
+    std::string path_, scratch_;
+};
+
+class TraceWriter {
+public:
+    TraceWriter(const std::string& path, Time start);
+    void add(const Request& request);
+    void finish();
+
+private:
+    std::string path_;
+    std::ofstream stream_;
+    Time start_;
+};
+
+}  // namespace kilnsim

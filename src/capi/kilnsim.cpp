@@ -1,0 +1,305 @@
+#include "capi/kilnsim.h"
+
+#include <optional>
+
+#include "capi/files.h"
+#include "nvme/controller.h"
+#include "sim/error.h"
+
+using namespace kilnsim;
+
+namespace {
+
+thread_local std::string last_error;
+
+class CallbackBus final : public Bus {
+public:
+    explicit CallbackBus(const kilnsim_bus& host) : host_(host) {}
+
+    void read_memory(uint64_t transfer, uint64_t address, std::span<std::byte> into) override {
+        host_.read_memory(host_.context, transfer, address, into.data(), into.size());
+    }
+    void write_memory(uint64_t transfer, uint64_t address, std::span<const std::byte> from) override {
+        host_.write_memory(host_.context, transfer, address, from.data(), from.size());
+    }
+    void set_interrupt_line(bool high) override { host_.set_interrupt_line(host_.context, high ? 1 : 0); }
+    void send_message(uint64_t address, uint32_t data) override {
+        host_.send_message(host_.context, address, data);
+    }
+
+private:
+    kilnsim_bus host_;
+};
+
+template <typename Pointer>
+Pointer given(Pointer pointer, const char* name) {
+    if (pointer == nullptr) refuse(name, " is a null pointer");
+    return pointer;
+}
+
+kilnsim_status guarded(const std::function<void()>& action) {
+    try {
+        action();
+        return KILNSIM_OK;
+    } catch (const InputError& error) {
+        last_error = error.what();
+        return KILNSIM_BAD_INPUT;
+    } catch (const std::bad_alloc&) {
+        last_error = "memory has run out: lower nand.blocks_per_plane or raise ftl.mapping_unit";
+    } catch (const std::exception& error) {
+        last_error = error.what();
+    }
+    return KILNSIM_FAILED;
+}
+
+BusDevice::Space space_of(uint32_t space) {
+    if (space > KILNSIM_REGISTERS)
+        refuse("the space is ", space, ": give KILNSIM_CONFIG or KILNSIM_REGISTERS");
+    return static_cast<BusDevice::Space>(space);
+}
+
+double as_number(const Figure& figure) {
+    return std::visit([](auto value) { return static_cast<double>(value); }, figure);
+}
+
+}  // namespace
+
+struct kilnsim_device : Drive {
+    using Drive::Drive;
+
+    BusDevice& attached() const {
+        if (controller == nullptr) refuse("the device has no controller: call kilnsim_attach first");
+        return *controller;
+    }
+
+    void advance_to(Time time) {
+        if (time < model.now()) return;
+        if (time > Device::end_of_time) refuse("the time is beyond 146 years: is it KILNSIM_NEVER?");
+        controller != nullptr ? controller->advance_to(time) : model.advance_to(time);
+    }
+
+    Report figures() const {
+        Report report = model.report();
+        if (controller != nullptr) controller->report(report);
+        return report;
+    }
+
+    void check_range(uint64_t offset, size_t size) const {
+        if (offset > model.capacity() || size > model.capacity() - offset)
+            refuse(size, " bytes at ", offset, " end beyond the device's ", model.capacity());
+    }
+
+    std::optional<CallbackBus> bus;
+    std::unique_ptr<BusDevice> controller;
+    std::string controller_kind;
+    std::optional<TraceWriter> trace;
+    std::string failure;
+    bool is_used = false;
+};
+
+namespace {
+
+kilnsim_status with(kilnsim_device* device, const std::function<void()>& action) {
+    const kilnsim_status status = guarded([&] {
+        if (!given(device, "the device")->failure.empty()) throw ModelError(device->failure);
+        action();
+    });
+    if (status == KILNSIM_FAILED) device->failure = last_error;
+    return status;
+}
+
+}  // namespace
+
+uint32_t kilnsim_interface_version(void) { return KILNSIM_INTERFACE_VERSION; }
+const char* kilnsim_error(void) { return last_error.c_str(); }
+
+kilnsim_status kilnsim_open(const char* settings, uint64_t seed, kilnsim_device** device) {
+    return guarded([&] {
+        *given(device, "the place for the device") = nullptr;
+        *device = new kilnsim_device(parse_settings(given(settings, "the settings' text")), seed);
+    });
+}
+
+void kilnsim_close(kilnsim_device* device) { delete device; }
+uint64_t kilnsim_capacity(const kilnsim_device* device) { return device->model.capacity(); }
+
+kilnsim_status kilnsim_precondition(kilnsim_device* device, const char* state, double fill) {
+    return with(device, [&] {
+        const std::string_view name = given(state, "the state");
+        if (name != "full" && name != "steady") refuse("the state is \"", name, "\": choose full or steady");
+        if (!(fill >= 0 && fill <= 1)) refuse("fill is ", fill, ": give a share from 0 to 1");
+        device->model.precondition({fill}, name == "steady", true, [](double) {});
+        device->is_used = true;
+    });
+}
+
+kilnsim_status kilnsim_load(kilnsim_device* device, const char* snapshot_path) {
+    return with(device, [&] {
+        if (device->is_used) refuse("only a new device can be loaded");
+        load_snapshot(given(snapshot_path, "the path"), *device, device->controller.get(),
+                      device->controller_kind);
+        device->is_used = true;
+    });
+}
+
+kilnsim_status kilnsim_start_checking(kilnsim_device* device) {
+    return with(device, [&] {
+        device->model.start_checking();
+        device->is_used = true;
+    });
+}
+
+kilnsim_status kilnsim_save(kilnsim_device* device, const char* snapshot_path) {
+    return with(device, [&] {
+        save_snapshot(given(snapshot_path, "the path"), *device, device->controller.get(),
+                      device->controller_kind);
+    });
+}
+
+uint64_t kilnsim_now(const kilnsim_device* device) { return device->model.now(); }
+
+uint64_t kilnsim_next_event(const kilnsim_device* device) {
+    const Time next = device->controller != nullptr ? device->controller->next_event_time()
+                                                    : device->model.next_event_time();
+    return std::max(next, device->model.now());
+}
+
+kilnsim_status kilnsim_advance(kilnsim_device* device, uint64_t time) {
+    return with(device, [&] { device->advance_to(time); });
+}
+
+kilnsim_status kilnsim_drain(kilnsim_device* device) {
+    return with(device, [&] {
+        device->model.drain();
+        if (device->controller != nullptr) device->advance_to(device->model.now());
+    });
+}
+
+kilnsim_status kilnsim_submit(kilnsim_device* device, const kilnsim_request* request) {
+    return with(device, [&] {
+        if (device->controller != nullptr)
+            refuse("a device with a controller takes requests only through it");
+        if (given(request, "the request")->operation > KILNSIM_FLUSH || request->kind > KILNSIM_JOURNAL ||
+            request->flags > (KILNSIM_FUA | KILNSIM_PREFLUSH) ||
+            (request->reserved[0] | request->reserved[1]) != 0)
+            refuse("the request has an unknown operation, flag or kind: start from one that is all zeros");
+        if (request->size == 0 && request->operation != KILNSIM_FLUSH) refuse("only a flush has the size 0");
+        device->submit(
+            {.operation = static_cast<Operation>(request->operation),
+             .fua = (request->flags & KILNSIM_FUA) != 0,
+             .preflush = (request->flags & KILNSIM_PREFLUSH) != 0,
+             .flow = request->queue,
+             .offset = request->offset,
+             .size = request->size,
+             .id = request->id,
+             .tags = {
+                 .app = request->app, .file = request->file, .kind = static_cast<DataKind>(request->kind)}});
+        device->is_used = true;
+    });
+}
+
+int kilnsim_take_completion(kilnsim_device* device, kilnsim_completion* completion) {
+    if (device->completions.empty() || device->controller != nullptr) return 0;
+    const Completion& oldest = device->completions.front();
+    *completion = {oldest.request.id, oldest.request.arrival, oldest.timeline.mark, oldest.failed ? 1U : 0U,
+                   0};
+    device->completions.pop_front();
+    return 1;
+}
+
+kilnsim_status kilnsim_attach(kilnsim_device* device, const char* controller, const kilnsim_bus* bus) {
+    return with(device, [&] {
+        const std::string_view kind = given(controller, "the controller's name");
+        if (kind != "nvme") refuse("the controller is \"", kind, "\": there is only nvme");
+        if (device->controller != nullptr || device->is_used)
+            refuse("attach one controller, straight after opening");
+        given(given(bus, "the bus")->read_memory, "read_memory");
+        given(bus->write_memory, "write_memory");
+        given(bus->set_interrupt_line, "set_interrupt_line");
+        given(bus->send_message, "send_message");
+        device->controller = std::make_unique<nvme::Controller>(device->bus.emplace(*bus), *device);
+        device->controller_kind = kind;
+    });
+}
+
+kilnsim_status kilnsim_bus_read(kilnsim_device* device, uint32_t space, uint64_t offset, uint32_t size,
+                                uint64_t* value) {
+    return with(device,
+                [&] { *given(value, "the value") = device->attached().read(space_of(space), offset, size); });
+}
+
+kilnsim_status kilnsim_bus_write(kilnsim_device* device, uint32_t space, uint64_t offset, uint32_t size,
+                                 uint64_t value) {
+    return with(device, [&] {
+        device->attached().write(space_of(space), offset, size, value);
+        device->is_used = true;
+    });
+}
+
+kilnsim_status kilnsim_transfer_done(kilnsim_device* device, uint64_t transfer, int succeeded) {
+    return with(device, [&] { device->attached().transfer_done(transfer, succeeded != 0); });
+}
+
+kilnsim_status kilnsim_set_paused(kilnsim_device* device, int paused) {
+    return with(device, [&] { device->attached().set_paused(paused != 0); });
+}
+
+int kilnsim_is_quiet(const kilnsim_device* device) {
+    return (device->controller != nullptr ? device->controller->is_quiet() : device->model.outstanding() == 0)
+               ? 1
+               : 0;
+}
+
+kilnsim_status kilnsim_read_contents(kilnsim_device* device, uint64_t offset, void* data, size_t size) {
+    return with(device, [&] {
+        device->check_range(offset, size);
+        device->image.read(offset, {static_cast<std::byte*>(given(data, "the data")), size});
+    });
+}
+
+kilnsim_status kilnsim_write_contents(kilnsim_device* device, uint64_t offset, const void* data,
+                                      size_t size) {
+    return with(device, [&] {
+        device->check_range(offset, size);
+        device->image.write(offset, {static_cast<const std::byte*>(given(data, "the data")), size});
+    });
+}
+
+kilnsim_status kilnsim_reset_statistics(kilnsim_device* device) {
+    return with(device, [&] {
+        if (device->controller != nullptr) device->controller->reset_statistics();
+        device->model.reset_statistics();
+    });
+}
+
+kilnsim_status kilnsim_figure(kilnsim_device* device, const char* name, double* value) {
+    return with(device, [&] {
+        const Report report = device->figures();
+        const auto found = report.find(given(name, "the name"));
+        if (found == report.end()) refuse("there is no figure ", name, ": kilnsim_each_figure lists them");
+        *given(value, "the value") = as_number(found->second);
+    });
+}
+
+kilnsim_status kilnsim_each_figure(kilnsim_device* device,
+                                   void (*visit)(void* context, const char* name, double value),
+                                   void* context) {
+    return with(device, [&] {
+        given(visit, "the function");
+        for (const auto& [name, figure] : device->figures()) visit(context, name.c_str(), as_number(figure));
+    });
+}
+
+kilnsim_status kilnsim_write_report(kilnsim_device* device, const char* path) {
+    return with(device, [&] { write_report(given(path, "the path"), device->model, device->figures()); });
+}
+
+kilnsim_status kilnsim_record(kilnsim_device* device, const char* path) {
+    return with(device, [&] {
+        device->on_submit = nullptr;
+        if (std::optional<TraceWriter> ended = std::exchange(device->trace, {})) ended->finish();
+        if (path == nullptr) return;
+        device->on_submit =
+            std::bind_front(&TraceWriter::add, &device->trace.emplace(path, device->model.now()));
+    });
+}

@@ -1,0 +1,150 @@
+/* Kilnsim's C interface: one simulated SSD inside another program. docs/embedding.md is its manual.
+ *
+ * Later versions only add to it. Times are nanoseconds on the device's clock, and places and sizes are bytes.
+ * A device is for one thread at a time; several devices share nothing. */
+
+#ifndef KILNSIM_H
+#define KILNSIM_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define KILNSIM_API __attribute__((visibility("default")))
+#define KILNSIM_INTERFACE_VERSION 1
+#define KILNSIM_NEVER UINT64_MAX
+
+/* The library suits a program if this is at least the KILNSIM_INTERFACE_VERSION that it was compiled with. */
+KILNSIM_API uint32_t kilnsim_interface_version(void);
+
+/* One of the three values below, which are the command line's exit statuses. */
+typedef int kilnsim_status;
+#define KILNSIM_OK 0
+#define KILNSIM_FAILED 1    /* the model broke a rule of its own, or was half loaded: close the device */
+#define KILNSIM_BAD_INPUT 2 /* the call was refused, and the device is as it was */
+
+/* Why this thread's last call failed, and the mend. */
+KILNSIM_API const char* kilnsim_error(void);
+
+/* ---- A device's life ---- */
+
+typedef struct kilnsim_device kilnsim_device;
+
+/* `settings` has a "key = value" on each line, as `kilnsim embed settings` prints them. */
+KILNSIM_API kilnsim_status kilnsim_open(const char* settings, uint64_t seed, kilnsim_device** device);
+KILNSIM_API void kilnsim_close(kilnsim_device* device);
+KILNSIM_API uint64_t kilnsim_capacity(const kilnsim_device* device);
+
+/* A new device is empty. It may take one of these two, and then start checking, before its first request.
+ * `state` is "full" or "steady", and `fill` the share of its addresses that hold data. */
+KILNSIM_API kilnsim_status kilnsim_precondition(kilnsim_device* device, const char* state, double fill);
+KILNSIM_API kilnsim_status kilnsim_load(kilnsim_device* device, const char* snapshot_path);
+KILNSIM_API kilnsim_status kilnsim_start_checking(kilnsim_device* device);
+
+/* Drains, and writes the model's state, the disk's contents and the controller's, which must be quiet. */
+KILNSIM_API kilnsim_status kilnsim_save(kilnsim_device* device, const char* snapshot_path);
+
+/* ---- Time, which passes only in kilnsim_advance, kilnsim_drain and kilnsim_save ---- */
+
+/* 0 on a new device; a loaded one goes on from where it was saved. */
+KILNSIM_API uint64_t kilnsim_now(const kilnsim_device* device);
+/* When the device next has something to do, or KILNSIM_NEVER. Any call that is not const may change it. */
+KILNSIM_API uint64_t kilnsim_next_event(const kilnsim_device* device);
+/* Does all that is due up to and at `time`. A time that has passed does nothing. */
+KILNSIM_API kilnsim_status kilnsim_advance(kilnsim_device* device, uint64_t time);
+/* Advances until every request is complete, the cache is flushed and the flash is at rest. */
+KILNSIM_API kilnsim_status kilnsim_drain(kilnsim_device* device);
+
+/* ---- Requests, for a host without a driver. They have times, and carry no data. ---- */
+
+#define KILNSIM_READ 0
+#define KILNSIM_WRITE 1
+#define KILNSIM_DISCARD 2
+#define KILNSIM_FLUSH 3
+
+#define KILNSIM_FUA 1      /* the write completes only once it is on flash */
+#define KILNSIM_PREFLUSH 2 /* the cache is flushed first */
+
+#define KILNSIM_DATA 0
+#define KILNSIM_METADATA 1
+#define KILNSIM_JOURNAL 2
+
+/* Fields that are not needed are 0. */
+typedef struct kilnsim_request {
+    uint64_t id; /* the caller's own */
+    uint64_t offset, size;
+    uint32_t operation, flags;
+    uint32_t queue; /* below 65536; each is a flow in the results */
+    uint32_t app;   /* below 2^20; 0 is none */
+    uint32_t file;  /* 0 is none */
+    uint32_t kind;
+    uint64_t reserved[2];
+} kilnsim_request;
+
+typedef struct kilnsim_completion {
+    uint64_t id;
+    uint64_t submitted, completed;
+    uint32_t failed; /* the device is worn out */
+    uint32_t reserved;
+} kilnsim_completion;
+
+/* The request arrives now. */
+KILNSIM_API kilnsim_status kilnsim_submit(kilnsim_device* device, const kilnsim_request* request);
+/* Takes the oldest completion and returns 1, or returns 0. */
+KILNSIM_API int kilnsim_take_completion(kilnsim_device* device, kilnsim_completion* completion);
+
+/* ---- A controller on PCI, for a host with a driver. It takes the place of kilnsim_submit. ---- */
+
+/* The callbacks may call kilnsim_transfer_done, and nothing else of the device's. */
+typedef struct kilnsim_bus {
+    void* context;
+    /* Each starts a transfer, which the host ends with kilnsim_transfer_done. `data` lasts until then. */
+    void (*read_memory)(void* context, uint64_t transfer, uint64_t address, void* data, size_t size);
+    void (*write_memory)(void* context, uint64_t transfer, uint64_t address, const void* data, size_t size);
+    void (*set_interrupt_line)(void* context, int high);
+    void (*send_message)(void* context, uint64_t address, uint32_t data); /* MSI-X: a write of 4 bytes */
+} kilnsim_bus;
+
+#define KILNSIM_CONFIG 0    /* the configuration space */
+#define KILNSIM_REGISTERS 1 /* BAR 0 */
+
+/* `controller` is "nvme". Attach it before the device is loaded or used. */
+KILNSIM_API kilnsim_status kilnsim_attach(kilnsim_device* device, const char* controller,
+                                          const kilnsim_bus* bus);
+/* Accesses of 1, 2, 4 or 8 bytes. */
+KILNSIM_API kilnsim_status kilnsim_bus_read(kilnsim_device* device, uint32_t space, uint64_t offset,
+                                            uint32_t size, uint64_t* value);
+KILNSIM_API kilnsim_status kilnsim_bus_write(kilnsim_device* device, uint32_t space, uint64_t offset,
+                                             uint32_t size, uint64_t value);
+KILNSIM_API kilnsim_status kilnsim_transfer_done(kilnsim_device* device, uint64_t transfer, int succeeded);
+/* Paused, the controller takes no new command, and so becomes quiet: no transfer or request is under way. */
+KILNSIM_API kilnsim_status kilnsim_set_paused(kilnsim_device* device, int paused);
+KILNSIM_API int kilnsim_is_quiet(const kilnsim_device* device);
+
+/* The disk's bytes as the controller serves them. These take no time, and the model does not see them. */
+KILNSIM_API kilnsim_status kilnsim_read_contents(kilnsim_device* device, uint64_t offset, void* data,
+                                                 size_t size);
+KILNSIM_API kilnsim_status kilnsim_write_contents(kilnsim_device* device, uint64_t offset, const void* data,
+                                                  size_t size);
+
+/* ---- Results, since the last reset ---- */
+
+KILNSIM_API kilnsim_status kilnsim_reset_statistics(kilnsim_device* device);
+/* By its name in result.json, such as "latency.read.mean_us". The mean of nothing is not a number. */
+KILNSIM_API kilnsim_status kilnsim_figure(kilnsim_device* device, const char* name, double* value);
+KILNSIM_API kilnsim_status kilnsim_each_figure(kilnsim_device* device,
+                                               void (*visit)(void* context, const char* name, double value),
+                                               void* context);
+/* All that `kilnsim embed result` needs to make the usual results. Drain first, to count what is cached. */
+KILNSIM_API kilnsim_status kilnsim_write_report(kilnsim_device* device, const char* path);
+/* Writes the requests from now on to a trace in the `csv` format. A null path ends that. */
+KILNSIM_API kilnsim_status kilnsim_record(kilnsim_device* device, const char* path);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

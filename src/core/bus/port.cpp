@@ -1,0 +1,73 @@
+#include "bus/port.h"
+
+#include "sim/error.h"
+
+namespace kilnsim {
+
+// Gives `nowhere` for a transfer that fails without reaching the bus.
+uint64_t Port::start_transfer(uint64_t address, size_t size, Step step) {
+    const uint64_t number = next_number_++;
+    waiting_[number] = {std::move(step), true};
+    if (pci_.is_bus_master() && address <= nowhere - size) return number;
+    transfer_done(number, false);
+    return nowhere;
+}
+
+void Port::read_memory(uint64_t address, std::span<std::byte> into, Step step) {
+    const uint64_t transfer = start_transfer(address, into.size(), std::move(step));
+    if (transfer == nowhere) return;
+    bytes_read_ += into.size();
+    bus_.read_memory(transfer, address, into);
+}
+
+void Port::write_memory(uint64_t address, std::span<const std::byte> from, Step step) {
+    const uint64_t transfer = start_transfer(address, from.size(), std::move(step));
+    if (transfer == nowhere) return;
+    bytes_written_ += from.size();
+    bus_.write_memory(transfer, address, from);
+}
+
+void Port::submit(Request request, Step step) {
+    request.id = next_number_++;
+    drive_.submit(request);
+    waiting_[request.id] = {std::move(step), false};
+}
+
+Port::Step Port::after_all(size_t count, Step step) {
+    struct Tally {
+        size_t left;
+        bool succeeded;
+        Step step;
+    };
+    return [tally = std::make_shared<Tally>(Tally{count, true, std::move(step)})](bool succeeded) {
+        tally->succeeded = tally->succeeded && succeeded;
+        if (--tally->left == 0) tally->step(tally->succeeded);
+    };
+}
+
+void Port::transfer_done(uint64_t transfer, bool succeeded) {
+    const auto found = waiting_.find(transfer);
+    if (found == waiting_.end() || !found->second.is_on_bus)
+        refuse("transfer ", transfer, " is not under way: end each one once");
+    found->second.is_on_bus = false;
+    ended_.emplace_back(transfer, succeeded);
+}
+
+bool Port::run_next_step() {
+    for (const Completion& completion : drive_.completions)
+        ended_.emplace_back(completion.request.id, !completion.failed);
+    drive_.completions.clear();
+    if (ended_.empty()) return false;
+    const auto [number, succeeded] = ended_.front();
+    ended_.pop_front();
+    const auto ended = waiting_.extract(number);
+    if (number >= first_wanted_) ended.mapped().step(succeeded);
+    return true;
+}
+
+void Port::report(Report& report) const {
+    report["bus.bytes_from_memory"] = bytes_read_;
+    report["bus.bytes_to_memory"] = bytes_written_;
+}
+
+}  // namespace kilnsim

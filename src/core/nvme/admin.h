@@ -1,0 +1,30 @@
+#pragma once
+
+#include "nvme/logs.h"
+
+namespace kilnsim::nvme {
+
+// Carries out the commands of the admin queue. They take no time beyond their transfers.
+class AdminCommands : Pinned {
+public:
+    AdminCommands(const Device& model, const Pci& pci, Port& port, Queues& queues, Features& features,
+                  Logs& logs)
+        : model_(model), pci_(pci), port_(port), queues_(queues), features_(features), logs_(logs) {}
+
+    void execute(const Command& command);
+
+private:
+    Status create_completion_queue(const Command& command);
+    Status create_submission_queue(const Command& command);
+    Status delete_completion_queue(uint32_t id);
+    void reply(const Command& command, Status status, Bytes bytes, uint64_t size);
+
+    const Device& model_;
+    const Pci& pci_;
+    Port& port_;
+    Queues& queues_;
+    Features& features_;
+    Logs& logs_;
+};
+
+}  // namespace kilnsim::nvme

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "nvme/queues.h"
+
+namespace kilnsim::nvme {
+
+// Get Features and Set Features. None is saved over a reset.
+class Features {
+public:
+    Features(const Queues& queues, Interrupts& interrupts) : queues_(queues), interrupts_(interrupts) {}
+
+    Outcome get(const Command& command) { return access(command, false); }
+    Outcome set(const Command& command) { return access(command, true); }
+
+    bool caches_writes() const { return values_.write_cache != 0; }
+    bool is_temperature_beyond_threshold() const {
+        return kelvin >= values_.temperatures[0] || kelvin <= values_.temperatures[1];
+    }
+    uint32_t warnings_to_report() const { return values_.events; }
+    uint32_t last_submission_queue() const { return bits(values_.queue_counts, 15, 0) + 1; }
+    uint32_t last_completion_queue() const { return bits(values_.queue_counts, 31, 16) + 1; }
+
+    void reset() { values_ = {}; }
+    void serialize(Archive& archive) { archive(values_); }
+
+private:
+    struct Values {
+        uint32_t arbitration = 7;  // bursts have no limit
+        uint32_t power = 0;
+        std::array<uint32_t, 2> temperatures{warning_kelvin, 0};  // over, under
+        uint32_t error_recovery = 0;
+        uint32_t write_cache = 1;
+        uint32_t queue_counts = (queue_ids - 2) << 16 | (queue_ids - 2);
+        uint32_t atomicity = 0;
+        uint32_t events = 0;
+    };
+
+    Outcome access(const Command& command, bool sets);
+    Status set_queue_counts(uint32_t wanted);
+
+    const Queues& queues_;
+    Interrupts& interrupts_;
+    Values values_;
+};
+
+}  // namespace kilnsim::nvme

@@ -1,0 +1,78 @@
+#include "nvme/identify.h"
+
+#include "bus/pci.h"
+#include "sim/error.h"
+#include "sim/random.h"
+
+namespace kilnsim::nvme {
+namespace {
+
+enum Subject : uint8_t { Namespace, Controller, ActiveNamespaces, NamespaceNames };
+
+// A locally administered EUI-64. Devices with different seeds differ, so that a host can have several.
+uint64_t namespace_name(uint64_t seed) { return scramble(seed) << 8 | 0x02; }
+
+void describe_controller(Structure& data, uint64_t seed) {
+    constexpr uint16_t dataset_management = 1 << 2, write_zeroes = 1 << 3;
+    constexpr uint8_t has_cache = 1, flushes_all_namespaces = 3 << 1;
+    data.put<uint16_t>(0, Pci::vendor);                                  // VID
+    data.put<uint16_t>(2, Pci::vendor);                                  // SSVID
+    data.put_text(4, 20, concat(seed));                                  // SN
+    data.put_text(24, 40, "Kilnsim");                                    // MN
+    data.put_text(64, 8, firmware_revision);                             // FR
+    data.put<uint8_t>(77, std::countr_zero(max_transfer / page_bytes));  // MDTS
+    data.put<uint32_t>(80, version);                                     // VER
+    data.put<uint8_t>(111, 1);                                           // CNTRLTYPE: I/O
+    data.put<uint8_t>(258, 3);                                           // ACL
+    data.put<uint8_t>(259, max_event_requests - 1);                      // AERL
+    data.put<uint8_t>(260, 1 << 1 | 1);                                  // FRMW: one slot, read-only
+    data.put<uint8_t>(261, 1 << 2 | 1);                                  // LPA: offsets; health by namespace
+    data.put<uint8_t>(262, error_log_entries - 1);                       // ELPE
+    data.put<uint16_t>(266, warning_kelvin);                             // WCTEMP
+    data.put<uint16_t>(268, critical_kelvin);                            // CCTEMP
+    data.put<uint8_t>(512, 0x66);                                        // SQES
+    data.put<uint8_t>(513, 0x44);                                        // CQES
+    data.put<uint32_t>(516, 1);                                          // NN
+    data.put<uint16_t>(520, dataset_management | write_zeroes);          // ONCS
+    data.put<uint8_t>(525, has_cache | flushes_all_namespaces);          // VWC
+    const std::string name = concat("nqn.2014-08.org.nvmexpress:uuid:4b696c6e-7369-4d00-8000-", std::hex,
+                                    scramble(seed) >> 17 | uint64_t{1} << 47);
+    data.put_text(768, name.size(), name);  // SUBNQN
+}
+
+void describe_namespace(Structure& data, uint64_t capacity, uint64_t seed) {
+    constexpr uint8_t reads_zeros = 1, zeroing_deallocates = 1 << 3;
+    for (const size_t field : {0, 8, 16})
+        data.put<uint64_t>(field, capacity / block_bytes);     // NSZE, NCAP, NUSE
+    data.put<uint8_t>(33, reads_zeros | zeroing_deallocates);  // DLFEAT
+    data.put<uint64_t>(48, capacity);                          // NVMCAP
+    data.put<uint64_t>(120, namespace_name(seed));             // EUI64
+    data.put<uint8_t>(130, std::countr_zero(block_bytes));     // LBADS of format 0
+}
+
+}  // namespace
+
+Status identify(const Command& command, uint64_t capacity, uint64_t seed, Structure& data) {
+    switch (bits(command.dword10, 7, 0)) {
+        case Namespace:
+            if (command.namespace_id != the_namespace) return Status::InvalidNamespace;
+            describe_namespace(data, capacity, seed);
+            return Status::Success;
+        case Controller:
+            describe_controller(data, seed);
+            return Status::Success;
+        case ActiveNamespaces:
+            if (command.namespace_id >= all_namespaces - 1) return Status::InvalidNamespace;
+            if (command.namespace_id < the_namespace) data.put<uint32_t>(0, the_namespace);
+            return Status::Success;
+        case NamespaceNames:
+            if (command.namespace_id != the_namespace) return Status::InvalidNamespace;
+            data.put<uint16_t>(0, 8 << 8 | 1);  // an EUI-64, of 8 bytes
+            data.put<uint64_t>(4, namespace_name(seed));
+            return Status::Success;
+        default:
+            return Status::InvalidField;
+    }
+}
+
+}  // namespace kilnsim::nvme

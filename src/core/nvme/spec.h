@@ -1,0 +1,98 @@
+#pragma once
+
+// The layouts and numbers of NVM Express 1.4, and this controller's limits.
+
+#include <array>
+#include <bit>
+#include <cstring>
+#include <string_view>
+#include <vector>
+
+#include "sim/types.h"
+
+namespace kilnsim::nvme {
+
+static_assert(std::endian::native == std::endian::little, "entries are copied as they lie in memory");
+
+inline constexpr uint32_t version = 0x10400;
+inline constexpr uint64_t page_bytes = 4096, block_bytes = 512;
+inline constexpr uint64_t max_transfer = uint64_t{1} << 20;
+inline constexpr uint32_t queue_ids = 64;  // the admin queue is 0
+inline constexpr uint32_t max_queue_entries = 4096;
+inline constexpr uint32_t the_namespace = 1, all_namespaces = 0xffffffff;
+inline constexpr uint32_t max_event_requests = 4, error_log_entries = 16;
+inline constexpr uint16_t kelvin = 303, warning_kelvin = 343, critical_kelvin = 358;  // heat is not modelled
+
+// The status code type, and the code.
+enum class Status : uint16_t {
+    Success = 0x000,
+    InvalidOpcode = 0x001,
+    InvalidField = 0x002,
+    DataTransferError = 0x004,
+    InvalidNamespace = 0x00b,
+    CommandSequenceError = 0x00c,
+    PrpOffsetInvalid = 0x013,
+    LbaOutOfRange = 0x080,
+    CompletionQueueInvalid = 0x100,
+    InvalidQueueIdentifier = 0x101,
+    InvalidQueueSize = 0x102,
+    EventRequestLimitExceeded = 0x105,
+    InvalidInterruptVector = 0x108,
+    InvalidLogPage = 0x109,
+    InvalidQueueDeletion = 0x10c,
+    FeatureNotSaveable = 0x10d,
+    FeatureNotNamespaceSpecific = 0x10f,
+    WriteFault = 0x280,
+};
+
+struct Outcome {
+    Status status = Status::Success;
+    uint32_t result = 0;
+};
+
+struct SubmissionEntry {
+    uint8_t opcode, flags;
+    uint16_t id;
+    uint32_t namespace_id;
+    uint32_t tag, dword3;
+    uint64_t metadata, prp1, prp2;
+    uint32_t dword10, dword11, dword12, dword13, dword14, dword15;
+};
+
+struct CompletionEntry {
+    uint32_t result, reserved;
+    uint16_t queue_head, queue, id, status_and_phase;
+};
+
+static_assert(sizeof(SubmissionEntry) == 64 && sizeof(CompletionEntry) == 16);
+
+struct Command : SubmissionEntry {
+    uint16_t queue;
+};
+
+constexpr uint32_t bits(uint64_t value, int high, int low) {
+    return static_cast<uint32_t>(value >> low & ((uint64_t{2} << (high - low)) - 1));
+}
+constexpr bool bit(uint64_t value, int place) { return bits(value, place, place) != 0; }
+
+using Bytes = std::vector<std::byte>;
+
+// A data structure that is filled in by the offsets of the specification.
+struct Structure {
+    explicit Structure(size_t size) : bytes(size) {}
+
+    template <typename Number>
+    void put(size_t offset, std::type_identity_t<Number> value) {
+        std::memcpy(&bytes[offset], &value, sizeof value);
+    }
+    void put_text(size_t offset, size_t size, std::string_view text) {
+        std::memset(&bytes[offset], ' ', size);
+        std::memcpy(&bytes[offset], text.data(), text.size());
+    }
+
+    Bytes bytes;
+};
+
+inline constexpr std::string_view firmware_revision = "1";
+
+}  // namespace kilnsim::nvme

@@ -1,0 +1,1 @@
+"""The device as a block device over NBD."""

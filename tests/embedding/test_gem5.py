@@ -1,0 +1,159 @@
+"""The guest on the device in a real gem5, which KILNSIM_GEM5 names. docs/gem5.md has what these print."""
+
+import json
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from kilnsim.files import bundled
+from kilnsim.gem5.installation import find_gem5
+
+pytestmark = pytest.mark.skipif("KILNSIM_GEM5" not in os.environ, reason="KILNSIM_GEM5 names no gem5")
+CPU_MODELS = ("atomic", "timing", "o3")
+TINY = (bundled("workloads") / "guest" / "tiny.toml").read_text()
+APPS = ["messaging", "browser", "camera", "install"]
+
+
+def shell_job(lines, file_system="none", **more):
+    top = {"file_system": file_system, "size": "64MiB", **more}
+    keys = "".join(f"{key} = {json.dumps(value)}\n" for key, value in top.items())
+    return f"{keys}[[app]]\nshell = {json.dumps(lines)}\n"
+
+
+@pytest.fixture
+def attempt(command, tmp_path):
+    def run(device, workload, *options):
+        (tmp_path / "work.toml").write_text(workload)
+        return command("gem5", "run", device, "work.toml", "--verify", "--json", *options)
+
+    return run
+
+
+@pytest.fixture
+def run(attempt):
+    def succeed(*arguments):
+        done = attempt(*arguments)
+        assert done.returncode == 0, done.stderr
+        result = json.loads(done.stdout)
+        assert result["verify"] == {"reads_checked": result["host"]["reads"], "mismatches": 0}
+        assert result["nvme"]["failed_commands"] == 0
+        return result
+
+    return succeed
+
+
+def statistic(folder, name):
+    return float(
+        re.search(rf"^{re.escape(name)} +(\S+)", (folder / "stats.txt").read_text(), re.MULTILINE)[1]
+    )
+
+
+@pytest.mark.parametrize(("file_system", "cpu"), [*(("f2fs", cpu) for cpu in CPU_MODELS), ("ext4", "timing")])
+def test_apps_reach_the_device_under_their_names(run, command, tmp_path, file_system, cpu):
+    workload = TINY.replace("f2fs", file_system)
+    result = run("phone-ufs", workload, "--cpu", cpu, "--out", "out", "--trace", "trace.csv")
+    print(file_system, cpu, result["guest"], result["host"], result["write_amplification"])
+    assert [app["name"] for app in result["apps"]] == [app["name"] for app in result["guest"]["apps"]] == APPS
+    written = {app["name"]: app["bytes_written"] for app in result["apps"]}
+    assert written["camera"] >= 256 << 10 and written["install"] >= 2 * (128 << 10)
+    assert result["simulated_s"] > 0 and 0 < result["guest"]["elapsed_s"] < 1
+
+    for name in ("host.writes", "nand.programs", "nvme.io_commands", "verify.reads_checked"):
+        part, figure = name.split(".")
+        assert statistic(tmp_path / "out/gem5", f"system.ssd.{name}") == result[part][figure] > 0
+    trace = json.loads(command("trace", "info", "trace.csv", "--json").stdout)
+    assert trace["bytes_written"] == result["host"]["bytes_written"]
+
+
+@pytest.mark.parametrize("cpu", CPU_MODELS)
+def test_a_direct_read_follows_the_flash_read_time_one_for_one(run, cpu):
+    def mean_us(flash_us):
+        options = ("--cpu", cpu, "--precondition=full", f"--set=nand.read_latency={flash_us}us")
+        result = run("ideal", shell_job("direct-io read $DISK --count 100"), *options)
+        assert result["latency"]["read"]["mean_us"] == flash_us
+        return result["guest"]["direct_io"][0]["mean_us"]
+
+    quick, slow = mean_us(100), mean_us(500)
+    print(cpu, quick, slow)
+    assert quick > 100
+    assert slow - quick == pytest.approx(400, rel=0.05)
+
+
+@pytest.mark.parametrize(("cpu", "interrupts"), [("timing", "msix"), ("timing", "intx"), ("o3", "msix")])
+def test_two_cores_keep_deep_queues_full(run, cpu, interrupts):
+    job = shell_job("direct-io read $DISK --jobs 2 --depth 64 --count 400")
+    options = (
+        "--cpu",
+        cpu,
+        "--interrupts",
+        interrupts,
+        "--precondition=full",
+        "--set=nand.read_latency=200us",
+    )
+    result = run("ideal", job, *options)
+    [io] = result["guest"]["direct_io"]
+    print(
+        cpu,
+        interrupts,
+        io,
+        result["nvme"],
+        result["bus"],
+        [flow["host"]["reads"] for flow in result["flows"]],
+    )
+    assert (result["host"]["reads"], result["nvme"]["most_outstanding"]) == (800, 128)
+    assert io["elapsed_s"] == pytest.approx(800 * 200e-6, rel=0.05)  # the one die never rests
+    uses_messages = interrupts == "msix"
+    assert (
+        (result["bus"]["message_interrupts"] > 0) == uses_messages != (result["bus"]["line_interrupts"] > 0)
+    )
+    assert sum(flow["host"]["reads"] > 0 for flow in result["flows"]) == (2 if uses_messages else 1)
+
+
+def test_a_file_written_before_a_checkpoint_is_intact_after_it(run, attempt):
+    before = "pattern write old 1MiB 7; chmod 644 old; sync; m5op checkpoint"
+    job = shell_job("pattern check /data/old 1MiB 7", "f2fs", before=before)
+    straight = run("ideal", job, "--cpu=atomic", "--out=first")
+    restored = run("ideal", job, "--cpu=timing", "--restore=first/gem5/checkpoint-1")
+    # An FTL that had forgotten the file would answer without reading flash.
+    assert restored["nand"]["reads"] == straight["nand"]["reads"] >= 256
+    other = attempt("ideal", job, "--restore=first/gem5/checkpoint-1", "--set=nand.blocks_per_plane=512")
+    assert "saved with nand.blocks_per_plane = 1024" in other.stderr
+
+
+def test_a_checkpoint_among_deep_queues_loses_no_request(run):
+    reads = "direct-io read $DISK --jobs 2 --depth 32 --count 150"
+    job = shell_job(f"{reads} & usleep 30000; m5op checkpoint; wait $!")
+    options = ("--set=nand.read_latency=300us",)
+    straight = run("ideal", job, *options, "--precondition=full", "--out=first")
+    restored = run("ideal", job, *options, "--restore=first/gem5/checkpoint-1")
+    assert straight["host"]["reads"] == restored["guest"]["direct_io"][0]["requests"] == 300
+    assert 0 < restored["host"]["reads"] < 300
+
+
+@pytest.mark.parametrize(
+    ("lines", "words"),
+    [
+        ("echo c > /proc/sysrq-trigger", "kernel panicked: sysrq"),
+        ("sleep 1000", "the guest hangs"),
+        ("false", "'before' lines failed"),
+    ],
+)
+def test_a_guest_that_fails_says_why(attempt, lines, words):
+    failed = attempt("ideal", shell_job("true", before=lines), "--cpu=atomic", "--patience=0.5")
+    print(failed.stderr)
+    assert (failed.returncode, words in failed.stderr) == (1, True)
+
+
+def test_a_script_of_ones_own(command, tmp_path):
+    assert command("gem5", "export", "tiny", "files").returncode == 0
+    (tmp_path / "files/settings").write_text(command("embed", "settings", "phone-ufs").stdout)
+    gem5, plugin = find_gem5(Path(os.environ["KILNSIM_GEM5"])), command("gem5", "build").stdout.strip()
+    script = bundled("examples") / "gem5_system.py"
+    subprocess.run([gem5.binary, "--listener-mode=off", script, plugin, "files"], cwd=tmp_path, check=True)
+    assert "@kilnsim done" in (tmp_path / "m5out/system.terminal").read_text()
+    result = json.loads(command("embed", "result", "m5out/report.json", "--json").stdout)
+    assert [app["name"] for app in result["apps"]] == ["10001", "10002", "10003", "10004"]
+    assert statistic(tmp_path / "m5out", "system.ssd.host.writes") == result["host"]["writes"] > 0

@@ -1,0 +1,78 @@
+"""What is said of a gem5 that is missing or fails, with a shell script in its place."""
+
+import pytest
+
+from kilnsim.errors import InputError, KilnsimWarning, RunError
+from kilnsim.gem5.installation import find_gem5
+from kilnsim.gem5.plugin import build_plugin
+from kilnsim.gem5.process import Limits, simulate
+from kilnsim.guest.console import Console
+
+
+def stand_in(folder, script="", version="24.0.0.1", build="ARM"):
+    files = {"src/base/version.cc": f'const char *gem5Version = "{version}";'}
+    if build:
+        files[f"build/{build}/gem5.opt"] = f'#!/bin/sh\ncd "${{1#--outdir=}}"\n{script}\n'
+        files[f"build/{build}/params/{build.title()}System.hh"] = ""
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+        (folder / name).chmod(0o755)
+    return folder
+
+
+@pytest.mark.parametrize("place", ["", "build/ARM", "build/ARM/gem5.opt"])
+def test_it_is_found_by_its_folder_or_its_binary(tmp_path, place):
+    gem5 = find_gem5(stand_in(tmp_path) / place)
+    assert (gem5.binary, gem5.version) == (tmp_path / "build/ARM/gem5.opt", "24.0.0.1")
+
+
+@pytest.mark.parametrize(
+    ("state", "words"),
+    [
+        ({"build": None}, "is not built: build its build/ARM/gem5.opt"),
+        ({"build": "X86"}, "is not built for ARM"),
+        ({"version": "21.2.1.1"}, "too old.*use gem5 24.0"),
+    ],
+)
+def test_an_unfit_gem5_is_refused(tmp_path, state, words):
+    with pytest.raises(InputError, match=words):
+        find_gem5(stand_in(tmp_path, **state))
+
+
+def test_an_untried_version_is_warned_of_and_named_if_it_does_not_compile(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    with pytest.warns(KilnsimWarning, match="run only in gem5 24.0"):
+        gem5 = find_gem5(stand_in(tmp_path, version="25.1.0.0"))
+    with pytest.raises(RunError, match=r"does not compile for gem5 25\.1.* needs gem5 24\.0"):
+        build_plugin(gem5)
+
+
+@pytest.mark.parametrize(
+    ("script", "words"),
+    [
+        ("echo '[ 1.0] Kernel panic - not syncing: oh' >> system.terminal; exec sleep 60", "panicked: oh"),
+        ("exit 3", "hangs.*--patience"),
+        ("exec sleep 60", "had not finished.*--timeout"),
+        ("echo 'x.cc:1: warn: noise'; echo 'fatal: no memory'; exit 1", "status 1:\n  fatal: no memory"),
+    ],
+)
+def test_a_run_that_goes_wrong_says_why(tmp_path, script, words):
+    limits = Limits(timeout_s=0 if "timeout" in words else 30)
+    with pytest.raises(RunError, match=words):
+        simulate(find_gem5(stand_in(tmp_path, script)), {}, tmp_path, Console(), limits, lambda step: None)
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        (["--gem5", "nowhere"], "is not gem5"),
+        (["--cpu", "minor"], "choose atomic, timing, o3"),
+        (["--set", "nand.blocks_per_plane=64"], "lower it"),
+        (["--restore", "."], "no checkpoint of ours"),
+        (["--restore", ".", "--precondition", "full"], "leave out --precondition"),
+    ],
+)
+def test_bad_options_are_refused_before_the_boot(command, tmp_path, options, words):
+    refused = command("gem5", "run", "ideal", "tiny", "--gem5", stand_in(tmp_path / "gem5"), *options)
+    assert (refused.returncode, words in refused.stderr) == (2, True), refused.stderr

@@ -1,0 +1,158 @@
+"""`kilnsim serve` on a socket of the test's own, with fio and qemu-img as its clients."""
+
+import json
+import random
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+import kilnsim
+
+pytestmark = pytest.mark.skipif(
+    not all(map(shutil.which, ("nbdkit", "fio", "qemu-img"))), reason="needs .ci/packages-nbd.txt"
+)
+MIB = 1 << 20
+
+
+class Server:
+    def __init__(self, folder):
+        self.folder = folder
+        self.socket = folder / "ssd"
+        self.uri = f"nbd+unix:///?socket={self.socket}"
+        self.result = None
+
+    @contextmanager
+    def running(self, *options, end=signal.SIGTERM):
+        line = [sys.executable, "-m", "kilnsim", "serve", "ideal", "--socket", "ssd", "--json", *options]
+        with subprocess.Popen(
+            line, cwd=self.folder, stdout=subprocess.PIPE, stderr=subprocess.PIPE
+        ) as process:
+            try:
+                assert process.stderr.readline().decode() == f"serving {self.uri}\n"
+                yield
+            finally:
+                process.send_signal(end)
+                output, complaint = process.communicate(timeout=60)
+        assert process.returncode == 0, complaint
+        assert not self.socket.exists()
+        self.result = json.loads(output)
+
+    def call(self, *line):
+        return subprocess.run(line, cwd=self.folder, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+    def fio(self, *options):
+        common = (
+            "--name=test",
+            "--ioengine=nbd",
+            f"--uri={self.uri}",
+            "--output-format=json",
+            "--output=fio.json",
+        )
+        self.call("fio", *common, *options)
+        return json.loads((self.folder / "fio.json").read_text())["jobs"][0]
+
+    def io(self, *commands):
+        printed = self.call(
+            "qemu-io", "-f", "raw", "-t", "writeback", *(f"-c{each}" for each in commands), self.uri
+        )
+        assert "fail" not in printed
+
+
+@pytest.fixture
+def server():
+    with tempfile.TemporaryDirectory() as folder:  # pytest's own paths are too long for a socket
+        yield Server(Path(folder).resolve())
+
+
+def test_fio_verifies_its_data_through_cleaning_and_the_trace_replays_to_the_same_figures(server):
+    small = {"nand.blocks_per_plane": 64}
+    with server.running(
+        "--set=nand.blocks_per_plane=64", "--precondition=full", "--verify", "--trace=t.csv.gz", "--out=o"
+    ):
+        job = server.fio(
+            "--rw=randwrite", "--bsrange=512-32k", "--size=8m", "--iodepth=16", "--verify=crc32c"
+        )
+    result = server.result
+    assert job["read"]["io_bytes"] == job["write"]["io_bytes"] == result["host"]["bytes_written"] >= 7 * MIB
+    assert result["verify"] == {"reads_checked": job["read"]["total_ios"], "mismatches": 0}
+    assert result["nand"]["erases"] > 0
+    assert kilnsim.Result.load(server.folder / "o").to_dict() == result
+    replayed = kilnsim.run("ideal", server.folder / "t.csv.gz", overrides=small)
+    assert (replayed["latency"], replayed["nand"]["programs"]) == (
+        result["latency"],
+        result["nand"]["programs"],
+    )
+
+
+def test_contents_and_the_devices_state_outlive_the_server(server):
+    (server.folder / "source").write_bytes(random.Random(1).randbytes(MIB) + bytes(MIB))
+    with server.running("--image=disk", "--save-state=state", end=signal.SIGINT):
+        size = json.loads(server.call("qemu-img", "info", "--output=json", server.uri))["virtual-size"]
+        server.call("qemu-img", "convert", "-n", "-f", "raw", "-O", "raw", "source", server.uri)
+    assert size == server.result["capacity_bytes"] == (server.folder / "disk").stat().st_size
+    assert (server.folder / "disk").stat().st_blocks * 512 < 2 * MIB
+
+    with server.running("--image=disk", "--load-state=state"):
+        server.call("qemu-img", "dd", "-f", "raw", "bs=64k", "count=32", f"if={server.uri}", "of=copy")
+    assert (server.folder / "copy").read_bytes() == (server.folder / "source").read_bytes()
+    assert server.result["nand"]["reads"] == MIB // 4096
+
+    with server.running("--image=disk"):
+        server.io("read 100M 4k")
+    assert (server.result["workload"]["precondition"], server.result["nand"]["reads"]) == ("full", 1)
+
+
+def test_flush_fua_trim_and_zero_reach_the_model(server):
+    with server.running("--set=cache.size=1MiB", "--trace=trace.csv"):
+        changes = ("write -P7 0 16k", "flush", "write -f -P7 16k 4k", "discard 4k 4k", "write -z 8k 4k")
+        server.io(*changes, "read -P7 0 4k", "read -P0 4k 8k", "read -P7 12k 8k")
+    host = server.result["host"]
+    assert (host["bytes_written"], host["bytes_discarded"]) == (24 << 10, 4096)
+    assert server.result["latency"]["flush"]["max_us"] == 4 * 200
+    assert server.result["latency"]["write"]["max_us"] == 200
+
+
+def test_paced_requests_take_the_models_time_and_queue_in_it(server):
+    with server.running("--pace", "--precondition=full", "--set=nand.read_latency=20ms"):
+        job = server.fio("--rw=randread", "--iodepth=4", "--io_size=64k", "--size=1m")
+    assert job["read"]["clat_ns"]["min"] > 19e6
+    assert job["read"]["runtime"] >= 16 * 20 - 1
+    assert server.result["latency"]["read"]["max_us"] > 40_000
+
+
+def test_it_ends_with_a_client_still_there_and_keeps_others_from_its_files(server, command):
+    with socket.socket(socket.AF_UNIX) as client, server.running("--image=disk"):
+        client.connect(str(server.socket))
+        assert client.recv(8) == b"NBDMAGIC"
+        assert server.socket.stat().st_mode & 0o022 == 0  # connecting takes leave to write
+        second = command(
+            "serve", "ideal", "--socket", server.folder / "other", "--image", server.folder / "disk"
+        )
+        assert (second.returncode, "another server has" in second.stderr) == (2, True)
+    assert server.result["host"]["reads"] == 0
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        (["--socket", "taken"], "exists"),
+        (["--socket", "s" * 110], "too long"),
+        (["--image", "disk.qcow2"], "raw image"),
+        (["--image", "taken"], "choose a larger device"),
+        (["--image", "x.csv", "--trace", "x.csv"], "two purposes"),
+    ],
+)
+def test_bad_options_are_refused_and_lose_nothing(server, options, words):
+    with (server.folder / "taken").open("wb") as taken:
+        taken.truncate(1 << 30)
+    line = [sys.executable, "-m", "kilnsim", "serve", "ideal", "--socket", "ssd", *options]
+    refused = subprocess.run(line, cwd=server.folder, capture_output=True, text=True, timeout=60)
+    assert (refused.returncode, words in refused.stderr) == (2, True), refused.stderr
+    assert [(path.name, path.stat().st_size) for path in server.folder.iterdir()] == [("taken", 1 << 30)]
