@@ -101,13 +101,6 @@ def device_in_snapshot(config: DeviceConfig, path: Path) -> _core.Device:
     return device
 
 
-def refuse_shared_paths(outputs: list[Path]) -> None:
-    places = [path.resolve() for path in outputs]
-    for path, place in zip(outputs, places, strict=True):
-        if places.count(place) > 1:
-            raise InputError(f"{path} is named for two purposes: give each a file of its own")
-
-
 class _Reported:
     """A device's report file, which answers as the device would."""
 

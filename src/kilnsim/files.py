@@ -30,6 +30,13 @@ def replacing(path: Path) -> Iterator[Path]:
             scratch.unlink()
 
 
+def refuse_shared_paths(outputs: list[Path]) -> None:
+    places = [path.resolve() for path in outputs]
+    for path, place in zip(outputs, places, strict=True):
+        if places.count(place) > 1:
+            raise InputError(f"{path} is named for two purposes: give each a file of its own")
+
+
 def prepare_outputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
     """Makes the outputs' folders, and refuses before any work is done what could not be written afterwards."""
     sources = [source for source in inputs if source.exists()]

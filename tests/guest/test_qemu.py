@@ -86,7 +86,7 @@ def test_direct_io_sends_exactly_what_it_is_asked_to(guest, workload_of, tmp_pat
     # Little's law: at most 3 x 16 requests were under way at once, and at least one.
     reads = run.report.direct_io[0]
     assert 1 < reads.requests * reads.mean_us / 1e6 / reads.elapsed_s <= 48
-    assert run.report.output[1] == "/dev/tagged: 1048576 bytes intact"
+    assert run.report.output.count("/dev/tagged: 1048576 bytes intact") == 1
     assert run.report.output.count("refused") == 2
     trace = pl.read_csv(tmp_path / "t.csv")
     read = trace.filter(op="read", app="reader", kind="data", size=16384)

@@ -9,7 +9,7 @@ from typing import Any
 from kilnsim import embed
 from kilnsim.config import DeviceConfig
 from kilnsim.errors import InputError, warn
-from kilnsim.files import prepare_outputs
+from kilnsim.files import prepare_outputs, refuse_shared_paths
 from kilnsim.gem5.boot import Board, booted
 from kilnsim.gem5.installation import Gem5
 from kilnsim.gem5.plugin import build_plugin
@@ -156,7 +156,7 @@ def _prepare_outputs(out: Path | None, trace: Path | None, restore: Path | None,
         *([trace] if trace else []),
         *([*result_files(out), out / "gem5" / "stats.txt"] if out else []),
     ]
-    embed.refuse_shared_paths(outputs)
+    refuse_shared_paths(outputs)
     prepare_outputs(outputs, inputs)
 
 

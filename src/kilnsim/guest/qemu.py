@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from kilnsim.errors import InputError, RunError, warn
+from kilnsim.files import refuse_shared_paths
 from kilnsim.guest import cpio
 from kilnsim.guest.build import Guest, Progress
 from kilnsim.guest.capture import RECORD, write_trace
@@ -84,9 +85,8 @@ def _check_outputs(disk: Path | None, trace: Path | None, console_log: Path | No
     if trace:
         writer_for(trace)
     paths = [path.resolve() for path in (disk, trace, console_log) if path]
+    refuse_shared_paths(paths)
     for path in paths:
-        if paths.count(path) > 1:
-            raise InputError(f"{path} is named for two purposes; give each a file of its own")
         writable = os.access(path if path.exists() else path.parent, os.W_OK)
         if path.is_dir() or not path.parent.is_dir() or not writable:
             raise InputError(f"cannot write {path}; name a file in a folder that exists and is writable")

@@ -13,7 +13,7 @@ from pathlib import Path
 from kilnsim import embed
 from kilnsim.config import DeviceConfig
 from kilnsim.errors import RunError
-from kilnsim.files import bundled, prepare_outputs
+from kilnsim.files import bundled, prepare_outputs, refuse_shared_paths
 from kilnsim.guest.tools import call, require
 from kilnsim.progress import progress_bar
 from kilnsim.result import Result, result_files
@@ -46,7 +46,7 @@ def serve(
     if trace:
         writer_for(trace)
     outputs = [*filter(None, (image, trace, save_state, socket_path)), *(result_files(out) if out else [])]
-    embed.refuse_shared_paths(outputs)
+    refuse_shared_paths(outputs)
     prepare_outputs(outputs, [*config.files, *start.files])
     if image and image.exists() and image.stat().st_size and not (start.state or start.precondition):
         start = replace(start, precondition="full")  # or reads of its data would reach no flash
