@@ -1,6 +1,7 @@
 """Kilnsim's speed and memory against MQSim's, on the same files. Usage: against_mqsim.py MQSIM [TRACE_FOLDER]
 
 The folder holds MQSim's two sample traces, and is `traces` beside the program unless it is given. Linux only.
+Each time is the least of three runs, for both programs.
 """
 
 import compileall
@@ -12,6 +13,7 @@ import tempfile
 import time
 import warnings
 from dataclasses import dataclass
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +26,8 @@ from kilnsim.mqsim.samples import write_inputs
 
 ROUNDS = 3
 ARGUMENTS = ["-i", "ssdconfig.xml", "-w", "workload.xml"]
+KILNSIM = [sys.executable, "-W", "ignore", "-m", "kilnsim", "mqsim", *ARGUMENTS]
+CPU_TIME = attrgetter("cpu_s")
 COUNT, DEPTH = "Total_Requests_To_Generate", "Average_No_of_Reqs_in_Queue"
 IDEAL_TABLE = {"Ideal_Mapping_Table": "true"}
 FOUR_KIB = {"Average_Request_Size": 8, "Address_Alignment_Unit": 8}
@@ -116,10 +120,10 @@ def main(arguments: list[str]) -> int:
         for case, folder in zip(chosen, folders, strict=True):
             folder.mkdir()
             write_inputs(folder, case.device, [case.flow])
-            theirs.append(time_mqsim(program, folder))
-            ours.append(
-                usage_of([sys.executable, "-W", "ignore", "-m", "kilnsim", "mqsim", *ARGUMENTS], folder)
-            )
+            rounds = [(time_mqsim(program, folder), usage_of(KILNSIM, folder)) for _ in range(ROUNDS)]
+            least_whole = min((other.whole for other, _ in rounds), key=CPU_TIME)
+            theirs.append(Timing(least_whole, min(other.after_set_up_s for other, _ in rounds)))
+            ours.append(min((own for _, own in rounds), key=CPU_TIME))
         runs = list(map(time_after_set_up, chosen, folders))
 
     print(

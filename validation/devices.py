@@ -1,7 +1,8 @@
 """The presets `nvme-tlc` and `nexus5-emmc` against measurements of the real drives.
 
 Rows marked "held out" come from a fit that did not have that job or trace. Each fit starts afresh from round
-numbers, and observes only its own data. Rows marked "preset" are plain runs of the preset, which was fitted to all the data.
+numbers, and observes only its own data. Rows marked "preset" are plain runs of the preset, which was fitted to
+all the data.
 """
 
 import warnings
@@ -14,6 +15,7 @@ import polars as pl
 
 import kilnsim
 from kilnsim.calibrate import Calibration, calibrate
+from kilnsim.calibrate.fio_jobs import SimulatedJob
 from kilnsim.calibrate.fio_results import Job, read_jobs
 from kilnsim.files import bundled
 from kilnsim.traces.trace import read_trace
@@ -85,9 +87,9 @@ def markdown(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(cells)} |" for cells in [heading, ["---"] * len(heading), *rows])
 
 
-def note_inputs(study: Study, fit: Calibration) -> None:
+def note_inputs(study: Study, fit: Calibration, observed: Sequence[str] = ()) -> None:
     preset = kilnsim.config.configure(fit.base).settings
-    values = {change.key: change.how for change in fit.changes}
+    values = {change.key: change.how for change in fit.changes} | dict.fromkeys(observed, "observed")
     rows = [[f"`{key}`", fit.device[key], preset.get(key, "-"), how] for key, how in values.items()]
     study.notes += [
         f"Inputs of `{fit.base}`, from the fit to all the data:",
@@ -104,10 +106,10 @@ def preset_iops(job: Job) -> float:
 
 def nvme(study: Study) -> None:
     fit = calibrate("nvme-tlc", NVME_MEASUREMENTS, NVME_START)
-    jobs = {job.iops: job for job in read_jobs(NVME_MEASUREMENTS)}
+    jobs = {SimulatedJob(job).name: job for job in read_jobs(NVME_MEASUREMENTS)}
     for case in fit.cases:
         assert case.held_out is not None
-        job = jobs[case.measured]
+        job = jobs[case.name]
         scale, unit, share = (1.0, "IOPS", 0.1) if job.read_fraction else (job.size / 1e6, "MB/s", 0.05)
         values = round(case.measured * scale, 1), round(case.held_out * scale, 1)
         cause = None
@@ -217,7 +219,7 @@ def emmc(study: Study, paths: list[Path]) -> None:
         "them in view. In the same folds, a straight line in the size for each operation is "
         f"{straight_line_error(requests, fit.folds):.1f}% off on average."
     )
-    note_inputs(study, fit)
+    note_inputs(study, fit, ["power.sleep_after", "host.submit_time", "host.sleep_after", "host.wake_time"])
     plot_means(study, fit)
     plot_distributions(study, requests)
 
@@ -286,7 +288,7 @@ def plot_distributions(study: Study, requests: pl.DataFrame) -> None:
             part = requests.filter(op=op) if op else requests
             axes.semilogx(np.quantile(part[time], shares), shares, "k", label="measured")
             axes.semilogx(np.quantile(part[f"model_{time}"], shares), shares, label="nexus5-emmc")
-            axes.set(xlabel=f"{op} {time} (µs)", ylabel="share of requests")
+            axes.set(xlabel=f"{op} {time} (µs)", ylabel="share of requests", xlim=(100, 1e5))
         panels[0].legend()
 
         small = requests.filter(pl.col("idle") > 100, op="write", size=4096)
