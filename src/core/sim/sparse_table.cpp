@@ -30,6 +30,17 @@ void SparseTable::expect_dense() {
 #endif
 }
 
+void SparseTable::touch(uint64_t number) {
+    touched_.set(number);
+    if (++newly_touched_ != chunks_ / 4) return;
+    // Scattered writes will reach the rest too, and small pages would cost a fault each and a miss each time.
+    expect_dense();
+#ifdef __linux__
+    constexpr int collapse_into_huge_pages = 25;  // MADV_COLLAPSE, which older C libraries do not name
+    madvise(memory_, bytes_, collapse_into_huge_pages);
+#endif
+}
+
 void SparseTable::serialize(Archive& archive) {
     archive(touched_);
     for (uint64_t first = touched_.next(0, chunks_); first < chunks_;) {

@@ -4,7 +4,7 @@
 
 namespace kilnsim {
 
-// A flat table of zeros that costs memory only where it has been written.
+// A flat table of zeros that costs memory only where it has been written, until that is a quarter of it.
 class SparseTable : Pinned {
 public:
     // Entries take 32 bits where `largest_value` allows it.
@@ -20,7 +20,9 @@ public:
     }
 
     void set(uint64_t index, uint64_t value) {
-        touched_.set(index / chunk);
+        if (!touched_[index / chunk]) [[unlikely]] {
+            touch(index / chunk);
+        }
         if (wide_) {
             static_cast<uint64_t*>(memory_)[index] = value;
         } else {
@@ -38,11 +40,14 @@ private:
         return static_cast<std::byte*>(memory_) + index * (wide_ ? 8 : 4);
     }
 
+    void touch(uint64_t number);
+
     uint64_t chunks_;
     bool wide_;
     size_t bytes_;
     void* memory_;
     Bitmap touched_;
+    uint64_t newly_touched_ = 0;
 };
 
 uint64_t machine_memory();
