@@ -156,3 +156,12 @@ def test_a_table_with_faults(tmp_path):
         read_jobs(path)
     with pytest.warns(KilnsimWarning, match="left out 1 job.*line 2"):
         assert read_jobs(path, skip_damaged=True) == [Job("sequential", 0, 8192, 1, 70)]
+
+
+def test_a_drive_that_was_cleaning_is_fitted_in_steady_state(tmp_path):
+    (tmp_path / "fio.csv").write_text(HEADING + "randwrite,4096,1,500\n")
+    with pytest.warns(KilnsimWarning, match="add --precondition steady"):
+        calibrate("ideal", tmp_path / "fio.csv", TINY)
+    device = calibrate("ideal", tmp_path / "fio.csv", TINY, precondition="steady").device
+    result = kilnsim.run(device, {"precondition": "steady", "flow": [{"requests": 20_000}]})
+    assert result["host.iops"] == pytest.approx(500, rel=0.15)
