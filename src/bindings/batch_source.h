@@ -8,10 +8,10 @@
 
 namespace kilnsim {
 
-// Requests from a Python iterator of kilnsim.batch.Batch.
+// Requests from a Python iterable of kilnsim.batch.Batch, which is gone through once for each pass.
 class BatchSource : public RequestSource {
 public:
-    BatchSource(nanobind::object batches, uint64_t base) : batches_(std::move(batches)), base_(base) {}
+    BatchSource(nanobind::object batches, uint64_t base) : passes_(std::move(batches)), base_(base) {}
 
     bool next(Request& request) override {
         while (row_ == rows_) {
@@ -33,12 +33,18 @@ public:
         return true;
     }
 
+    void rewind() override {
+        batches_.reset();
+        row_ = rows_;
+    }
+
 private:
     template <typename Value>
     using Column =
         nanobind::ndarray<const Value, nanobind::ndim<1>, nanobind::c_contig, nanobind::device::cpu>;
 
     bool load_batch() {
+        if (!batches_.is_valid()) batches_ = nanobind::iter(passes_);
         const nanobind::object batch = nanobind::steal(PyIter_Next(batches_.ptr()));
         if (!batch.is_valid()) {
             if (PyErr_Occurred() != nullptr) throw nanobind::python_error();
@@ -62,7 +68,7 @@ private:
         return true;
     }
 
-    nanobind::object batches_;
+    nanobind::object passes_, batches_;
     uint64_t base_;
     Column<uint64_t> times_, offsets_, sizes_;
     Column<uint8_t> operations_, flags_, kinds_;

@@ -63,9 +63,12 @@ nb::list describe_parameters(bool of_flows) {
         if ((spec.scope == Scope::Flow) != of_flows) continue;
         nb::dict choices;
         for (const Choice& choice : param->choices()) choices[nb::cast(choice.name)] = choice.help;
-        described.append(nb::make_tuple(
-            spec.key, param->type_name(), spec.fallback, spec.min, spec.max, spec.help, choices,
-            nb::make_tuple(spec.only_with.key, spec.only_with.value, spec.only_with.negated)));
+        nb::list conditions;
+        for (const Condition& needs : {spec.only_with, spec.also_with}) {
+            if (!needs.key.empty()) conditions.append(nb::make_tuple(needs.key, needs.value, needs.negated));
+        }
+        described.append(nb::make_tuple(spec.key, param->type_name(), spec.fallback, spec.min, spec.max,
+                                        spec.help, choices, conditions));
     }
     return described;
 }
@@ -75,7 +78,7 @@ Scope scope_of(bool of_flows) { return of_flows ? Scope::Flow : Scope::Device; }
 struct FlowPlan {
     Settings settings;
     uint32_t app;
-    nb::object batches;  // an iterator, or None for a synthetic flow
+    nb::object batches;  // an iterable, or None for a synthetic flow
     bool has_times;
 };
 
@@ -90,8 +93,8 @@ Flow make_flow(const FlowPlan& plan, const Device& device, uint32_t index) {
             plan.has_times};
 }
 
-void run(Device& device, const std::vector<FlowPlan>& plans, uint64_t warmup_requests,
-         const nb::callable& progress, const nb::object& log_to) {
+Report run(Device& device, const std::vector<FlowPlan>& plans, uint64_t warmup_requests,
+           const nb::callable& progress, const nb::object& log_to, std::string_view until) {
     std::vector<Flow> flows;
     flows.reserve(plans.size());
     for (const FlowPlan& plan : plans)
@@ -100,6 +103,7 @@ void run(Device& device, const std::vector<FlowPlan>& plans, uint64_t warmup_req
     std::optional<Runner> runner;
     Pulse pulse;
     Runner::Options options{.warmup_requests = warmup_requests, .heartbeat = {}, .on_completion = {}};
+    if (!until.empty()) options.until.emplace(until, device);
     options.heartbeat = [&] {
         if (!runner || !pulse.is_due()) return;
         std::vector<double> shares(plans.size());
@@ -110,6 +114,9 @@ void run(Device& device, const std::vector<FlowPlan>& plans, uint64_t warmup_req
     if (!log_to.is_none()) options.on_completion = [&](const Completion& completion) { log.add(completion); };
     runner.emplace(device, std::move(flows), std::move(options)).run();
     log.flush();
+    Report report;
+    runner->report(report);
+    return report;
 }
 
 // Hands Python the core's own memory, a piece at a time, so that saving needs no copy of the tables.
@@ -156,7 +163,15 @@ void bind_device(nb::module_& module) {
              })
         .def("check_flow", [](const Device& device,
                               const FlowPlan& plan) { return make_flow(plan, device, 0).is_open_loop; })
-        .def("run", &run, "flows"_a, "warmup_requests"_a, "progress"_a, "log"_a.none())
+        .def("run", &run, "flows"_a, "warmup_requests"_a, "progress"_a, "log"_a.none(), "until"_a = "")
+        .def("check_goal",
+             [](const Device& device, std::string_view until) { std::ignore = Goal(until, device); })
+        .def("heatings",
+             [](const Device& device) {
+                 std::vector<std::pair<Time, uint32_t>> heatings;
+                 for (const auto& [time, block] : device.heatings()) heatings.emplace_back(time, block);
+                 return heatings;
+             })
         .def_prop_ro("capacity", &Device::capacity)
         .def("config", [](const Device& device) { return device.config().resolved(); })
         .def("report", &Device::report)

@@ -46,14 +46,13 @@ def collect(
         "seed": seed,
         "timed": timed,
         "schemes": {},
-        **nested(device.report()),
+        **nested({**device.report(), **(more or {})}),
         "flows": [{**flow, **nested(device.flow_report(index))} for index, flow in enumerate(flows)],
         "apps": [{"name": apps[app], **nested(report)} for app, report in device.app_reports().items()],
-        **(more or {}),
         "config": device.config(),
     }
     buckets = [(op, bucket) for op in Op for bucket in device.latency_buckets(op) if timed]
-    erases = device.erase_counts()
+    erases, heatings = device.erase_counts(), device.heatings()
     tables: dict[str, Table] = {
         "series": _series(device.series(), timed),
         "latencies": {
@@ -62,6 +61,10 @@ def collect(
             "requests": [count for _, (_, count) in buckets],
         },
         "wear": {"erases": list(erases), "blocks": list(erases.values())},
+        "heatings": {
+            "time_s": [time / 1e9 for time, _ in heatings],
+            "block": [block for _, block in heatings],
+        },
     }
     return Result(figures, tables, requests)
 

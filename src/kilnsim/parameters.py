@@ -1,4 +1,4 @@
-"""The core's registry of parameters, for help and for the reference page."""
+"""The core's registry of parameters."""
 
 from dataclasses import dataclass
 
@@ -14,7 +14,7 @@ class Parameter:
     most: str
     help: str
     choices: dict[str, str]
-    only_with: tuple[str, str, bool]
+    only_with: list[tuple[str, str, bool]]
 
     @property
     def values(self) -> str:
@@ -25,10 +25,8 @@ class Parameter:
 
     @property
     def condition(self) -> str:
-        key, value, negated = self.only_with
-        if not key:
-            return ""
-        return f"Only where {key} is {'not ' * negated}{value or 'empty'}."
+        needs = [f"{key} is {'not ' * negated}{value or 'empty'}" for key, value, negated in self.only_with]
+        return f"Only where {' and '.join(needs)}." if needs else ""
 
 
 def parameters(*, of_flows: bool = False) -> dict[str, Parameter]:

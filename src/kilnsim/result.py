@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 1
 
 Table = dict[str, list[Any]]
-_TABLES = ("series", "latencies", "wear")
+_TABLES = ("series", "latencies", "wear", "heatings")
 _FIGURES, _REQUESTS = "result.json", "requests.parquet"
 
 
@@ -87,6 +87,11 @@ class Result:
     def wear(self) -> "pl.DataFrame":
         """How many blocks have had each number of erases."""
         return _frame(self._tables["wear"])
+
+    @property
+    def heatings(self) -> "pl.DataFrame":
+        """When each heating of self-healing flash was started, and of which block."""
+        return _frame(self._tables["heatings"])
 
     @property
     def flows(self) -> "pl.DataFrame":

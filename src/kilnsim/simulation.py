@@ -38,6 +38,7 @@ def run(
     *,
     precondition: str | None = None,
     warmup_requests: int | None = None,
+    until: str | None = None,
     verify: bool = False,
     untimed: bool = False,
     seed: int = 1,
@@ -50,6 +51,7 @@ def run(
 ) -> Result:
     """Simulates a workload: a preset's name, a TOML file or its content, a trace file, or a data frame.
 
+    `until` repeats it up to "N heatings", the first "retired-block" or the device's "death".
     Further keywords, such as `format`, `fit` or `queue_depth`, set that key in every flow, and so do overrides
     that start with "flow.".
     """
@@ -60,7 +62,9 @@ def run(
         raise InputError("a loaded device is already aged: give a precondition or a saved state, not both")
     config = configure(device, schemes, overrides)
     plan = load_workload(
-        workload, _given(precondition=precondition, warmup_requests=warmup_requests), _given(**flow_keys)
+        workload,
+        _given(precondition=precondition, warmup_requests=warmup_requests, until=until),
+        _given(**flow_keys),
     )
     prepare_outputs(
         [*(result_files(Path(out)) if out else []), *([Path(save_state)] if save_state else [])],
@@ -113,10 +117,12 @@ class Simulation:
         self.device = config.build(seed=seed, timed=timed)
         self._config, self._workload, self._seed, self._timed = config, workload, seed, timed
         self._start = workload.precondition
-        self._apps = [""]
-        self._app_numbers = {"": 0}
+        self._apps = _Apps()
         self._replays: dict[int, Replay] = {}
         self._flows = [self._plan(index, flow) for index, flow in enumerate(workload.flows)]
+        if workload.until:
+            with about(f"until = {workload.until!r}"):
+                self.device.check_goal(workload.until)
         self._is_open_loop = True
         for index, plan in enumerate(self._flows):
             with about(f"{workload.name}: flow {index}"):
@@ -142,18 +148,20 @@ class Simulation:
     ) -> Result:
         def show(completed: int, shares: list[float]) -> None:
             for index, replay in self._replays.items():
-                shares[index] = max(shares[index], replay.fraction_done)
+                shares[index] = max(shares[index], 0 if self._workload.until else replay.fraction_done)
             progress(f"{completed:,} requests", min(shares))
 
         log = None
         if log_requests:
             from kilnsim.request_log import RequestLog
 
-            log = RequestLog(self._apps)
+            log = RequestLog(self._apps.names)
         if verify:
             self.device.start_checking()
         workload = self._workload
-        self.device.run(self._flows, workload.warmup_requests, show, log.add if log else None)
+        outcome = self.device.run(
+            self._flows, workload.warmup_requests, show, log.add if log else None, workload.until
+        )
 
         flows: list[dict[str, Any]] = [{"name": flow.name} for flow in workload.flows]
         for index, replay in self._replays.items():
@@ -163,6 +171,7 @@ class Simulation:
             "precondition": self._start,
             "fill": workload.fill,
             "warmup_requests": workload.warmup_requests,
+            **_given(until=workload.until or None),
             "flow": [flow.describe() for flow in workload.flows],
         }
         result = collect(
@@ -172,14 +181,16 @@ class Simulation:
             timed=self._timed,
             workload=described,
             flows=flows,
-            apps=self._apps,
+            apps=self._apps.names,
             requests=log,
+            more=outcome,
         )
         _warn_of_surprises(result)
         return result
 
     def _plan(self, index: int, flow: Flow) -> _core.FlowPlan:
-        app = self._app_number(flow.app)
+        apps = self._apps
+        app = apps.number(flow.app)
         if flow.trace is None:
             return _core.FlowPlan(flow.settings, app, None, False)
         from kilnsim.traces.replay import Replay
@@ -187,22 +198,37 @@ class Simulation:
         with about(f"{self._workload.name}: flow {index}"):
             _, capacity = self.device.range_of_flow(flow.settings)
         replay = self._replays[index] = Replay(flow.trace, flow.replay, capacity)
-        batches = self._with_shared_app_numbers(replay)
+        batches = apps.renumbered(replay)
         first = list(itertools.islice(batches, 1))  # most faults of a trace then show before the long ageing
-        return _core.FlowPlan(flow.settings, app, itertools.chain(first, batches), replay.has_times)
+        passes: Iterable[Batch] = itertools.chain(first, batches)
+        if self._workload.until:
+            from kilnsim.traces.passes import Passes
 
-    def _app_number(self, name: str) -> int:
-        if name not in self._app_numbers:
-            self._app_numbers[name] = len(self._apps)
-            self._apps.append(name)
-        return self._app_numbers[name]
+            passes = Passes(
+                passes, lambda: apps.renumbered(Replay(flow.trace, flow.replay, capacity))
+            )
+        return _core.FlowPlan(flow.settings, app, passes, replay.has_times)
 
-    def _with_shared_app_numbers(self, replay: "Replay") -> Iterator[Batch]:
+
+class _Apps:
+    """Numbers the apps of all flows. The core holds on to its iterators, so it must not refer to the Simulation."""
+
+    def __init__(self) -> None:
+        self.names = [""]
+        self._numbers = {"": 0}
+
+    def number(self, name: str) -> int:
+        if name not in self._numbers:
+            self._numbers[name] = len(self.names)
+            self.names.append(name)
+        return self._numbers[name]
+
+    def renumbered(self, replay: "Replay") -> Iterator[Batch]:
         import numpy as np
 
         numbers: list[int] = []
         for batch in replay.batches():
-            numbers += map(self._app_number, replay.apps[len(numbers) :])
+            numbers += map(self.number, replay.apps[len(numbers) :])
             yield batch._replace(app=np.array(numbers, np.uint32)[batch.app]) if len(numbers) > 1 else batch
 
 
@@ -211,8 +237,14 @@ def _given(**values: Any) -> dict[str, Any]:
 
 
 def _warn_of_surprises(result: Result) -> None:
+    reached = result["lifetime"].get("reached")
+    if reached is False and not result["lifetime.worn_out"]:
+        warn(
+            f"the run ended after 73 years, before {result['workload.until']}: lower time_scale, or nand.endurance"
+        )
     if result["lifetime.worn_out"]:
-        warn("the device wore out, and the run ended there")
+        if not reached:
+            warn("the device wore out, and the run ended there")
     elif not any(result[f"host.{count}"] for count in ("reads", "writes", "discards", "flushes")):
         raise InputError(
             f"{result['workload.name']} left no request to measure: shorten the warm-up, or widen the window"

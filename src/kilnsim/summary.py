@@ -11,6 +11,8 @@ _PARTS = {
     "cache": "cache",
     "flash_wait": "waiting for a die or channel",
     "cleaning": "waiting for cleaning",
+    "idle_work": "waiting for idle work",
+    "heating": "waiting for heating",
     "array": "array",
     "transfer": "transfer",
     "ecc": "ECC",
@@ -25,7 +27,7 @@ def summary(result: Figures) -> str:
     sections = [_heading(result), _requests(result)]
     if result["timed"]:
         sections += [_latency(result), _breakdown(result)]
-    sections += [_amplification(result), _flash(result), _energy(result), _schemes(result)]
+    sections += [_amplification(result), _flash(result), _idle(result), _energy(result), _schemes(result)]
     if len(result["flows"]) > 1:
         sections.append(_streams("Flow", result["flows"]))
     if result["apps"] and [app["name"] for app in result["apps"]] != [
@@ -67,6 +69,10 @@ def _printable(text: str) -> str:
 def _size(size: float) -> str:
     power = min(5, max(0, (int(size).bit_length() - 1) // 10))
     return f"{size / 1024**power:.4g} {('B', 'KiB', 'MiB', 'GiB', 'TiB', 'PiB')[power]}"
+
+
+def _duration(days: float) -> str:
+    return f"{days / 365.25:,.1f} years" if days > 730 else f"{days:.3g} days"
 
 
 def _operations(result: Figures) -> list[str]:
@@ -116,6 +122,7 @@ def _breakdown(result: Figures) -> list[str]:
     rows = [
         [f"  {label}", *(number(result["breakdown"][name][f"{part}_us"]) for name in names)]
         for part, label in _PARTS.items()
+        if part != "heating" or "healing" in result
     ]
     return table([["Where the mean went (us)", *names], *rows])
 
@@ -138,17 +145,36 @@ def _flash(result: Figures) -> list[str]:
         f"Wear: {wear['min_erases']:,} to {wear['max_erases']:,} erases a block, mean {number(wear['mean_erases'], 3)}; "
         f"{wear['bad_blocks']:,} blocks bad, {wear['retired_blocks']:,} retired",
     ]
-    if lifetime["worn_out"]:
+    if healing := result.get("healing"):
+        lines.append(
+            f"Heatings: {healing['heatings']:,}, {number(healing['mean_interval_s'])} s apart on average and "
+            f"{number(healing['shortest_interval_s'], 3)} s at the least"
+        )
+    if lifetime.get("reached"):
+        lines.append(
+            f"Lifetime: {result['workload']['until']} after {_size(result['host']['bytes_written'])} of host writes and "
+            f"{_duration(result['simulated_s'] / 86400)}, in pass {lifetime['passes']:,}"
+        )
+    elif lifetime["worn_out"]:
         lines.append(
             f"Lifetime: worn out, after {_size(result['host']['bytes_written'])} of host writes in this run"
         )
     elif lifetime["days_left"] is not None:
-        days = lifetime["days_left"]
-        time = f"{days / 365.25:,.1f} years" if days > 730 else f"{days:.3g} days"
+        time = _duration(lifetime["days_left"])
         lines.append(
             f"Projected lifetime: {_size(lifetime['host_bytes_left'])} more of host writes, or {time} at this pace"
         )
     return lines
+
+
+def _idle(result: Figures) -> list[str]:
+    idle = result["idle"]
+    if not idle["jobs"]:
+        return []
+    return [
+        f"Idle time: {idle['jobs']:,} jobs in {idle['usable_s']:.4g} usable s, mean time-out "
+        f"{number(idle['mean_timeout_ms'], 2)} ms; {idle['penalised_requests']:,} requests waited for one"
+    ]
 
 
 def _energy(result: Figures) -> list[str]:

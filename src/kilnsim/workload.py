@@ -12,6 +12,7 @@ from kilnsim.errors import InputError, about, suggestion
 from kilnsim.traces.options import ReplayOptions
 
 PRECONDITIONS = ("empty", "full", "steady")
+_WORKLOAD_KEYS = ("precondition", "fill", "warmup_requests", "until")
 
 TRACE_KEYS: dict[str, tuple[tuple[type, ...], str]] = {
     "format": ((str,), "The trace's format, where its content does not say."),
@@ -52,6 +53,8 @@ class Workload:
     fill: list[float]
     warmup_requests: int
     files: list[Path]
+    until: str = ""
+    """The goal of a lifetime run, which repeats the flows."""
 
 
 def load_workload(
@@ -70,10 +73,14 @@ def load_workload(
 
     with about(name):
         table = contents(document) | dict(overrides or {})
-        known = ("precondition", "fill", "warmup_requests", "flow")
+        known = (*_WORKLOAD_KEYS, "flow")
         for key in table.keys() - known:
             raise InputError(f"unknown key {key}; {suggestion(key, known)}. A flow's keys go under [[flow]]")
         flows = _flows(table.get("flow"), flow_overrides or {}, folder)
+        until = " ".join(str(table.get("until", "")).lower().split())
+        for flow in flows:
+            if until and flow.trace is None and not {"requests", "duration"} & flow.settings.keys():
+                flow.settings["requests"] = "1_000_000"  # any length of pass will do
         precondition = table.get("precondition", "full")
         if precondition not in PRECONDITIONS:
             raise InputError(f"precondition is {precondition!r}: choose one of {', '.join(PRECONDITIONS)}")
@@ -87,7 +94,7 @@ def load_workload(
         if type(warmup) not in (int, float) or not 0 <= warmup < 1 << 63 or warmup % 1:
             raise InputError(f"warmup_requests is {warmup!r}: give a whole number, 0 or more")
     files += [flow.trace for flow in flows if isinstance(flow.trace, Path)]
-    return Workload(name, flows, precondition, fill, int(warmup), files)
+    return Workload(name, flows, precondition, fill, int(warmup), files, until)
 
 
 def _flows(tables: Any, overrides: Mapping[str, Any], folder: Path) -> list[Flow]:
@@ -112,7 +119,7 @@ def _flow(table: dict[str, Any], index: int, folder: Path) -> Flow:
     replay = {key: table.pop(key) for key in TRACE_KEYS if key in table}
     core_keys = {parameter[0] for parameter in _core.parameters(of_flows=True)}
     for key in table.keys() - core_keys:
-        if key in ("precondition", "fill", "warmup_requests"):
+        if key in _WORKLOAD_KEYS:
             raise InputError(f"{key} belongs to the whole workload: move it above the first [[flow]]")
         raise InputError(
             f"unknown key {key}; {suggestion(key, [*core_keys, *TRACE_KEYS, 'app', 'name', 'trace'])}"

@@ -45,7 +45,22 @@ inline Settings draw_settings(Random& random) {
         {"nand.program_latency", {"0ns", "200us", "900us"}},
         {"nand.queued_programs", {"1", "2", "8"}},
         {"nand.overtake_limit", {"0", "1", "64"}},
-        {"nand.endurance", {"100000", "100000", "100000", "4"}},
+        {"nand.endurance", {"100000", "100000", "4", "7"}},
+        {"healing.life_step", {"0", "1", "2"}},
+        {"healing.max_heatings", {"2", "1000"}},
+        {"healing.heat_at", {"1", "0.5", "0.01"}},
+        {"healing.time", {"0ns", "5ms", "3s"}},
+        {"healing.idle_after", {"0ns", "2ms", "never"}},
+        {"healing.period", {"3ms", "60s"}},
+        {"dheating.counter_bits", {"2", "4"}},
+        {"swl.threshold", {"2", "4"}},
+        {"swl.blocks_per_flag", {"1", "4"}},
+        {"bast.log_blocks", {"0", "1", "3"}},
+        {"nftl.max_replacements", {"1", "3"}},
+        {"idle.restriction", {"0", "0.5"}},
+        {"idle.wait", {"0ns", "1ms"}},
+        {"idle.interval", {"100us", "5ms"}},
+        {"itex.step", {"10us", "1ms"}},
         {"nand.endurance_spread", {"0", "0.3"}},
         {"nand.bad_blocks", {"0", "0", "0.03"}},
         {"nand.program_failure", {"0", "0", "0.003"}},
@@ -88,6 +103,7 @@ inline Settings draw_settings(Random& random) {
         {"power.idle", {"1mW"}},
     };
     for (const auto& [key, texts] : values) settings[key] = one_of(random, texts);
+    if (settings["ftl.wear_levelling"] == "dheating") settings["nand.self_healing"] = "true";
     for (const std::string& key : Config::inapplicable(settings)) settings.erase(key);
     return settings;
 }

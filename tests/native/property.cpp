@@ -10,7 +10,8 @@ namespace {
 
 class Driver {
 public:
-    Driver(Device& device, uint64_t seed) : device_(device), random_(seed) {
+    Driver(Device& device, uint64_t seed)
+        : device_(device), random_(seed), pages_erased_before_(device.array().pages_erased()) {
         device.on_completion = Callback<const Completion&>::to<&Driver::complete>(this);
         for (BlockId block = 0; block < device.geometry().blocks; ++block)
             before_.push_back(device.array()[block]);
@@ -48,14 +49,16 @@ public:
 
         // Every page that was programmed is either still programmed, or lay in a block that was erased.
         uint64_t erases = 0;
-        uint64_t pages = 0;
+        uint64_t heatings = 0;
+        uint64_t pages = device_.array().pages_erased() - pages_erased_before_;
         for (BlockId block = 0; block < geometry.blocks; ++block) {
             erases += device_.array()[block].erases - before_[block].erases;
-            pages += uint64_t{device_.array()[block].next_page} - before_[block].next_page;
+            heatings += device_.array()[block].heatings - before_[block].heatings;
+            pages += uint64_t{device_.array()[block].programmed} - before_[block].programmed;
         }
         check(count(report, "nand.erases") == erases, "erases were counted that the array did not see");
-        check(count(report, "nand.programs") == pages + erases * geometry.pages_per_block,
-              "programs do not balance");
+        check(count(report, "nand.programs") == pages, "programs do not balance");
+        check(device_.heatings().size() == heatings, "heatings were counted that the array did not see");
         check(count(report, "nand.bytes_programmed") == count(report, "nand.programs") * geometry.page_size,
               "the causes do not add up to the pages programmed");
         check(count(report, "nand.bytes_programmed_by_cause.cleaning") ==
@@ -118,6 +121,7 @@ private:
 
     Device& device_;
     Random random_;
+    uint64_t pages_erased_before_;
     std::vector<Block> before_;
     std::vector<bool> is_complete_;
     std::array<uint64_t, 4> completed_{};
@@ -169,7 +173,7 @@ void check_seed(uint64_t seed, Settings& settings) {
     if (options.timed) return;
     device.reset_statistics();
     Driver(device, seed + 1).drive(400);
-    for (const char* key : {"nand.reads", "nand.programs", "nand.erases", "wear.max_erases"}) {
+    for (const char* key : {"nand.reads", "nand.programs", "nand.erases", "wear.max_erases", "idle.jobs"}) {
         check(count(device.report(), key) == count(of_copy, key), key, " differs after saving and loading");
     }
 }

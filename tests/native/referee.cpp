@@ -25,8 +25,7 @@ const ChoiceParam<Fault> fault{{.key = "test.fault",
 
 class Broken : public PageMapping {
 public:
-    explicit Broken(const Context& context)
-        : PageMapping(context), fault_(context.config[fault]), flash_(context.flash) {}
+    explicit Broken(const Context& context) : PageMapping(context), fault_(context.config[fault]) {}
 
     Source read(Unit unit, uint32_t bytes, const Tags& tags) override {
         Source source = PageMapping::read(fault_ == Fault::ReadsNeighbour ? unit ^ 1 : unit, bytes, tags);
@@ -53,7 +52,6 @@ public:
 
 private:
     Fault fault_;
-    Flash& flash_;
 };
 
 const Register<Mapping, Broken> registered{"broken", ""};
@@ -123,8 +121,9 @@ void the_array_refuses_what_flash_would(bool timed) {
     });
     check_refused<ModelError>("holds valid data", [&] {
         BareFlash bare(timed);
-        SegmentPool pool(bare.config, bare.flash, 1);
-        const SegmentId id = pool.open(0);
+        IdleManager idle(bare.config, bare.events);
+        SegmentPool pool({bare.config, bare.flash, bare.events, idle, 1}, 1);
+        const SegmentId id = pool.open(0, Temperature::Cold);
         pool.validate(id, 0, pool.first_address(id));
         pool.erase(id, {});
     });

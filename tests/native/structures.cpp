@@ -90,7 +90,8 @@ void a_policy_picks_what_a_scan_would(const char* policy) {
     Events events;
     Flash flash(config, geometry, events, 1);
     flash.set_timed(false);
-    Log log(config, flash, 1, 2, 1);
+    IdleManager idle(config, events);
+    Log log({config, flash, events, idle, 1}, {});
     Random random(5);
     log.append_anonymous(log.frontier(Stream::Host, 0), 40 * 16);
     for (int write = 0; write < 20'000; ++write) {
@@ -99,7 +100,7 @@ void a_policy_picks_what_a_scan_would(const char* policy) {
         if (address == geometry.units) continue;
         log.invalidate(address);
         log.append_anonymous(log.frontier(Stream::Host, 0), 1);
-        while (log.pool.domain(0).free.size() < 3) {
+        while (log.pool.domain(0).free < 3) {
             const auto score_of = [&](SegmentId id) {
                 return score(policy, log.pool[id], log.pool.domain(0).clock, 16);
             };

@@ -1,6 +1,8 @@
 #pragma once
 
-#include "blocks/wear_leveller.h"
+#include <ranges>
+
+#include "blocks/heat_manager.h"
 #include "nand/flash.h"
 
 namespace kilnsim {
@@ -8,7 +10,7 @@ namespace kilnsim {
 // What is written and erased as a whole: one block, or a superblock of one block from each plane.
 struct Segment {
     // NOLINTNEXTLINE(performance-enum-size): a segment is saved as it lies, so it must have no padding
-    enum class State : uint32_t { Free, Open, Closed, Cleaning, Erasing, Retired };
+    enum class State : uint32_t { Free, Open, Closed, Cleaning, Erasing, AwaitsHeat, Retired };
 
     State state = State::Free;
     uint32_t used = 0;  // units that cleaning cannot win back: the valid ones, and those of lost blocks
@@ -19,29 +21,29 @@ struct Segment {
 
 // The segments that share free space and are cleaned together: a plane's, or all superblocks.
 struct Domain {
-    struct FreeSegment {
-        uint64_t rank, order, segment;
-        auto operator<=>(const FreeSegment&) const = default;
-    };
-
-    std::vector<FreeSegment> free;  // a heap
-    uint32_t erasing = 0;           // not free yet: writes must wait for them
-    uint32_t gainful = 0;           // closed segments that cleaning would win room from
-    uint32_t most_erases = 0;
+    uint32_t free = 0;
+    uint32_t erasing = 0;  // or heating. They are not free yet: writes must wait for them
+    uint64_t most_erases = 0;
     uint64_t valid = 0, good_units = 0;
     uint64_t clock = 0;  // units that have been written to it, copies aside
-
-    void serialize(Archive& archive) {
-        archive(free, erasing, gainful, most_erases, valid, good_units, clock);
-    }
 };
 
 // The life of each segment, and which of its units are valid.
 class SegmentPool : Pinned {
 public:
-    Callback<DomainId> on_erased;
+    struct Context {
+        const Config& config;
+        Flash& flash;
+        Events& events;
+        IdleManager& idle;
+        uint64_t seed;
+    };
 
-    SegmentPool(const Config& config, Flash& flash, uint32_t blocks_in_segment);
+    Callback<DomainId> on_erased;
+    // How many segments a domain could lose for good. Half of them may wait for lazy heating.
+    std::function<uint64_t(DomainId)> spare_segments;
+
+    SegmentPool(const Context& context, uint32_t blocks_in_segment);
 
     const Segment& operator[](SegmentId id) const { return segments_[id]; }
     const Domain& domain(DomainId id) const { return domains_[id]; }
@@ -54,14 +56,19 @@ public:
     Address first_address(SegmentId id) const { return uint64_t{id} * units_per_segment; }
     const Bitmap& valid_units() const { return valid_; }
     bool is_gainful(SegmentId id) const { return segments_[id].used <= most_gainful_use_; }
+    bool became_gainful(SegmentId id) const { return segments_[id].used == most_gainful_use_; }
     bool is_usable(BlockId block) const { return !unusable_[block]; }
-    uint64_t free_blocks() const;
+    uint64_t free_blocks() const { return free_segments_ * blocks_per_segment; }
+    uint32_t cycles_since_heating(SegmentId id) const;
+    bool heals() const { return flash_.array.healing.is_on; }
+    Time heating_time() const { return flash_.array.healing.time; }
 
-    SegmentId open(DomainId domain);
+    SegmentId open(DomainId domain, Temperature temperature);
     void close(SegmentId id);
     void begin_cleaning(SegmentId id);
     void abandon(BlockId block) { unusable_.set(block); }  // it is retired in place of its next erase
     void erase(SegmentId id, Intent intent);
+    void heat(SegmentId id);  // for the heat manager
 
     void validate(SegmentId id, DomainId domain, Address address) {
         valid_.set(address);
@@ -80,14 +87,20 @@ public:
         --segment.used;
         if (segment.state != Segment::State::Closed) return false;
         segment.changed_at = owner.clock;
-        owner.gainful += segment.used == most_gainful_use_ ? 1 : 0;
+
         return true;
     }
     void invalidate_all(SegmentId id);
 
-    SegmentId nominate_for_levelling(DomainId domain) { return leveller_->nominate(*this, domain); }
+    WearLeveller& leveller() { return *leveller_; }
+    HeatManager& heating() { return heating_; }
+    const HeatManager& heating() const { return heating_; }
+
+    void add_series(Series& series) const;
+    void reset_statistics();
+    void report(Report& report) const;
     void serialize(Archive& archive) {
-        archive(segments_, domains_, valid_, unusable_, next_order_, *leveller_);
+        archive(segments_, domains_, valid_, unusable_, free_segments_, *leveller_, heating_);
     }
 
     const uint32_t blocks_per_segment, units_per_segment, domains, segments_per_domain;
@@ -95,16 +108,23 @@ public:
 private:
     void lose_block(SegmentId id);
     void end_erase(SegmentId id, const OpPath& path);
+    void end_heating(SegmentId id, const OpPath& path);
+    void after_erase(SegmentId id);
+    void after_heating(SegmentId id);
     void make_free(SegmentId id);
+    auto blocks_of(SegmentId id) const {
+        return std::views::iota(id * blocks_per_segment, (id + 1) * blocks_per_segment);
+    }
 
     Flash& flash_;
     Divisor by_segment_, by_domains_;
     uint32_t most_gainful_use_;
-    std::unique_ptr<WearLeveller> leveller_;
     std::vector<Segment> segments_;
     std::vector<Domain> domains_;
     Bitmap valid_, unusable_;
-    uint64_t next_order_ = 0;
+    uint64_t free_segments_ = 0;
+    std::unique_ptr<WearLeveller> leveller_;
+    HeatManager heating_;
 };
 
 }  // namespace kilnsim

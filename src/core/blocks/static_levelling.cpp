@@ -1,4 +1,4 @@
-#include "blocks/segment_pool.h"
+#include "blocks/free_order.h"
 
 namespace kilnsim {
 namespace {
@@ -11,14 +11,13 @@ const CountParam gap{
      .help = "A block's data is moved once it is this many erases behind its plane's most worn.",
      .only_with = {WearLeveller::key, "static"}}};
 
-class StaticLevelling : public WearLeveller {
+class StaticLevelling : public FreeOrder {
 public:
-    explicit StaticLevelling(const Context& context) : gap_(context.config[gap]), cursors_(context.domains) {}
-
-    uint64_t rank(uint32_t erases) const override { return erases; }
+    explicit StaticLevelling(const Context& context)
+        : FreeOrder(context), gap_(context.config[gap]), cursors_(pool.domains) {}
 
     // A few looks at a time pass over every segment several times for each erase that the average one gets.
-    SegmentId nominate(const SegmentPool& pool, DomainId domain) override {
+    SegmentId nominate(DomainId domain) override {
         uint32_t& cursor = cursors_[domain];
         for (int look = 0; look < 8; ++look) {
             cursor = (cursor + 1) % pool.segments_per_domain;
@@ -29,7 +28,10 @@ public:
         return none;
     }
 
-    void serialize(Archive& archive) override { archive(cursors_); }
+    void serialize(Archive& archive) override {
+        FreeOrder::serialize(archive);
+        archive(cursors_);
+    }
 
 private:
     uint32_t gap_;

@@ -2,6 +2,7 @@
 
 #include "sim/archive.h"
 #include "sim/policy.h"
+#include "sim/report.h"
 
 namespace kilnsim {
 
@@ -9,22 +10,37 @@ class SegmentPool;
 using SegmentId = uint32_t;
 using DomainId = uint32_t;
 
-// Spreads erases over the segments of a domain.
+// What a segment is wanted for. Resting data is what wear levelling moves.
+enum class Temperature : uint8_t { Cold, Hot, Resting };
+
+// Keeps the free segments, and so decides how erases spread over a domain.
 class WearLeveller {
 public:
     static constexpr std::string_view key = "ftl.wear_levelling";
     struct Context {
         const Config& config;
-        uint32_t domains;
+        const SegmentPool& pool;
+        uint64_t seed;
     };
 
     virtual ~WearLeveller() = default;
 
-    // Free segments are used in order of rank, and then in the order in which they were freed.
-    virtual uint64_t rank(uint32_t erases) const = 0;
-    // Asked after each cleaning: a closed segment whose data should move, or `none`.
-    virtual SegmentId nominate(const SegmentPool& /*pool*/, DomainId /*domain*/) { return none; }
-    virtual void serialize(Archive& /*archive*/) {}
+    virtual void add_free(SegmentId id) = 0;
+    virtual SegmentId take_free(DomainId domain, Temperature temperature) = 0;  // there is one
+    // Asked after each cleaning or merge: a closed segment whose data should move, or `none`.
+    virtual SegmentId nominate(DomainId /*domain*/) { return none; }
+    virtual void erased(SegmentId /*id*/) {}
+    virtual void healed(SegmentId /*id*/) {}
+    virtual void retired(SegmentId /*id*/) {}
+
+    // One that tells hot data from cold hears of each program of host data, by its logical block.
+    virtual bool sorts_data() const { return false; }
+    virtual void count_update(uint32_t /*logical_block*/, DomainId /*domain*/) {}
+    virtual bool is_hot(uint32_t /*logical_block*/) const { return false; }
+
+    virtual void reset_statistics() {}
+    virtual void report(Report& /*report*/) const {}
+    virtual void serialize(Archive& archive) = 0;
 };
 
 }  // namespace kilnsim

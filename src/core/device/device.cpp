@@ -131,6 +131,8 @@ void Device::complete(const Completion& completion) {
             apps_[request.tags.app].add(completion);
         }
     }
+    const Timeline& timeline = completion.timeline;
+    idle_.request_completed({timeline[Part::IdleWork], timeline[Part::Cleaning]});
     if (on_completion) on_completion(completion);
     if (outstanding() == 0) idle_.host_went_idle();
 }
@@ -203,10 +205,12 @@ void Device::exchange_state(Archive& archive) {
 
     Time clock = now();
     Time idle_since = power_.idle_since();
-    archive(clock, idle_since, flash_.array, *mapping_);
-    if (!archive.loading()) return;
-    events_.move_to(clock);
-    power_.restart(idle_since);
+    archive(clock, idle_since);
+    if (archive.loading()) {
+        events_.move_to(clock);
+        power_.restart(idle_since);
+    }
+    archive(flash_.array, *mapping_, idle_);
 }
 
 void Device::add_series() {
@@ -225,6 +229,7 @@ void Device::add_series() {
     series_.add("dirty_bytes", Series::Kind::Level,
                 [this] { return static_cast<double>(dirty_units() * geometry_.unit_size); });
     mapping_->add_series(series_);
+    idle_.add_series(series_);
 }
 
 void Device::reset_statistics() {

@@ -59,6 +59,10 @@ public:
     const Config& config() const { return config_; }
     const Geometry& geometry() const { return geometry_; }
     const Layout& layout() const { return layout_; }
+    const std::vector<HeatManager::Heating>& heatings() const {
+        return mapping_->pool().heating().heatings();
+    }
+    uint64_t programs() const { return flash_.counters.programs; }
     const Array& array() const { return flash_.array; }
 
     void reset_statistics();

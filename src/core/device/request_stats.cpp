@@ -38,6 +38,7 @@ RequestStats& RequestStats::operator+=(const RequestStats& other) {
     }
     service_ += other.service_;
     failed_ += other.failed_;
+    peak_per_sector_ = std::max(peak_per_sector_, other.peak_per_sector_);
     first_arrival_ = std::min(first_arrival_, other.first_arrival_);
     last_completion_ = std::max(last_completion_, other.last_completion_);
     return *this;
@@ -62,6 +63,8 @@ Report RequestStats::report(bool timed) const {
     }
     report_latency(report, "all", timed ? all : nothing);
     (timed ? service_ : nothing.latency).report(report, "service.");
+    report["latency.write.peak_per_sector_us"] =
+        ratio(peak_per_sector_, timed && (*this)[Operation::Write].bytes > 0 ? 1000 : 0);
     report["host.failed"] = failed_;
     report["host.iops"] = ratio(all.count, span);
     report["host.mb_per_s"] = ratio(operations_[0].bytes + operations_[1].bytes, span) / 1e6;

@@ -38,6 +38,10 @@ public:
         if (figures.recent_total > never / 2) figures.set_aside();
         service_.add(timeline.mark - completion.taken);
         first_arrival_ = std::min(first_arrival_, request.arrival);
+        if (request.operation == Operation::Write && request.size > 0) {
+            peak_per_sector_ = std::max(peak_per_sector_,
+                                        ratio(timeline.mark - request.arrival, divide_up(request.size, 512)));
+        }
     }
 
     RequestStats& operator+=(const RequestStats& other);
@@ -53,6 +57,7 @@ private:
     std::array<ByOperation, 4> operations_{};
     Histogram service_;
     uint64_t failed_ = 0;
+    double peak_per_sector_ = 0;  // of a write's latency
     Time first_arrival_ = never, last_completion_ = 0;
 };
 

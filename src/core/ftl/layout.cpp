@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "sim/conditions.h"
 #include "sim/error.h"
 
 namespace kilnsim {
@@ -25,6 +26,7 @@ const TextParam partition_list{
      .help =
          "Splits the addresses into ranges that are confined to parts of the flash, one text each, such as "
          "\"channels=0-3 chips=0,1 dies=0 planes=0\" or \"all\". A flow names its partition by number.",
+     .only_with = with_page_log,
      .shapes_state = true}};
 
 constexpr std::string_view axis_letters = "CWDP";

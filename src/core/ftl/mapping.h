@@ -1,5 +1,6 @@
 #pragma once
 
+#include "blocks/segment_pool.h"
 #include "ftl/layout.h"
 #include "ftl/unit_store.h"
 #include "idle/idle_manager.h"
@@ -34,6 +35,7 @@ public:
     virtual void precondition(const Preconditioning& plan) = 0;  // on a new device, with the flash untimed
     virtual void resume() {}                                     // a flash write has finished
     virtual void close_all_programs() = 0;
+    virtual const SegmentPool& pool() const = 0;
     virtual bool is_worn_out() const = 0;
 
     virtual bool is_written(Unit unit) const = 0;

@@ -3,6 +3,11 @@
 #include "sim/error.h"
 
 namespace kilnsim {
+namespace {
+
+constexpr std::array background_parts{Part::Cleaning, Part::IdleWork, Part::Heating};  // by Background
+
+}  // namespace
 
 DataPath::DataPath(Commands& work, Cache& cache, const Mapping& mapping, Flash& flash, Events& events,
                    uint32_t queues)
@@ -130,16 +135,19 @@ void DataPath::discard(Piece& piece) {
     commands_[piece.command].bytes_left -= piece.size;
 }
 
-// Waiting for room is blamed on cleaning in the share that the dies gave to it meanwhile.
+// Waiting for room is blamed on each kind of background work in the share that the dies gave to it meanwhile.
 void DataPath::accept(PieceId id) {
     Piece& piece = pieces_[id];
     Timeline& timeline = piece.timeline;
     if (const Time waited = events_.now() - timeline.mark; waited > 0) {
         const DieUse& use = flash_.scheduler.die_use();
         const Time total = std::max<Time>(1, use.total - piece.die_use.total);
-        const auto cleaning =
-            static_cast<Time>(Wide{waited} * (use.background - piece.die_use.background) / total);
-        timeline.spend(Part::Cleaning, timeline.mark + cleaning);
+        for (size_t work = 0; work < background_parts.size(); ++work) {
+            const Time used = use.background[work] - piece.die_use.background[work];
+            if (used > 0)
+                timeline.spend(background_parts[work],
+                               timeline.mark + static_cast<Time>(Wide{waited} * used / total));
+        }
         timeline.spend(Part::FlashWait, events_.now());
     }
     end_wait(id);
@@ -168,7 +176,10 @@ void DataPath::end_wait(PieceId id) {
     timeline.spend(Part::Array, std::min(now, timeline.mark + piece.path.array));
     timeline.spend(Part::Transfer, std::min(now, timeline.mark + piece.path.transfer));
     timeline.spend(Part::Ecc, std::min(now, timeline.mark + piece.path.ecc));
-    timeline.spend(Part::Cleaning, std::min(now, timeline.mark + piece.path.cleaning));
+    for (size_t work = 0; work < background_parts.size(); ++work) {
+        const Time waited = piece.path.background[work];
+        if (waited > 0) timeline.spend(background_parts[work], std::min(now, timeline.mark + waited));
+    }
     timeline.spend(Part::FlashWait, now);
 
     for (const Ledger::Check& check : piece.checks)

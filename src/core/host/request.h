@@ -29,9 +29,23 @@ struct Request {
     }
 };
 
-enum class Part : uint8_t { Queue, Wake, Link, Firmware, Cache, FlashWait, Cleaning, Array, Transfer, Ecc };
-inline constexpr std::array<std::string_view, 10> part_names{
-    "queue", "wake_up", "link", "firmware", "cache", "flash_wait", "cleaning", "array", "transfer", "ecc"};
+enum class Part : uint8_t {
+    Queue,
+    Wake,
+    Link,
+    Firmware,
+    Cache,
+    FlashWait,
+    Cleaning,
+    IdleWork,
+    Heating,
+    Array,
+    Transfer,
+    Ecc
+};
+inline constexpr std::array<std::string_view, 12> part_names{"queue",   "wake_up",    "link",     "firmware",
+                                                             "cache",   "flash_wait", "cleaning", "idle_work",
+                                                             "heating", "array",      "transfer", "ecc"};
 
 // Where a request's time has gone so far. The parts always add up to the time from its arrival to `mark`.
 struct Timeline {
@@ -42,6 +56,7 @@ struct Timeline {
         parts[static_cast<size_t>(part)] += until - mark;
         mark = until;
     }
+    Time operator[](Part part) const { return parts[static_cast<size_t>(part)]; }
 };
 
 struct Completion {

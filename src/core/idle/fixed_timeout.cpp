@@ -12,7 +12,7 @@ const TimeParam wait{{.key = "idle.timeout",
 class FixedTimeout : public IdlePolicy {
 public:
     explicit FixedTimeout(const Config& config) : timeout_(config[wait]) {}
-    Time timeout() override { return timeout_; }
+    Time timeout() const override { return timeout_; }
 
 private:
     Time timeout_;
@@ -21,7 +21,7 @@ private:
 class NoIdleWork : public IdlePolicy {
 public:
     explicit NoIdleWork(const Config& /*config*/) {}
-    Time timeout() override { return never; }
+    Time timeout() const override { return never; }
 };
 
 const Register<IdlePolicy, FixedTimeout> fixed{"timeout",

@@ -1,21 +1,139 @@
 #include "idle/idle_manager.h"
 
+#include "sim/conditions.h"
+
 namespace kilnsim {
 namespace {
 
 const PolicyParam<IdlePolicy> policy{{.fallback = "none", .help = "When background work runs."}};
+const ChoiceParam<JobOrder> job_order{{.key = "idle.order",
+                                       .fallback = "longest-first",
+                                       .help = "Which of a die's jobs runs first: of all its merges or, "
+                                               "under page mapping, of its planes' next victims.",
+                                       .choices = "longest-first,shortest-first",
+                                       .only_with = with_idle_work}};
+const NumberParam restriction{{.key = "idle.restriction",
+                               .fallback = "0.1",
+                               .max = "1",
+                               .help = "L_R: idle work stops once only this share of the log blocks, or of "
+                                       "ftl.idle_extra_blocks, is in use.",
+                               .only_with = with_idle_work}};
 
 }  // namespace
 
 IdleManager::IdleManager(const Config& config, Events& events)
-    : events_(events),
+    : order(config[job_order]),
+      ever_works(config.applies(job_order)),
+      events_(events),
+      policy_name_(config[policy]),
       policy_(policy.make(config, config)),
+      restriction_(config[restriction]),
       timer_(events.add_timer(Handler::to<&IdleManager::open>(this))) {}
 
+void IdleManager::set_source(JobSource& source, uint32_t domains, uint32_t dies) {
+    source_ = &source;
+    domains_ = domains;
+    dies_ = std::min(domains, dies);
+}
+
+void IdleManager::host_went_idle() {
+    idle_since_ = events_.now();
+    if (on_host_idle) on_host_idle();
+    if (!ever_works) return;
+    const Time timeout = policy_->timeout();
+    ++counters_.timeouts;
+    counters_.timeout_total += static_cast<double>(timeout);
+    events_.set(timer_, later(idle_since_, timeout));
+}
+
+void IdleManager::end_idle_period() {
+    if (is_open()) counters_.usable += events_.now() - opened_at_;
+    idle_since_ = opened_at_ = never;
+    events_.cancel(timer_);
+}
+
 void IdleManager::open(uint32_t /*tag*/) {
-    open_ = true;
-    ++periods_;
-    for (const Callback<>& start : workers_) start();
+    if (!is_open()) {
+        opened_at_ = events_.now();
+        ++counters_.periods;
+    }
+    if (source_ == nullptr) return;
+    const uint64_t jobs_before = counters_.jobs;
+    bool is_working = false;
+    is_tick_ = true;
+    for (uint32_t die = 0; die < dies_; ++die) {
+        serve(die);
+        is_working = is_working || counters_.jobs > jobs_before || is_busy(die);
+    }
+    is_tick_ = false;
+    if (policy_->interval() > 0 && is_working) events_.set(timer_, events_.now() + policy_->interval());
+}
+
+bool IdleManager::is_busy(uint32_t die) const {
+    for (uint32_t domain = die; domain < domains_; domain += dies_) {
+        if (source_->is_busy(domain)) return true;
+    }
+    return false;
+}
+
+void IdleManager::serve(uint32_t die) {
+    const bool is_paced = policy_->interval() > 0;
+    if (is_serving_ || (is_paced && !is_tick_)) return;
+    is_serving_ = true;  // untimed, a job ends inside `run`
+    while (!is_busy(die)) {
+        std::optional<Job> first;
+        for (uint32_t domain = die; domain < domains_; domain += dies_) {
+            const std::optional<Job> job = source_->offer(domain);
+            if (!job) continue;
+            if (!first ||
+                (order == JobOrder::LongestFirst ? job->cost > first->cost : job->cost < first->cost))
+                first = job;
+        }
+        if (!first) break;
+        ++counters_.jobs;
+        source_->run(*first);
+        if (is_paced) break;
+    }
+    is_serving_ = false;
+}
+
+void IdleManager::add_series(Series& series) const {
+    if (!ever_works) return;
+    series.add("idle_timeout_ms", Series::Kind::Level, [this] { return 1000 * seconds(policy_->timeout()); });
+}
+
+void IdleManager::reset_statistics() {
+    counters_ = {};
+    if (is_open()) opened_at_ = events_.now();
+    policy_->reset_statistics();
+}
+
+void IdleManager::report(Report& report) const {
+    report["idle.periods"] = counters_.periods;
+    report["idle.jobs"] = counters_.jobs;
+    report["idle.usable_s"] = seconds(counters_.usable);
+    report["idle.mean_timeout_ms"] = ratio(counters_.timeout_total, counters_.timeouts) / 1e6;
+    report["idle.penalised_requests"] = counters_.penalised;
+    report["idle.requests_with_extra_phase"] = counters_.with_extra_phase;
+    policy_->report(report);
+}
+
+// A saved device may be loaded under another policy, which then starts afresh.
+void IdleManager::serialize(Archive& archive) {
+    std::string name = policy_name_;
+    std::vector<std::byte> state;
+    if (!archive.loading()) {
+        Archive([&](std::span<std::byte> bytes) { state.insert(state.end(), bytes.begin(), bytes.end()); },
+                false)(*policy_);
+    }
+    archive(name, state);
+    if (!archive.loading() || name != policy_name_) return;
+    auto next = state.begin();
+    Archive(
+        [&](std::span<std::byte> bytes) {
+            next = std::ranges::copy_n(next, std::ssize(bytes), bytes.begin()).in;
+        },
+        true)(*policy_);
 }
 
 }  // namespace kilnsim

@@ -1,40 +1,93 @@
 #pragma once
 
+#include <optional>
+
 #include "idle/idle_policy.h"
 #include "sim/events.h"
-#include "sim/report.h"
+#include "sim/series.h"
 
 namespace kilnsim {
 
-// Tells background workers when idle time begins. They go on in steps for as long as `is_open`.
+enum class JobOrder : uint8_t { LongestFirst, ShortestFirst };
+
+struct Job {
+    uint32_t domain;
+    uint32_t target;  // the source's own
+    Time cost;        // an estimate
+};
+
+// Has background jobs in several domains, such as planes. It calls IdleManager::poke when one may have come
+// free.
+class JobSource {
+public:
+    virtual ~JobSource() = default;
+
+    virtual bool is_busy(uint32_t domain) const = 0;
+    // The domain's first job in the manager's order; nothing once the restriction level is reached.
+    virtual std::optional<Job> offer(uint32_t domain) = 0;
+    virtual void run(const Job& job) = 0;
+};
+
+// Runs background jobs in idle time, one at a time on each die. The policy says when, and the order which.
 class IdleManager : Pinned {
 public:
+    Callback<> on_host_idle;
+
     IdleManager(const Config& config, Events& events);
 
-    void add_worker(Callback<> start) { workers_.push_back(start); }
-    bool is_open() const { return open_; }
-
-    void host_went_idle() {
-        if (const Time timeout = policy_->timeout(); timeout != never)
-            events_.set(timer_, events_.now() + timeout);
+    // Domain n works on die n modulo `dies`.
+    void set_source(JobSource& source, uint32_t domains, uint32_t dies);
+    void poke(uint32_t domain) {
+        if (opened_at_ != never) serve(domain % dies_);
     }
+    bool is_open() const { return opened_at_ != never; }
+    Time idle_since() const { return idle_since_; }  // `never` while the host has a request
+
+    // Of so many blocks that idle work could free, how many it leaves in use.
+    uint32_t left_in_use(uint32_t blocks) const {
+        return static_cast<uint32_t>(restriction_ * blocks + 1e-9);
+    }
+
+    void request_completed(Delays delays) {
+        counters_.penalised += delays.service_penalty > 0 ? 1 : 0;
+        counters_.with_extra_phase += delays.extra_phase > 0 ? 1 : 0;
+        if (ever_works) policy_->observe(delays);
+    }
+    void host_went_idle();
     void close() {
-        open_ = false;
-        events_.cancel(timer_);
+        if (idle_since_ != never) end_idle_period();
     }
 
-    void reset_statistics() { periods_ = 0; }
-    void report(Report& report) const { report["idle.periods"] = periods_; }
+    void add_series(Series& series) const;
+    void reset_statistics();
+    void report(Report& report) const;
+    void serialize(Archive& archive);
+
+    const JobOrder order;
+    const bool ever_works;
 
 private:
+    struct Counters {
+        uint64_t periods = 0, jobs = 0, penalised = 0, with_extra_phase = 0, timeouts = 0;
+        double timeout_total = 0;
+        Time usable = 0;
+    };
+
     void open(uint32_t /*tag*/);
+    void end_idle_period();
+    void serve(uint32_t die);
+    bool is_busy(uint32_t die) const;
 
     Events& events_;
+    std::string policy_name_;
     std::unique_ptr<IdlePolicy> policy_;
+    double restriction_;
     TimerId timer_;
-    std::vector<Callback<>> workers_;
-    bool open_ = false;
-    uint64_t periods_ = 0;
+    JobSource* source_ = nullptr;
+    uint32_t domains_ = 0, dies_ = 1;
+    Time idle_since_ = never, opened_at_ = never;
+    bool is_serving_ = false, is_tick_ = false;
+    Counters counters_;
 };
 
 }  // namespace kilnsim

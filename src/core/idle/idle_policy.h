@@ -1,8 +1,16 @@
 #pragma once
 
+#include "sim/archive.h"
 #include "sim/policy.h"
+#include "sim/report.h"
 
 namespace kilnsim {
+
+// What background work cost a request.
+struct Delays {
+    Time service_penalty = 0;  // behind work that had begun in idle time
+    Time extra_phase = 0;      // behind work that writes had made necessary
+};
 
 // Decides when background work may start.
 class IdlePolicy {
@@ -12,8 +20,15 @@ public:
 
     virtual ~IdlePolicy() = default;
 
-    // The host has no request left: how long to wait for another before starting, or `never`.
-    virtual Time timeout() = 0;
+    // How long the host must have no request before work starts, or `never`.
+    virtual Time timeout() const = 0;
+    // From one job's start to the next one's on a die. 0: back to back.
+    virtual Time interval() const { return 0; }
+    virtual void observe(Delays /*delays*/) {}  // of each request, as it completes
+
+    virtual void reset_statistics() {}
+    virtual void report(Report& /*report*/) const {}
+    virtual void serialize(Archive& /*archive*/) {}
 };
 
 }  // namespace kilnsim

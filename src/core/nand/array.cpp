@@ -1,7 +1,9 @@
 #include "nand/array.h"
 
 #include <cmath>
+#include <utility>
 
+#include "sim/conditions.h"
 #include "sim/error.h"
 
 namespace kilnsim {
@@ -11,7 +13,8 @@ const CountParam endurance_param{{.key = "nand.endurance",
                                   .fallback = "100_000",
                                   .min = "1",
                                   .max = "1_000_000_000",
-                                  .help = "Erases that a block stands. It is retired when it needs one more.",
+                                  .help = "Erases that a block stands, or those of its first life under "
+                                          "nand.self_healing. It is retired when it needs one more.",
                                   .shapes_state = true}};
 const NumberParam spread{{.key = "nand.endurance_spread",
                           .fallback = "0",
@@ -44,11 +47,22 @@ const NumberParam erase_failure{{.key = "nand.erase_failure",
                                  .max = "0.5",
                                  .help = "Chance that an erase fails and retires its block."}};
 
+const ChoiceParam<bool> program_order{{.key = "nand.program_order",
+                                       .fallback = "consecutive",
+                                       .help = "Whether a block's pages must be programmed one after "
+                                               "another, or in any order, as on early SLC parts.",
+                                       .choices = "consecutive,any",
+                                       .only_with = with_log_blocks,
+                                       .shapes_state = true}};
+
 }  // namespace
 
 Array::Array(const Config& config, const Geometry& geometry, uint64_t seed)
-    : geometry_(geometry),
+    : takes_any_order(config[program_order]),
+      healing(config),
+      geometry_(geometry),
       blocks_(geometry.blocks),
+      programmed_(takes_any_order ? first_page_of(geometry.blocks) : 0),
       endurance_(config[endurance_param]),
       program_failure_(config[program_failure]),
       erase_failure_(config[erase_failure]),
@@ -65,24 +79,47 @@ Array::Array(const Config& config, const Geometry& geometry, uint64_t seed)
         }
         const double share = deviation == 0 ? 1 : std::clamp(1 + deviation * random.normal(), 0.0, 4.0);
         block.life = static_cast<uint32_t>(std::max<uint64_t>(1, nearest(share * endurance_)));
-        block.erases = spent;
+        block.erases = block.cycles = most_erases_ = spent;
     }
 }
 
 void Array::program(PageAddress first_page, Time now) {
     Block& block = blocks_[first_page.block];
-    ensure(first_page.page >= block.next_page, "the FTL programmed a page that was not erased");
-    ensure(first_page.page == block.next_page && first_page.page < geometry_.pages_per_block,
+    ensure(!is_programmed(first_page), "the FTL programmed a page that was not erased");
+    ensure((first_page.page == block.programmed || takes_any_order) &&
+               first_page.page < geometry_.pages_per_block,
            "the FTL programmed a block's pages out of order");
-    if (block.next_page == 0) block.programmed_at = static_cast<int64_t>(now);
-    block.next_page += geometry_.pages_per_program;
+    if (takes_any_order) {
+        const uint64_t first = first_page_of(first_page.block) + first_page.page;
+        programmed_.assign(first, first + geometry_.pages_per_program, true);
+    }
+    if (block.programmed == 0) block.programmed_at = static_cast<int64_t>(now);
+    block.programmed += geometry_.pages_per_program;
+}
+
+void Array::set_programmed(BlockId block, uint32_t pages) {
+    blocks_[block].programmed = pages;
+    if (takes_any_order) programmed_.assign(first_page_of(block), first_page_of(block) + pages, true);
 }
 
 void Array::erase(BlockId block) {
     Block& erased = blocks_[block];
-    erased.next_page = 0;
+    pages_erased_ += std::exchange(erased.programmed, 0);
+    if (takes_any_order) programmed_.assign(first_page_of(block), first_page_of(block + 1), false);
     erased.reads = 0;
-    if (wears_) ++erased.erases;
+    if (!wears_) return;
+    ++erased.cycles;
+    most_erases_ = std::max(most_erases_, ++erased.erases);
+}
+
+void Array::heat(BlockId block) {
+    Block& heated = blocks_[block];
+    ensure(heated.programmed == 0, "the FTL heated a block that was not empty");
+    ensure(healing.heatings_left(heated.life, heated.heatings) > 0,
+           "the FTL heated a block in its last life");
+    heated.life -= healing.life_step;
+    heated.cycles = 0;
+    ++heated.heatings;
 }
 
 void Array::retire(BlockId block) {
@@ -105,7 +142,7 @@ void Array::start_checking(std::function<Unit(Address)> owner) {
 
 Content Array::sense(Address address) const {
     const PageAddress page = geometry_.page_of(address);
-    if (page.page >= blocks_[page.block].next_page) return Content(version::garbage);
+    if (!is_programmed(page)) return Content(version::garbage);
     if (contents_->has(address)) return (*contents_)[address];
     const Unit owner = initial_owner_(address);
     return Content(owner == nowhere ? version::garbage : version::initial(owner));
@@ -121,7 +158,7 @@ void Array::report(Report& report) const {
         if (block.is_bad()) continue;
         ++good;
         total += block.erases;
-        left += block.life - std::min(block.life, block.erases);
+        left += healing.erases_left(block.life, block.heatings, block.cycles);
         least = std::min(least, block.erases);
         most = std::max(most, block.erases);
     }
@@ -134,7 +171,7 @@ void Array::report(Report& report) const {
     report["wear.max_erases"] = uint64_t{most};
     report["wear.mean_erases"] = mean;
     report["wear.stddev_erases"] = std::sqrt(ratio(squares, good));
-    report["wear.life_used"] = mean / endurance_;
+    report["wear.life_used"] = ratio(total, total + left);
     report["wear.erases_left"] = left;
     report["wear.bad_blocks"] = bad_blocks_;
     report["wear.retired_blocks"] = retired_blocks_;

@@ -5,16 +5,18 @@
 
 #include "data/content.h"
 #include "nand/geometry.h"
+#include "nand/healing.h"
 #include "sim/random.h"
 #include "sim/report.h"
 
 namespace kilnsim {
 
 struct Block {
-    uint32_t next_page = 0;
+    uint32_t programmed = 0;  // pages
     uint32_t erases = 0;
-    uint32_t life = 0;   // the erases that it stands; 0 once it is bad or retired
-    uint32_t reads = 0;  // since its erase
+    uint32_t life = 0;                  // the cycles that it stands; 0 once it is bad or retired
+    uint32_t cycles = 0, heatings = 0;  // erases since its last heating
+    uint32_t reads = 0;                 // since its erase
     int64_t programmed_at = 0;
 
     bool is_bad() const { return life == 0; }
@@ -31,18 +33,37 @@ public:
     void count_read(BlockId block) { blocks_[block].reads += blocks_[block].reads == none ? 0 : 1; }
     void program(PageAddress first_page, Time now);
     void erase(BlockId block);
+    void heat(BlockId block);
     void retire(BlockId block);
+    uint64_t pages_erased() const { return pages_erased_; }
+    uint32_t most_erases() const { return most_erases_; }
+    uint64_t retired_blocks() const { return retired_blocks_; }
 
     // Drawn when the operation is emitted.
     bool program_fails() { return wears_ && failures_.chance(program_failure_); }
     bool programs_can_fail() const { return wears_ && program_failure_ > 0; }
     bool erase_fails() { return wears_ && failures_.chance(erase_failure_); }
-    bool is_worn_out(BlockId block) const { return wears_ && blocks_[block].erases >= blocks_[block].life; }
+    bool is_worn_out(BlockId id) const {
+        const Block& block = blocks_[id];
+        return wears_ && block.cycles >= block.life && healing.heatings_left(block.life, block.heatings) == 0;
+    }
+    // The cycles after which it is heated or, in its last life, retired.
+    uint32_t cycles_allowed(BlockId id) const {
+        const Block& block = blocks_[id];
+        return healing.heatings_left(block.life, block.heatings) == 0 ? block.life
+                                                                      : healing.heated_after(block.life);
+    }
+    bool needs_heating(BlockId id) const {
+        const Block& block = blocks_[id];
+        return wears_ && healing.heatings_left(block.life, block.heatings) > 0 &&
+               block.cycles >= healing.heated_after(block.life);
+    }
     bool has_lost_blocks() const { return bad_blocks_ + retired_blocks_ > 0; }
 
     // Preconditioning causes no wear and no failures, and leaves data of the configured age.
+    bool wears() const { return wears_; }
     void begin_preconditioning() { wears_ = false; }
-    void set_programmed(BlockId block, uint32_t pages) { blocks_[block].next_page = pages; }
+    void set_programmed(BlockId block, uint32_t pages);
     void end_preconditioning();
 
     // `owner` says which unit lay at an address when checking began.
@@ -52,16 +73,27 @@ public:
     void store(Address address, const Content& content) { contents_->set(address, content); }
 
     void report(Report& report) const;
-    void serialize(Archive& archive) { archive(blocks_, failures_, bad_blocks_, retired_blocks_); }
+    void serialize(Archive& archive) {
+        archive(blocks_, programmed_, failures_, bad_blocks_, retired_blocks_, most_erases_);
+    }
+
+    const bool takes_any_order;  // of a block's programs
+    const Healing healing;
 
 private:
+    uint64_t first_page_of(BlockId block) const { return uint64_t{block} * geometry_.pages_per_block; }
+    bool is_programmed(PageAddress page) const {
+        return takes_any_order ? programmed_[first_page_of(page.block) + page.page]
+                               : page.page < blocks_[page.block].programmed;
+    }
     const Geometry& geometry_;
     std::vector<Block> blocks_;
-    uint32_t endurance_;
+    Bitmap programmed_;  // by page, where they may come in any order
+    uint32_t endurance_, most_erases_ = 0;
     double program_failure_, erase_failure_;
     Time data_age_;
     Random failures_;
-    uint64_t bad_blocks_ = 0, retired_blocks_ = 0;
+    uint64_t bad_blocks_ = 0, retired_blocks_ = 0, pages_erased_ = 0;
     bool wears_ = true;
     std::unique_ptr<ContentTable> contents_;
     std::function<Unit(Address)> initial_owner_;

@@ -111,6 +111,10 @@ NandCosts::NandCosts(const Config& config, const Geometry& geometry)
         whole_program.energy += program_energies[type];
     }
 
+    for (uint32_t page = 0; page < geometry.pages_per_block; ++page)
+        copy_estimate += read_[page].time + program_[page].time;
+    copy_estimate /= geometry.programs_per_block;
+
     const auto erase_times = by_page_type(config, erase_latency);
     if (std::ranges::min(erase_times) != std::ranges::max(erase_times)) {
         refuse("nand.erase_latency differs between page types, but a block is erased whole: give one value");

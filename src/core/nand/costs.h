@@ -23,6 +23,7 @@ public:
     }
 
     Cost erase;
+    Time copy_estimate = 0;  // reading and programming one program's pages, on average over a block
     Time read_command = 0, program_command = 0, erase_command = 0;
     double channel_energy;  // per byte
 

@@ -37,8 +37,11 @@ void DieQueue::push(OpId id) {
     const Priority priority = op.intent.priority;
     const uint32_t below_highest = static_cast<uint32_t>(Priority::Highest) - static_cast<uint32_t>(priority);
     const bool overtakes = rules_->reads_first && op.is_foreground_read() && priority != Priority::Lowest;
-    op.lane = static_cast<uint8_t>(
-        below_highest == 0 ? 0 : below_highest - 1 + (overtakes ? first_read_lane : first_write_lane));
+    // A promoted read stays in the read lanes, since a write may already have been suspended for it.
+    const uint32_t below_urgent = std::max(below_highest, 1U) - 1;
+    op.lane = static_cast<uint8_t>(overtakes            ? first_read_lane + below_urgent
+                                   : below_highest == 0 ? 0
+                                                        : first_write_lane + below_urgent);
     op.queued = true;
     IndexList& lane = lanes_[op.lane];
     if (lane.empty() || (*ops_)[lane.back].ticket < op.ticket) {
@@ -97,7 +100,8 @@ void DieQueue::take_next(OpGroup& group, bool reads_only) {
     group.ids[0] = lanes_[lane].front;
     group.size = 1;
     remove(group.ids[0]);
-    if (!lanes_[lane].empty() && rules_->multi_plane != MultiPlane::Off)
+    if (!lanes_[lane].empty() && rules_->multi_plane != MultiPlane::Off &&
+        (*ops_)[group.ids[0]].kind != OpKind::Heat)
         gather_planes(group, lanes_[lane].front);
 }
 

@@ -51,7 +51,7 @@ constexpr double nanoseconds_a_year = 365.25 * 86400e9;
 
 }  // namespace
 
-Ecc::Ecc(const Config& config, uint32_t endurance)
+Ecc::Ecc(const Config& config, const Array& array)
     : codeword(static_cast<uint32_t>(config[codeword_size])),
       slowest_decode(static_cast<double>(config[decode_time] + config[correction_time])),
       by_codeword_(codeword),
@@ -59,15 +59,19 @@ Ecc::Ecc(const Config& config, uint32_t endurance)
       per_limit_(1 / config[limit]),
       retry_gain_(config[retry_gain]),
       max_retries_(config[max_retries]),
-      endurance_(endurance),
+      endurance_(array.endurance()),
+      life_step_(array.healing.life_step),
       fresh_(config[fresh]),
       worn_(config[worn]),
       exponent_(config[exponent]),
       per_nanosecond_(config[per_year] / nanoseconds_a_year),
       per_read_(config[per_reads] / 1e5) {}
 
-double Ecc::wear_rate(uint32_t erases) const {
-    return fresh_ + worn_ * portable_pow(erases / endurance_, exponent_);
+// Heating undoes wear, but each life reaches the same rate sooner.
+double Ecc::wear_rate(const Block& block) const {
+    const double rated_life =
+        block.heatings == 0 ? endurance_ : std::max(endurance_ - block.heatings * life_step_, life_step_);
+    return fresh_ + worn_ * portable_pow(block.cycles / rated_life, exponent_);
 }
 
 }  // namespace kilnsim

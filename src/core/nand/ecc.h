@@ -16,11 +16,12 @@ public:
         bool correctable = true;
     };
 
-    Ecc(const Config& config, uint32_t endurance);
+    Ecc(const Config& config, const Array& array);
 
     Outcome judge(const Block& block, Time now) {
-        Memo& memo = wear_rates_[block.erases % 256];
-        if (memo.erases != block.erases) memo = {block.erases, wear_rate(block.erases)};
+        Memo& memo = wear_rates_[block.cycles % 256];
+        if (memo.cycles != block.cycles || memo.heatings != block.heatings)
+            memo = {block.cycles, block.heatings, wear_rate(block)};
         const auto age = static_cast<double>(static_cast<int64_t>(now) - block.programmed_at);
         Outcome outcome{.error_rate = memo.rate + per_nanosecond_ * age + per_read_ * block.reads};
         double load = outcome.error_rate * per_limit_;
@@ -37,15 +38,15 @@ public:
     const double slowest_decode;
 
 private:
-    double wear_rate(uint32_t erases) const;
+    double wear_rate(const Block& block) const;
 
     Divisor by_codeword_;
     double fastest_decode_, per_limit_, retry_gain_;
     uint32_t max_retries_;
-    double endurance_, fresh_, worn_, exponent_, per_nanosecond_, per_read_;
+    double endurance_, life_step_, fresh_, worn_, exponent_, per_nanosecond_, per_read_;
 
     struct Memo {
-        uint32_t erases = none;
+        uint32_t cycles = none, heatings = 0;
         double rate = 0;
     };
     std::array<Memo, 256> wear_rates_{};

@@ -21,7 +21,7 @@ Flash::Flash(const Config& config, const Geometry& layout, Events& events, uint6
     : geometry(layout),
       costs(config, layout),
       array(config, layout, seed),
-      ecc(config, array.endurance()),
+      ecc(config, array),
       scheduler(config, layout, costs, ecc, events, ops),
       events_(events),
       die_queue_depth_(config[die_queue_depth]),
@@ -101,6 +101,13 @@ OpId Flash::emit_read(PageAddress page, uint32_t bytes, Intent intent, OpRef aft
     return id;
 }
 
+bool Flash::is_among(ProgramId first, uint32_t page) const {
+    for (ProgramId id = first; id != none; id = programs_[id].next_in_block) {
+        if (page - programs_[id].page.page < geometry.pages_per_program) return true;
+    }
+    return false;
+}
+
 Source Flash::read_in_flight(Address address, uint32_t bytes, Intent intent, OpRef after) {
     for (ProgramId id = activity_[geometry.block_of(address)].first_program; id != none;
          id = programs_[id].next_in_block) {
@@ -167,6 +174,13 @@ Address Flash::add(ProgramId id, Source source, Intent intent, uint32_t new_byte
     counters.bytes_programmed[static_cast<size_t>(intent.cause)] += new_bytes;
     counters.bytes_programmed[static_cast<size_t>(Cause::PartialUnit)] += geometry.unit_size - new_bytes;
     return geometry.address_of(program.page) + program.filled - 1;
+}
+
+void Flash::add_padding(ProgramId id) {
+    Program& program = programs_[id];
+    next_slot(program, nowhere).source = {};
+    counters.bytes_programmed[static_cast<size_t>(Cause::Padding)] += geometry.unit_size;
+    if (!transfers_padding_) program.bytes -= geometry.unit_size;
 }
 
 Address Flash::add_copy(ProgramId id, Address origin, Intent intent, bool copy_back) {
@@ -292,6 +306,22 @@ OpRef Flash::erase(BlockId block, Intent intent, bool fails) {
     return ops.ref(id);
 }
 
+OpRef Flash::heat(BlockId block) {
+    Activity& activity = activity_[block];
+    ensure(activity.erase == none && activity.holds == 0, "the FTL heated a block that is in use");
+    ++counters.heatings;
+    if (!timed_) {
+        array.heat(block);
+        return {};
+    }
+    const OpId id = create(OpKind::Heat, {block, 0}, {Cause::WearLevelling, Priority::Highest},
+                           costs.erase_command, array.healing.time);
+    ++loads_[ops[id].die].writes;
+    activity.erase = id;
+    ops.release(id);
+    return ops.ref(id);
+}
+
 void Flash::let_go(BlockId block) {
     Activity& activity = activity_[block];
     if (--activity.holds > 0 || activity.erase == none) return;
@@ -337,7 +367,7 @@ void Flash::on_finish(OpId id) {
     } else {
         ensure(activity_[block].holds == 0, "the FTL used a block that is being erased");
         activity_[block].erase = none;
-        array.erase(block);
+        op.kind == OpKind::Erase ? array.erase(block) : array.heat(block);
     }
     ops.finish(id);
     on_write_finished();
@@ -351,6 +381,8 @@ void Flash::reset_statistics() {
 void Flash::report(Report& report, uint64_t host_bytes_written, Time span) const {
     counters.report(report, host_bytes_written, costs.channel_energy);
     array.report(report);
+    if (array.healing.is_on)
+        report["energy.heating_j"] = static_cast<double>(counters.heatings) * array.healing.energy;
     scheduler.report(report, timed_ ? span : 0);
 }
 

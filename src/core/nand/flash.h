@@ -29,6 +29,8 @@ public:
     // `replaced` may not be erased until this program has ended. `new_bytes` of the unit are the cause's own.
     Address add(ProgramId program, Source source, Intent intent, uint32_t new_bytes, Address replaced);
     Address add_copy(ProgramId program, Address origin, Intent intent, bool copy_back);
+    void add_padding(ProgramId program);
+    uint32_t filled(ProgramId program) const { return programs_[program].filled; }
     bool is_full(ProgramId program) const { return programs_[program].filled == geometry.units_per_program; }
     bool holds(ProgramId program, BlockId first, BlockId end) const;
     OpRef op_of(ProgramId program) const { return programs_[program].op; }
@@ -46,6 +48,7 @@ public:
 
     // Starts once the block's reads and programs, and the programs that replaced its data, have ended.
     OpRef erase(BlockId block, Intent intent, bool fails);
+    OpRef heat(BlockId block);  // an erased one; it goes before all host work
 
     OpRef after_host_programs(Priority priority);
     bool has_host_programs() const { return !host_programs_.empty(); }
@@ -132,8 +135,10 @@ private:
     Source read_in_flight(Address address, uint32_t bytes, Intent intent, OpRef after);
     bool is_in_flight(PageAddress page) const {
         const ProgramId first = activity_[page.block].first_program;
-        return first != none && page.page >= programs_[first].page.page;
+        return first != none &&
+               (array.takes_any_order ? is_among(first, page.page) : page.page >= programs_[first].page.page);
     }
+    bool is_among(ProgramId first, uint32_t page) const;
     OpId create(OpKind kind, PageAddress page, Intent intent, Time command_time, Time array_time);
     Slot& next_slot(Program& program, Address replaced);
     void seal(ProgramId id, Cause rest);

@@ -25,7 +25,7 @@ struct Source {
     Data data{};
 };
 
-enum class OpKind : uint8_t { Read, Program, Erase, Join };
+enum class OpKind : uint8_t { Read, Program, Erase, Heat, Join };
 
 // Why flash is read or programmed.
 enum class Cause : uint8_t { Host, PartialUnit, Padding, Cleaning, WearLevelling, Table, Failure };
@@ -35,13 +35,19 @@ inline constexpr std::array<std::string_view, 7> cause_names{
 struct Intent {
     Cause cause = Cause::Host;
     Priority priority = Priority::Medium;
+    bool in_idle_time = false;  // nothing had asked for it yet
 
     bool is_background() const { return cause == Cause::Cleaning || cause == Cause::WearLevelling; }
 };
 
+// Die time that went to background work: cleaning on demand, work begun in idle time, and heating.
+enum class Background : uint8_t { Cleaning, IdleWork, Heating, None };
+using BackgroundTime = std::array<Time, 3>;
+
 // Where the time of an operation, and of the reads that it waited for, went. The rest was waiting.
 struct OpPath {
-    Time array = 0, transfer = 0, ecc = 0, cleaning = 0;
+    Time array = 0, transfer = 0, ecc = 0;
+    BackgroundTime background{};
 };
 
 struct Op {
@@ -57,11 +63,16 @@ struct Op {
     Time command_time = 0, array_time = 0;
     double decode_time = 0;
     OpPath path;
-    Time cleaning_before = 0;  // its die's total, when it began to wait
-    uint64_t ticket = 0;       // its place in the order in which operations began to wait
+    BackgroundTime background_before{};  // its die's total, when it began to wait
+    uint64_t ticket = 0;                 // its place in the order in which operations began to wait
     Links links;
 
     bool is_foreground_read() const { return kind == OpKind::Read && !intent.is_background(); }
+    Background background() const {
+        if (!intent.is_background()) return Background::None;
+        if (kind == OpKind::Heat) return Background::Heating;
+        return intent.in_idle_time ? Background::IdleWork : Background::Cleaning;
+    }
 };
 
 }  // namespace kilnsim

@@ -37,7 +37,8 @@ void OpGraph::finish(OpId id) {
         // not: that is waiting for the die.
         Op& dependent = nodes_[waiter.tag].op;
         if (supplies_data || dependent.kind == OpKind::Join) dependent.path = path;
-        if (dependent.kind == OpKind::Program) dependent.path.cleaning = 0;  // counted on its own die instead
+        if (dependent.kind == OpKind::Program)
+            dependent.path.background = {};  // counted on its own die instead
         release(waiter.tag);
     }
 }

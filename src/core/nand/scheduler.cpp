@@ -162,7 +162,7 @@ void Scheduler::start_command(Die& die) {
     const OpKind kind = ops_[die.group.ids[0]].kind;
     const bool copies_back = kind == OpKind::Program && ops_[die.group.ids[0]].bytes == 0;
     auto& commands = die.group.size > 1 ? counters_.multi_plane : counters_.single_plane;
-    ++(copies_back ? commands.back() : commands[static_cast<size_t>(kind)]);
+    if (kind != OpKind::Heat) ++(copies_back ? commands.back() : commands[static_cast<size_t>(kind)]);
 
     Time on_channel = 0;
     Time in_array = 0;
@@ -175,7 +175,9 @@ void Scheduler::start_command(Die& die) {
         Op& op = ops_[id];
         op.path.transfer += on_channel;
         op.path.array += in_array;
-        op.path.cleaning += die.background_total - op.cleaning_before;
+        for (size_t work = 0; work < op.path.background.size(); ++work) {
+            op.path.background[work] += die.background_total[work] - op.background_before[work];
+        }
         if (on_start) on_start(id);
     }
 
@@ -252,7 +254,7 @@ void Scheduler::end_decoding(OpId id) {
         return;
     }
     --op.retries;
-    op.cleaning_before = background_time(dies_[op.die]);
+    op.background_before = background_time(dies_[op.die]);
     dies_[op.die].queue.push(id);
     consider(op.die);
 }
@@ -277,7 +279,8 @@ const Scheduler::Suspension& Scheduler::suspension_of(const OpGroup& group) cons
 
 void Scheduler::try_suspending(Die& die) {
     const Suspension& suspension = suspension_of(die.group);
-    if (!suspension.allowed || die.suspensions >= max_suspensions_) return;
+    if (!suspension.allowed || die.doing == Background::Heating || die.suspensions >= max_suspensions_)
+        return;
     const Time stops = std::max(events_.now(), die.write_starts);
     die.write_left = die.write_ends - stops;
     if (die.write_left <= std::max(suspension.entry, suspension.threshold)) return;
@@ -301,16 +304,17 @@ void Scheduler::resume(Die& die) {
 
 void Scheduler::hold(Die& die) {
     die.held_since = events_.now();
-    die.in_background = ops_[die.group.ids[0]].intent.is_background();
+    die.doing = ops_[die.group.ids[0]].background();
 }
 
 void Scheduler::let_go(Die& die) {
     const Time held = events_.now() - die.held_since;
     die_use_.total += held;
     counters_.die_time += held;
-    if (!std::exchange(die.in_background, false)) return;
-    die.background_total += held;
-    die_use_.background += held;
+    if (die.doing == Background::None) return;
+    const auto work = static_cast<size_t>(std::exchange(die.doing, Background::None));
+    die.background_total[work] += held;
+    die_use_.background[work] += held;
 }
 
 void Scheduler::reset_statistics() { counters_ = {}; }

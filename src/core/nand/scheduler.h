@@ -10,7 +10,8 @@ namespace kilnsim {
 
 // Die time that operations have used, and the part of it that went to background work.
 struct DieUse {
-    Time total = 0, background = 0;
+    Time total = 0;
+    BackgroundTime background{};
 };
 
 // Runs ready operations on dies, channels and decoders. This is the only place where flash takes time.
@@ -21,11 +22,11 @@ public:
     Scheduler(const Config& config, const Geometry& geometry, const NandCosts& costs, const Ecc& ecc,
               Events& events, OpGraph& ops);
 
-    // Gives the operation its place in line. From here on, background work on its die counts as cleaning in
+    // Gives the operation its place in line. From here on, background work on its die counts in
     // its path.
     void begin_waiting(Op& op) {
         op.ticket = next_ticket_++;
-        op.cleaning_before = background_time(dies_[op.die]);
+        op.background_before = background_time(dies_[op.die]);
     }
 
     // Commands start only once everything that happens at this instant has, so that they can be combined.
@@ -60,9 +61,10 @@ private:
         TimerId timer = 0;
         ChannelId channel = 0;
         State state = State::Idle;
-        bool in_background = false;
+        Background doing = Background::None;
         uint32_t unloaded = 0, suspensions = 0, reads_while_suspended = 0;
-        Time held_since = 0, background_total = 0;
+        Time held_since = 0;
+        BackgroundTime background_total{};
         Time write_starts = 0, write_ends = 0, write_left = 0;
         OpGroup group{}, suspended{};
     };
@@ -101,8 +103,11 @@ private:
     void hold(Die& die);
     void let_go(Die& die);
 
-    Time background_time(const Die& die) const {
-        return die.background_total + (die.in_background ? events_.now() - die.held_since : 0);
+    BackgroundTime background_time(const Die& die) const {
+        BackgroundTime total = die.background_total;
+        if (die.doing != Background::None)
+            total[static_cast<size_t>(die.doing)] += events_.now() - die.held_since;
+        return total;
     }
 
     const NandCosts& costs_;

@@ -103,11 +103,9 @@ Config::Config(Settings given, Scope scope) : given_(std::move(given)), scope_(s
     const std::vector<std::string> idle_keys = check();
     if (idle_keys.empty()) return;
     const std::string& key = idle_keys.front();
-    const Param* param = &find(key);
-    while (!applies(find(param->spec.only_with.key))) param = &find(param->spec.only_with.key);
-    const Condition& needs = param->spec.only_with;
-    refuse(key, " does nothing ", needs.negated ? "while " : "unless ", needs.key, " = \"", needs.value,
-           "\": change that, or remove ", key);
+    const Condition& needs = *unmet_condition(find(key));
+    refuse(key, " does nothing ", needs.negated ? "while " : "unless ", needs.key, " = \"",
+           needs.negated ? text(find(needs.key)) : needs.value, "\": change that, or remove ", key);
 }
 
 std::vector<std::string> Config::inapplicable(Settings given) {
@@ -133,11 +131,19 @@ std::vector<std::string> Config::check() const {
 }
 
 bool Config::applies(const Param& param) const {
-    const Condition& needs = param.spec.only_with;
-    if (param.spec.scope != scope_) return false;
-    if (needs.key.empty()) return true;
-    const Param& selector = find(needs.key);
-    return applies(selector) && (selector.canonical(text(selector)) == needs.value) != needs.negated;
+    return param.spec.scope == scope_ && unmet_condition(param) == nullptr;
+}
+
+const Condition* Config::unmet_condition(const Param& param) const {
+    for (const Condition* needs : {&param.spec.only_with, &param.spec.also_with}) {
+        if (needs->key.empty()) continue;
+        const Param& selector = find(needs->key);
+        if (const Condition* further = unmet_condition(selector)) return further;
+        const std::string value = " or " + selector.canonical(text(selector)) + " or ";
+        const bool is_listed = (" or " + std::string(needs->value) + " or ").find(value) != std::string::npos;
+        if (is_listed == needs->negated) return needs;
+    }
+    return nullptr;
 }
 
 Settings Config::resolved() const {

@@ -15,7 +15,7 @@ namespace kilnsim {
 enum class Scope : uint8_t { Device, Flow };
 
 // A parameter applies only while `key` has this `value` (or any other, if `negated`), and is refused
-// otherwise.
+// otherwise. Several values are written "this or that".
 struct Condition {
     std::string_view key{}, value{};
     bool negated = false;
@@ -27,7 +27,7 @@ struct ParamSpec {
     std::string_view min{}, max{};  // as the user would write them
     std::string_view help{};
     std::string_view choices{};  // of a ChoiceParam, in the order of its enumeration
-    Condition only_with{};
+    Condition only_with{}, also_with{};
     bool shapes_state = false;  // a saved device fits only where this has the same value
     Scope scope = Scope::Device;
 };
@@ -131,6 +131,7 @@ public:
 
 private:
     std::vector<std::string> check() const;
+    const Condition* unmet_condition(const Param& param) const;
     std::string_view text(const Param& param) const;
     const Param& find(std::string_view key) const;
 

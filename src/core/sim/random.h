@@ -20,7 +20,7 @@ constexpr uint64_t scramble(uint64_t value) {
 }
 
 // Each use of a seed draws from its own stream, so that changing one part leaves the others' draws alone.
-enum class RandomUse : uint8_t { BlockLives, Failures, Cleaning, Ageing, Flow };
+enum class RandomUse : uint8_t { BlockLives, Failures, Cleaning, Ageing, Flow, Levelling };
 
 // SplitMix64.
 class Random {

@@ -15,6 +15,7 @@ public:
     // Fills in the operation, range, flags and, where it has them, tags and arrival (from the flow's start).
     // False at the end.
     virtual bool next(Request& request) = 0;
+    virtual void rewind() = 0;  // for another pass, whose arrivals start again
 };
 
 // What synthetic flows and traces have in common.

@@ -47,8 +47,40 @@ void Runner::run() {
     const uint64_t dirty_before = device_.dirty_units();
     for (Running& running : flows_)
         running.ends = later(std::max(device_.now(), running.origin), running.flow.duration);
+    if (options_.until) options_.until->start();
     run_phase();
+    if (options_.until) run_further_passes();
     device_.drain(dirty_before);
+}
+
+void Runner::run_further_passes() {
+    uint64_t programs = 0;
+    uint32_t passes_without_programs = 0;
+    for (; !is_over() && device_.now() < Device::end_of_time / 2; ++passes_) {
+        // One pass may fit in the cache, and the next push it out.
+        passes_without_programs = std::exchange(programs, device_.programs()) == device_.programs()
+                                      ? passes_without_programs + 1
+                                      : 0;
+        if (passes_without_programs > (device_.dirty_units() > 0 ? 1000 : 0))
+            refuse(
+                "the workload programs no flash, so it would never wear the device: add writes, or remove "
+                "`until`");
+        for (Running& running : flows_) {
+            running.flow.source->rewind();
+            running.has_next = running.has_ended = false;
+            running.issued = 0;
+            running.origin = device_.now() + running.flow.start;
+            running.due = running.flow.is_open_loop ? running.origin : std::max(running.due, running.origin);
+            running.ends = later(running.origin, running.flow.duration);
+        }
+        run_phase();
+    }
+}
+
+void Runner::report(Report& report) const {
+    if (!options_.until) return;
+    report["lifetime.reached"] = options_.until->is_reached();
+    report["lifetime.passes"] = passes_;
 }
 
 void Runner::run_phase() {
@@ -90,7 +122,7 @@ bool Runner::prepare_next(Running& running) {
         if (running.flow.is_open_loop) running.due = later(running.origin, running.next.arrival);
     }
     const Time arrival = running.flow.is_open_loop ? running.due : std::max(running.due, device_.now());
-    running.has_next = running.has_next && arrival < running.ends && !device_.is_worn_out();
+    running.has_next = running.has_next && arrival < running.ends && !is_over();
     running.has_ended = !running.has_next;
     return running.has_next;
 }
@@ -137,6 +169,7 @@ void Runner::beat() {
 double Runner::share_done(size_t flow) const {
     const Running& running = flows_[flow];
     if (warming_up_) return 0;
+    if (options_.until) return options_.until->share_done();
     const double of_requests = ratio(running.issued, running.flow.requests);
     if (running.ends == never) return of_requests;
     return std::max(of_requests,

@@ -2,6 +2,7 @@
 
 #include "device/device.h"
 #include "workload/flow.h"
+#include "workload/goal.h"
 
 namespace kilnsim {
 
@@ -12,6 +13,7 @@ public:
         uint64_t warmup_requests = 0;
         std::function<void()> heartbeat;                       // called often; it may throw to stop the run
         std::function<void(const Completion&)> on_completion;  // of measured requests
+        std::optional<Goal> until{};  // the flows run again and again, each pass once the last has ended
     };
 
     Runner(Device& device, std::vector<Flow> flows, Options options);
@@ -20,6 +22,7 @@ public:
     // Leaves the device ready for its report. The cache has been flushed as far as this run filled it.
     void run();
 
+    void report(Report& report) const;
     uint64_t completed() const { return completed_; }
     double share_done(size_t flow) const;  // of its requests or its duration
 
@@ -34,6 +37,10 @@ private:
     };
 
     void run_phase();
+    void run_further_passes();
+    bool is_over() const {
+        return device_.is_worn_out() || (options_.until && !warming_up_ && options_.until->is_reached());
+    }
     void issue_due(Running& running);
     bool prepare_next(Running& running);
     bool may_issue(const Running& running) const;
@@ -48,7 +55,7 @@ private:
     bool warming_up_;
     bool arrivals_changed_ = true;
     Time warmup_ended_ = 0, last_beat_time_ = never;
-    uint64_t completed_ = 0, completed_at_that_time_ = 0;
+    uint64_t passes_ = 1, completed_ = 0, completed_at_that_time_ = 0;
 };
 
 }  // namespace kilnsim

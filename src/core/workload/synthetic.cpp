@@ -39,6 +39,12 @@ const NumberParam hot_space{
     share("hot_space", "0.2", "The leading share of the addresses that is hot.", {"pattern", "hot-cold"})};
 const NumberParam hot_requests{
     share("hot_requests", "0.8", "The share of requests that go there.", {"pattern", "hot-cold"})};
+const ChoiceParam<bool> cold_order{
+    own({.key = "cold_order",
+         .fallback = "random",
+         .help = "Where the other requests go, as if to old files or to new ones.",
+         .choices = "random,sequential",
+         .only_with = {"pattern", "hot-cold"}})};
 const NumberParam zipf_exponent{
     own({.key = "zipf_exponent",
          .fallback = "0.99",
@@ -109,6 +115,7 @@ public:
           flush_every_(config[flush_every]),
           hot_space_(config[hot_space]),
           hot_requests_(config[hot_requests]),
+          cold_in_order_(config[cold_order]),
           gap_(config[rate] > 0 ? 1e9 / config[rate] : 0),
           is_poisson_(config[arrivals]),
           pause_chance_(config[burst_requests] > 0 ? 1 / config[burst_requests] : 0),
@@ -153,6 +160,8 @@ public:
         return true;
     }
 
+    void rewind() override { clock_ = 0; }
+
 private:
     // Fractions of a nanosecond are carried on, so that high rates stay exact.
     Time next_arrival() {
@@ -184,14 +193,17 @@ private:
         const uint64_t places = places_for(size);
         if (popularity_) return std::min(places - 1, popularity_->second(popularity_->first.draw(random_)));
         if (pattern_ == Pattern::Random) return random_.below(places);
-        if (pattern_ == Pattern::Sequential) {
-            const uint64_t place = cursor_ < places ? cursor_ : 0;
-            cursor_ = place + by_alignment_.quotient(size + alignment_ - 1);
-            return place;
-        }
+        if (pattern_ == Pattern::Sequential) return next_in_order(places, size);
         const uint64_t hot = nearest(hot_space_ * static_cast<double>(places));
         const bool goes_hot = hot == places || (hot > 0 && random_.chance(hot_requests_));
-        return goes_hot ? random_.below(hot) : hot + random_.below(places - hot);
+        if (goes_hot) return random_.below(hot);
+        return hot + (cold_in_order_ ? next_in_order(places - hot, size) : random_.below(places - hot));
+    }
+
+    uint64_t next_in_order(uint64_t places, uint64_t size) {
+        const uint64_t place = cursor_ < places ? cursor_ : 0;
+        cursor_ = place + by_alignment_.quotient(size + alignment_ - 1);
+        return place;
     }
 
     Random random_;
@@ -204,7 +216,9 @@ private:
     Divisor by_alignment_;
     double reads_, discards_, fua_;
     uint64_t flush_every_;
-    double hot_space_, hot_requests_, gap_;
+    double hot_space_, hot_requests_;
+    bool cold_in_order_;
+    double gap_;
     bool is_poisson_;
     double pause_chance_, pause_;
     std::optional<std::pair<Zipf, Permutation>> popularity_;

@@ -28,6 +28,10 @@ def run(
     warmup: Annotated[
         int | None, Option(help="Requests that run first, and are left out of the figures.")
     ] = None,
+    until: Annotated[
+        str | None,
+        Option(metavar="GOAL", help='Repeat the workload until "N heatings", retired-block or death.'),
+    ] = None,
     verify: options.Verify = False,
     untimed: Annotated[bool, Option("--untimed", help="Count operations, and give them no time.")] = False,
     seed: options.Seed = 1,
@@ -72,6 +76,7 @@ def run(
                 options.overrides(assignments) | flow_keys,
                 precondition=precondition,
                 warmup_requests=warmup,
+                until=until,
                 verify=verify,
                 untimed=untimed,
                 seed=seed,

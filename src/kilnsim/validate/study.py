@@ -1,6 +1,7 @@
 """What a study works with. A study is a module in validation/ with a docstring and `run(study: Study)`."""
 
-from collections.abc import Iterator
+import statistics
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,6 +13,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 Kind = Literal["exact", "calibrated", "trend"]
+SEEDS = (1, 2, 3)
+"""A trend holds only if it does on each."""
 
 
 @dataclass(frozen=True)
@@ -71,6 +74,46 @@ class Study:
         holds = abs(measured - published) <= share * abs(published) + 1e-9
         bar = f"within {100 * share:g}%" if share else "equal"
         return self.judge(claim, kind, published, measured, holds=holds, bar=bar, cause=cause)
+
+    def trend(
+        self,
+        claim: str,
+        published: float | None,
+        by_seed: Sequence[float],
+        *,
+        holds: Sequence[bool],
+        bar: str,
+        cause: Callable[[], str] | None = None,
+    ) -> None:
+        """`cause` is called only if the claim differs, so it may run an experiment."""
+        found = (
+            None
+            if all(holds) or cause is None
+            else f"It holds on {sum(holds)} of {len(holds)} seeds. {cause()}"
+        )
+        self.judge(
+            claim, "trend", published, statistics.fmean(by_seed), holds=all(holds), bar=bar, cause=found
+        )
+
+    def table(
+        self, caption: str, header: Sequence[str], rows: Sequence[Sequence[str | float | None]]
+    ) -> None:
+        def text(cell: str | float | None) -> str:
+            if cell is None or isinstance(cell, str):
+                return cell or "-"
+            return f"{cell:,.0f}" if abs(cell) >= 1000 else f"{cell:.3g}"
+
+        lines = [header, ["---"] * len(header), *([text(cell) for cell in row] for row in rows)]
+        self.notes += [caption, "\n".join(f"| {' | '.join(cells)} |" for cells in lines)]
+
+    def real_trace(self, name: str) -> Path | None:
+        """`name` is a subfolder and a pattern. A note says so if there is no such file."""
+        found = sorted(self.traces.glob(name)) if self.traces else []
+        if not found:
+            self.notes.append(
+                f"Left out, for want of `--traces DIR` with DIR/{name}: the run on a real trace."
+            )
+        return found[0] if found else None
 
     @contextmanager
     def plot(self, name: str, size: tuple[float, float] = (6.4, 4)) -> Iterator["Figure"]:

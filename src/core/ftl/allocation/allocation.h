@@ -18,7 +18,7 @@ public:
     struct Choice {
         const Log& log;
         const Cleaner& cleaner;
-        Stream stream;
+        uint32_t slot;  // of the log's frontiers in each domain
         const Partition& partition;
         uint64_t stripe;  // of the unit, within its partition
     };

@@ -22,8 +22,8 @@ public:
     }
 
     DomainId choose(const Choice& choice) override {
-        Cursor& cursor = cursors_[choice.partition.group][static_cast<size_t>(choice.stream)];
-        if (cursor.plane != none && choice.log.frontier(choice.stream, cursor.plane).program != none) {
+        Cursor& cursor = cursors_[choice.partition.group][choice.slot];
+        if (cursor.plane != none && choice.log.frontier(choice.slot, cursor.plane).program != none) {
             return cursor.plane;
         }
         const std::vector<Die>& dies = groups_[choice.partition.group];
@@ -56,7 +56,7 @@ private:
     PlaneId next_plane(const Choice& choice, const std::vector<PlaneId>& planes) const {
         const Frontier* next = nullptr;
         for (const PlaneId plane : planes) {
-            const Frontier& at = choice.log.frontier(choice.stream, plane);
+            const Frontier& at = choice.log.frontier(choice.slot, plane);
             if (next != nullptr && at.programs_opened >= next->programs_opened) continue;
             const uint64_t valid = choice.log.pool.domain(plane).valid;
             if (valid + choice.log.streams * flash_.geometry.units_per_program <=
@@ -68,7 +68,7 @@ private:
 
     const Flash& flash_;
     std::vector<std::vector<Die>> groups_;
-    std::vector<std::array<Cursor, 3>> cursors_;  // by group and stream
+    std::vector<std::array<Cursor, 4>> cursors_;  // by group and slot
 };
 
 const Register<Allocation, Dynamic> registered{

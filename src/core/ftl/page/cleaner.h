@@ -1,27 +1,26 @@
 #pragma once
 
 #include "ftl/page/log.h"
-#include "ftl/page/page_table.h"
+#include "ftl/page_table.h"
 #include "idle/idle_manager.h"
 
 namespace kilnsim {
 
 // Wins back room, a few programs at a time in each domain: on demand, in idle time, and for wear levelling.
-class Cleaner : Pinned {
+class Cleaner : public JobSource, Pinned {
 public:
     Callback<Unit> on_moved;
     Callback<> on_victim_emptied;
     Callback<> on_blocks_lost;
 
-    Cleaner(const Config& config, Flash& flash, Log& log, PageTable& table, IdleManager& idle);
+    Cleaner(const Config& config, Flash& flash, Log& log, PageTable& table, IdleManager& idle,
+            bool copy_back);
 
     // Call when a domain's room has shrunk.
-    void check(DomainId domain) {
-        if (is_short(domain, threshold)) pump(domain);
-    }
+    void check(DomainId domain) { is_short(domain, threshold) ? pump(domain) : idle_.poke(domain); }
     bool is_short(DomainId domain, uint32_t wanted_segments) const {
         const Domain& state = log_.pool.domain(domain);
-        const uint64_t segments = state.free.size() + state.erasing;
+        const uint64_t segments = uint64_t{state.free} + state.erasing;
         if (segments >= wanted_segments) return false;
         if (!counts_open_blocks_ || segments <= log_.reserve) return true;
         const uint64_t open = log_.units_left(log_.frontier(Stream::Host, domain)) +
@@ -35,16 +34,22 @@ public:
     }
     bool is_stuck() const { return stuck_; }
 
+    bool is_busy(DomainId domain) const override {
+        return tasks_[domain].programs_in_flight > 0 || log_.pool.domain(domain).erasing > 0;
+    }
+    std::optional<Job> offer(DomainId domain) override;
+    void run(const Job& job) override;
+
     void reset_statistics() { counters_ = {}; }
     void report(Report& report) const;
-    void serialize(Archive& archive) { archive(jobs_, stuck_); }
+    void serialize(Archive& archive) { archive(tasks_, stuck_); }
 
     const uint32_t threshold, idle_target;
 
 private:
     enum class Reason : uint8_t { Demand, Idle, Levelling };
 
-    struct Job {
+    struct Task {
         SegmentId victim = none;
         Reason reason = Reason::Demand;
         Address cursor = 0;
@@ -58,10 +63,11 @@ private:
     };
 
     void pump(DomainId domain);
-    void pump_all();
+    void work(DomainId domain);
+    bool find_room(DomainId domain);
     Priority priority_in(DomainId domain) const;
     bool begin(DomainId domain);
-    void begin(Job& job, SegmentId victim, Reason reason);
+    void begin(Task& task, SegmentId victim, Reason reason);
     bool copy_some(DomainId domain, Intent intent);
     bool copy_all(DomainId domain, Intent intent);
     void finish(DomainId domain, Intent intent);
@@ -76,7 +82,7 @@ private:
     Priority priority_;
     uint32_t urgent_below_, window_;
     uint64_t unusable_units_;
-    std::vector<Job> jobs_;
+    std::vector<Task> tasks_;
     bool stuck_ = false;
     Counters counters_;
 };

@@ -132,16 +132,14 @@ private:
 
     Dftl(const Context& context, uint32_t entries)
         : PageMapping(context, entries),
-          layout_(context.layout),
-          flash_(context.flash),
-          seed_(context.seed),
+
           entries_(entries),
           line_size_(context.config[line_entries]),
           line_bytes_(static_cast<uint32_t>(line_size_ * context.config[stored_entry])),
           capacity_(context.config[cache_size] / (line_size_ * context.config[cached_entry])),
           by_entries_(entries),
           by_line_(line_size_),
-          pages_(table_units()) {
+          pages_(own_units_) {
         if (entries % line_size_ != 0) {
             refuse("dftl.line_entries is ", line_size_, ": make it divide the ", entries,
                    " entries of a mapping unit");
@@ -249,9 +247,6 @@ private:
         }
     }
 
-    const Layout& layout_;
-    Flash& flash_;
-    uint64_t seed_;
     uint32_t entries_, line_size_, line_bytes_;
     uint64_t capacity_;
     Divisor by_entries_, by_line_;

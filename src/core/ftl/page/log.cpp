@@ -1,34 +1,34 @@
 #include "ftl/page/log.h"
 
+#include "sim/conditions.h"
+
 namespace kilnsim {
 namespace {
 
-const PolicyParam<CleaningPolicy> cleaning{
-    {.fallback = "greedy", .help = "Which block is cleaned next.", .shapes_state = true}};
-const CountParam reserve_blocks{{.key = "ftl.reserve_blocks",
-                                 .fallback = "2",
-                                 .min = "1",
-                                 .max = "1_000_000_000",
-                                 .help = "Erased blocks in each plane that only cleaning may take. Losing "
-                                         "this many in a row can end the device's life.",
-                                 .shapes_state = true}};
+const PolicyParam<CleaningPolicy> cleaning{{.fallback = "greedy",
+                                            .help = "Which block is cleaned next.",
+                                            .only_with = with_page_log,
+                                            .shapes_state = true}};
 
 }  // namespace
 
-Log::Log(const Config& config, Flash& flash, uint32_t blocks_per_segment, uint32_t stream_count,
-         uint64_t seed, uint32_t host_lanes)
-    : pool(config, flash, blocks_per_segment),
-      streams(stream_count + host_lanes - 1),
-      reserve(config[reserve_blocks]),
-      flash_(flash),
-      geometry_(flash.geometry),
-      programs_per_segment_(geometry_.programs_per_block * blocks_per_segment),
-      by_members_(blocks_per_segment),
-      policy_(cleaning.make(config, {config, pool, seed})) {
+Log::Log(const SegmentPool::Context& context, Shape shape)
+    : pool(context, shape.blocks_per_segment),
+      sorts_data(pool.leveller().sorts_data()),
+      hot_slot(shape.streams),
+      streams(shape.streams + (sorts_data ? 1 : 0) + shape.host_lanes - 1),
+      reserve(shape.reserve),
+      flash_(context.flash),
+      geometry_(flash_.geometry),
+      programs_per_segment_(geometry_.programs_per_block * shape.blocks_per_segment),
+      by_members_(shape.blocks_per_segment),
+      policy_(cleaning.make(context.config, {context.config, pool, context.seed})),
+      gainful_(pool.domains) {
     for (DomainId domain = 0; domain < pool.domains; ++domain) {
-        for (uint32_t stream = 0; stream < stream_count; ++stream)
+        for (uint32_t stream = 0; stream < shape.streams; ++stream)
             frontiers_.push_back({static_cast<Stream>(stream), domain});
-        frontiers_.insert(frontiers_.end(), host_lanes - 1, {Stream::Host, domain});
+        if (sorts_data) frontiers_.push_back({Stream::Host, domain, Temperature::Hot});
+        frontiers_.insert(frontiers_.end(), shape.host_lanes - 1, {Stream::Host, domain});
     }
 }
 
@@ -38,7 +38,7 @@ PageAddress Log::next_page(const Frontier& at) const {
 }
 
 void Log::open_segment(Frontier& at) {
-    at.segment = pool.open(at.domain);
+    at.segment = pool.open(at.domain, at.temperature);
     at.position = 0;
     move_on(at);
 }
@@ -48,6 +48,7 @@ void Log::move_on(Frontier& at) {
     while (at.position < programs_per_segment_ && !pool.is_usable(next_page(at).block)) ++at.position;
     if (at.position < programs_per_segment_) return;
     pool.close(at.segment);
+    gainful_[at.domain] += pool.is_gainful(at.segment) ? 1 : 0;
     policy_->add(std::exchange(at.segment, none));
 }
 
@@ -95,6 +96,7 @@ void Log::close_holders_of(SegmentId id) {
 
 void Log::begin_cleaning(SegmentId id) {
     pool.begin_cleaning(id);
+    gainful_[pool.domain_of(id)] -= pool.is_gainful(id) ? 1 : 0;
     policy_->remove(id);
 }
 

@@ -11,6 +11,7 @@ enum class Stream : uint8_t { Host, Copies, Tables };
 struct Frontier {
     Stream stream = Stream::Host;
     DomainId domain = 0;
+    Temperature temperature = Temperature::Cold;  // of the next segment that it opens
     SegmentId segment = none;
     uint32_t position = 0;     // the segment's next program; a superblock's go across its blocks first
     ProgramId program = none;  // the one that is gathering units
@@ -24,22 +25,30 @@ struct Frontier {
 // Appends to segments, and keeps the cleaning policy informed of them.
 class Log : Pinned {
 public:
-    // The host's stream can have several lanes, each with a frontier of its own.
-    Log(const Config& config, Flash& flash, uint32_t blocks_per_segment, uint32_t stream_count, uint64_t seed,
-        uint32_t host_lanes = 1);
+    struct Shape {
+        uint32_t blocks_per_segment = 1, reserve = 1, streams = 2;
+        uint32_t host_lanes = 1;  // each has a frontier of its own
+    };
 
-    Frontier& frontier(Stream stream, DomainId domain) { return frontiers_[index_of(stream, domain)]; }
-    const Frontier& frontier(Stream stream, DomainId domain) const {
-        return frontiers_[index_of(stream, domain)];
+    Log(const SegmentPool::Context& context, Shape shape);
+
+    // A domain's frontiers lie in slots: the streams, then hot data if it is sorted out, then the host's
+    // other lanes.
+    static uint32_t slot_of(Stream stream) { return static_cast<uint32_t>(stream); }
+    uint32_t slot_of_lane(uint32_t lane) const { return lane == 0 ? 0 : streams - lane; }
+    Frontier& frontier(uint32_t slot, DomainId domain) { return frontiers_[size_t{domain} * streams + slot]; }
+    const Frontier& frontier(uint32_t slot, DomainId domain) const {
+        return frontiers_[size_t{domain} * streams + slot];
     }
-    Frontier& host_frontier(uint32_t lane, DomainId domain) {
-        return frontiers_[size_t{domain} * streams + (lane == 0 ? 0 : streams - lane)];
+    Frontier& frontier(Stream stream, DomainId domain) { return frontier(slot_of(stream), domain); }
+    const Frontier& frontier(Stream stream, DomainId domain) const {
+        return frontier(slot_of(stream), domain);
     }
 
     // Only copies may take the last `reserve` free segments, or cleaning could not go on.
     bool has_room(const Frontier& at) const {
         return at.segment != none ||
-               pool.domain(at.domain).free.size() > (at.stream == Stream::Copies ? 0 : reserve);
+               pool.domain(at.domain).free > (at.stream == Stream::Copies ? 0 : reserve);
     }
     uint64_t units_left(const Frontier& at) const {
         return at.segment == none
@@ -63,11 +72,11 @@ public:
 
     void invalidate(Address address) {
         const SegmentId id = pool.segment_of(address);
-        if (pool.invalidate(id, address)) policy_->update(id);
+        if (!pool.invalidate(id, address)) return;
+        if (pool.became_gainful(id)) ++gainful_[pool.domain_of(id)];
+        policy_->update(id);
     }
-    SegmentId pick_victim(DomainId domain) {
-        return pool.domain(domain).gainful > 0 ? policy_->pick(domain) : none;
-    }
+    SegmentId pick_victim(DomainId domain) { return gainful_[domain] > 0 ? policy_->pick(domain) : none; }
     void begin_cleaning(SegmentId id);
 
     // Takes consecutive addresses in one block for up to so many units, and marks them valid. The frontier
@@ -80,15 +89,13 @@ public:
     // For preconditioning: marks so many units programmed and valid, with no operation and no owner.
     void append_anonymous(Frontier& at, uint64_t units);
 
-    void serialize(Archive& archive) { archive(pool, *policy_, frontiers_); }
+    void serialize(Archive& archive) { archive(pool, *policy_, frontiers_, gainful_); }
 
     SegmentPool pool;
-    const uint32_t streams, reserve;  // `streams` counts each lane
+    const bool sorts_data;
+    const uint32_t hot_slot, streams, reserve;  // `streams` counts each slot
 
 private:
-    size_t index_of(Stream stream, DomainId domain) const {
-        return size_t{domain} * streams + static_cast<size_t>(stream);
-    }
     uint32_t index_of(const Frontier& at) const { return static_cast<uint32_t>(&at - frontiers_.data()); }
     PageAddress next_page(const Frontier& at) const;
     bool open_next(Frontier& at, Intent intent);
@@ -102,6 +109,7 @@ private:
     Divisor by_members_;
     std::unique_ptr<CleaningPolicy> policy_;
     std::vector<Frontier> frontiers_;
+    std::vector<uint32_t> gainful_;         // by domain: closed segments that cleaning would win room from
     std::array<IndexList, 3> gathering_{};  // by stream: the frontiers that have a program open
 };
 

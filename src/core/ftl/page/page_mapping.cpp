@@ -2,18 +2,16 @@
 
 #include <cmath>
 
+#include "sim/conditions.h"
 #include "sim/error.h"
 
 namespace kilnsim {
 namespace {
 
-const PolicyParam<Allocation> allocation{
-    {.fallback = "dynamic", .help = "Which plane a write goes to.", .shapes_state = true}};
-const ChoiceParam<bool> unwritten_reads{
-    {.key = "ftl.unwritten_reads",
-     .fallback = "zeros",
-     .help = "Whether reading what was never written needs no flash access, or is charged as a read.",
-     .choices = "zeros,flash"}};
+const PolicyParam<Allocation> allocation{{.fallback = "dynamic",
+                                          .help = "Which plane a write goes to.",
+                                          .only_with = with_page_log,
+                                          .shapes_state = true}};
 const ChoiceParam<bool> open_blocks{
     {.key = "ftl.open_blocks",
      .fallback = "shared",
@@ -23,32 +21,23 @@ const ChoiceParam<bool> open_blocks{
      .choices = "shared,per-partition",
      .only_with = {Allocation::key, "static"},
      .shapes_state = true}};
-const TimeParam padding_timeout{
-    {.key = "ftl.padding_timeout",
-     .fallback = "100ms",
-     .max = "365d",
-     .help = "Partly filled programs are padded once no write has come for this long."}};
 
 const Register<Mapping, PageMapping> registered{"page", "A table in memory maps each unit to any address."};
 
 }  // namespace
 
 PageMapping::PageMapping(const Context& context, uint32_t entries_per_table_unit)
-    : layout_(context.layout),
-      flash_(context.flash),
-      geometry_(flash_.geometry),
-      seed_(context.seed),
-      charges_unwritten_reads_(context.config[unwritten_reads]),
+    : TableMapping(context, entries_per_table_unit == 0
+                                ? 0
+                                : divide_up(context.layout.units(), entries_per_table_unit)),
       keeps_partitions_apart_(context.config[open_blocks]),
       entries_per_table_unit_(entries_per_table_unit),
-      table_units_(entries_per_table_unit == 0 ? 0 : divide_up(layout_.units(), entries_per_table_unit)),
       allocation_(allocation.make(context.config, {context.config, layout_, flash_})),
-      log_(context.config, flash_, allocation_->blocks_per_segment(), table_units_ == 0 ? 2 : 3, context.seed,
-           keeps_partitions_apart_ ? layout_.lanes() : 1),
-      table_(layout_, layout_.units() + table_units_, geometry_.units),
-      cleaner_(context.config, flash_, log_, table_, context.idle),
-      padding_timer_(context.events, context.config[padding_timeout],
-                     Callback<>::to<&PageMapping::close_quiet_programs>(this)) {
+      log_(pool_context(context), {.blocks_per_segment = allocation_->blocks_per_segment(),
+                                   .reserve = options_.reserve,
+                                   .streams = own_units_ == 0 ? 2U : 3U,
+                                   .host_lanes = keeps_partitions_apart_ ? layout_.lanes() : 1}),
+      cleaner_(context.config, flash_, log_, table_, context.idle, options_.copy_back) {
     cleaner_.on_blocks_lost = Callback<>::to<&PageMapping::check_spare>(this);
 
     std::vector<uint64_t> all_units;
@@ -59,7 +48,7 @@ PageMapping::PageMapping(const Context& context, uint32_t entries_per_table_unit
             allocation_->is_static() ? 0 : uint64_t{log_.streams} * geometry_.units_per_program;
         demands_.emplace_back(cohort.domains, cohort.units() + slack * cohort.domains.size());
     }
-    for (Unit unit = layout_.units(); unit < layout_.units() + table_units_; ++unit) {
+    for (Unit unit = layout_.units(); unit < layout_.units() + own_units_; ++unit) {
         const auto [partition, offset] = place_of(unit);
         ++demands_[allocation_->is_static() ? partition.plane_of(layout_.stripe_of(offset)) : partition.group]
               .second;
@@ -122,19 +111,9 @@ PageMapping::Place PageMapping::place_of(Unit unit) const {
     return {partition, (described - partition.first) / entries_per_table_unit_};
 }
 
-Source PageMapping::read(Unit unit, uint32_t bytes, const Tags& tags) {
-    return fetch(unit, bytes, {Cause::Host, tags.priority}, {});
-}
-
-Source PageMapping::fetch(Unit unit, uint32_t bytes, Intent intent, OpRef after) {
-    if (const Address address = table_.address_of(unit); address != nowhere) {
-        return flash_.read(address, bytes, intent, after);
-    }
-    if (charges_unwritten_reads_) {
-        const auto [partition, offset] = place_of(unit);
-        after = flash_.read_unwritten(layout_.home_of(partition, offset), bytes, intent, after);
-    }
-    return {after, flash_.array.is_checking() ? Data(Content(version::zeros)) : Data()};
+Address PageMapping::home_of(Unit unit) const {
+    const auto [partition, offset] = place_of(unit);
+    return layout_.home_of(partition, offset);
 }
 
 std::optional<OpRef> PageMapping::try_write(const UnitWrite& write) {
@@ -144,15 +123,17 @@ std::optional<OpRef> PageMapping::try_write(const UnitWrite& write) {
 }
 
 Frontier* PageMapping::prepare(Unit unit, Intent intent) {
-    const Stream stream = unit < layout_.units() ? Stream::Host : Stream::Tables;
     const auto [partition, offset] = place_of(unit);
+    uint32_t slot = Log::slot_of(unit < layout_.units() ? Stream::Host : Stream::Tables);
+    if (unit < layout_.units()) {
+        const bool is_hot = log_.sorts_data && log_.pool.leveller().is_hot(geometry_.block_of(unit));
+        slot = is_hot ? log_.hot_slot : log_.slot_of_lane(keeps_partitions_apart_ ? partition.lane : 0);
+    }
     while (!is_worn_out()) {
         const DomainId domain =
-            allocation_->choose({log_, cleaner_, stream, partition, layout_.stripe_of(offset)});
+            allocation_->choose({log_, cleaner_, slot, partition, layout_.stripe_of(offset)});
         if (domain == none) break;
-        Frontier& at = keeps_partitions_apart_ && stream == Stream::Host
-                           ? log_.host_frontier(partition.lane, domain)
-                           : log_.frontier(stream, domain);
+        Frontier& at = log_.frontier(slot, domain);
         const uint64_t failures = flash_.counters.program_failures;
         if (log_.open(at, intent)) return &at;
         cleaner_.check(domain);  // a new segment or a failed program has used up room
@@ -164,24 +145,21 @@ Frontier* PageMapping::prepare(Unit unit, Intent intent) {
 OpRef PageMapping::commit(Frontier& at, const UnitWrite& write, Cause cause, OpRef after) {
     const Intent intent{cause, write.tags.priority};
     const Address replaced = table_.address_of(write.unit);
-    Source source{flash_.ops.join(write.source.ready, after), write.source.data};
-    if (write.bytes < geometry_.unit_size && replaced != nowhere) {
-        const Source old =
-            flash_.read(replaced, geometry_.unit_size, {Cause::PartialUnit, intent.priority}, after);
-        source = {flash_.ops.join(write.source.ready, old.ready), source.data.over(old.data)};
-    } else if (write.bytes < geometry_.unit_size && source.data) {
-        source.data = source.data.over(Data(Content(version::zeros)));
-    }
-
     const OpRef program = flash_.op_of(at.program);
-    const Address address =
-        flash_.add(at.program, std::move(source), intent, write.bytes - write.clean_bytes, replaced);
-    table_.map(write.unit, address);
+    const Address address = add_write(at.program, write, intent, replaced, after);
+    if (log_.sorts_data && replaced != nowhere && cause == Cause::Host) count_update(write.unit, at.domain);
     log_.pool.tick(at.domain, 1);
     if (replaced != nowhere) log_.invalidate(replaced);
     if (!log_.placed(at, address)) padding_timer_.touch();
     cleaner_.check(at.domain);
     return program;
+}
+
+// Neighbouring units that fill a program count once, as a page does where it is the unit.
+void PageMapping::count_update(Unit unit, DomainId domain) {
+    const bool follows =
+        std::exchange(last_written_, unit) + 1 == unit && unit % geometry_.units_per_program != 0;
+    if (!follows && flash_.array.wears()) log_.pool.leveller().count_update(geometry_.block_of(unit), domain);
 }
 
 void PageMapping::discard(Unit first, Unit end) {
@@ -208,7 +186,8 @@ void PageMapping::precondition(const Preconditioning& plan) {
     if (plan.aged) {
         synthesise_aged_state(log_, cleaner_, table_, geometry_, cohorts(plan.units), plan, seed_);
     } else if (!layout_.is_whole() || flash_.array.has_lost_blocks()) {
-        write_in_order(plan);
+        write_in_order(plan,
+                       [this](const UnitWrite& write) { return PageMapping::try_write(write).has_value(); });
     } else {
         const Partition& whole = layout_.partitions()[0];
         for (size_t place = 0; place < log_.pool.domains; ++place) {
@@ -221,44 +200,18 @@ void PageMapping::precondition(const Preconditioning& plan) {
     for (DomainId domain = 0; domain < log_.pool.domains; ++domain) cleaner_.check(domain);
 }
 
-void PageMapping::write_in_order(const Preconditioning& plan) {
-    table_.expect_dense();
-    for (size_t index = 0; index < plan.units.size(); ++index) {
-        const Unit first = layout_.partitions()[index].first;
-        for (Unit unit = first; unit < first + plan.units[index]; ++unit) {
-            ensure(PageMapping::try_write({unit, geometry_.unit_size, {}, {}}).has_value(),
-                   "no room to precondition");
-            if (unit % 65536 == 0) plan.progress(ratio(unit, layout_.units()));
-        }
-        close_programs();
-    }
-}
-
 void PageMapping::audit() const {
-    uint64_t mapped = 0;
-    for (Unit unit = 0; unit < layout_.units() + table_units_; ++unit) {
-        const Address address = table_.address_of(unit);
-        if (address == nowhere) continue;
-        ++mapped;
-        ensure(log_.pool.valid_units()[address] && table_.owner_of(address) == unit,
-               "a unit is mapped to an address that is stale or another's");
+    audit_against(log_.pool, [this](Unit unit, Address address) {
         const std::vector<PlaneId>& planes = place_of(unit).partition.planes;
         ensure(layout_.is_whole() ||
                    std::ranges::count(planes, geometry_.plane_of(geometry_.block_of(address))) == 1,
                "a unit lies outside its partition's planes");
-    }
-    for (DomainId domain = 0; domain < log_.pool.domains; ++domain) mapped -= log_.pool.domain(domain).valid;
-    ensure(mapped == 0, "the valid units are not as many as the mapped ones");
-}
-
-void PageMapping::add_series(Series& series) const {
-    series.add("free_blocks", Series::Kind::Level,
-               [this] { return static_cast<double>(log_.pool.free_blocks()); });
+    });
 }
 
 void PageMapping::report(Report& report) const {
     cleaner_.report(report);
-    report["ftl.free_blocks"] = log_.pool.free_blocks();
+    log_.pool.report(report);
 }
 
 }  // namespace kilnsim

@@ -2,16 +2,16 @@
 
 #include "ftl/allocation/allocation.h"
 #include "ftl/page/ageing.h"
+#include "ftl/table_mapping.h"
 
 namespace kilnsim {
 
 // Any unit can lie at any address, and the whole table is in the controller's memory.
-class PageMapping : public Mapping {
+class PageMapping : public TableMapping {
 public:
     // With `entries_per_table_unit`, the log also stores the table itself, as units after the host's.
     explicit PageMapping(const Context& context, uint32_t entries_per_table_unit = 0);
 
-    Source read(Unit unit, uint32_t bytes, const Tags& tags) override;
     std::optional<OpRef> try_write(const UnitWrite& write) override;
     void discard(Unit first, Unit end) override;
     void close_programs() override { log_.close_all(Stream::Host); }
@@ -20,26 +20,26 @@ public:
     void close_all_programs() override;
     bool is_worn_out() const override { return out_of_spare_ || cleaner_.is_stuck(); }
 
-    bool is_written(Unit unit) const override { return table_.address_of(unit) != nowhere; }
-    Unit owner_of(Address address) const override { return table_.owner_of(address); }
-    void prefetch(Unit unit) const override { table_.prefetch(unit); }
+    const SegmentPool& pool() const override { return log_.pool; }
     void audit() const override;
 
-    void add_series(Series& series) const override;
-    void reset_statistics() override { cleaner_.reset_statistics(); }
+    void add_series(Series& series) const override { log_.pool.add_series(series); }
+    void reset_statistics() override {
+        cleaner_.reset_statistics();
+        log_.pool.reset_statistics();
+    }
     void report(Report& report) const override;
     void serialize(Archive& archive) override {
-        archive(log_, table_, cleaner_, *allocation_, out_of_spare_);
+        archive(log_, table_, cleaner_, *allocation_, out_of_spare_, last_written_);
     }
 
 protected:
-    Source fetch(Unit unit, uint32_t bytes, Intent intent, OpRef after);
     // Opens a program for the unit, or returns null while it has to wait. `commit` must follow at once.
     Frontier* prepare(Unit unit, Intent intent);
     OpRef commit(Frontier& at, const UnitWrite& write, Cause cause, OpRef after);
 
     Cleaner& cleaner() { return cleaner_; }
-    uint64_t table_units() const { return table_units_; }
+
     uint64_t spare_units() const { return geometry_.units - layout_.units(); }
 
 private:
@@ -52,23 +52,18 @@ private:
     std::vector<Cohort> cohorts(const std::vector<uint64_t>& units) const;
     uint64_t shortfall() const;
     void check_spare() { out_of_spare_ = shortfall() > 0; }
-    void write_in_order(const Preconditioning& plan);
-    void close_quiet_programs();
+    Address home_of(Unit unit) const override;
+    void close_quiet_programs() override;
+    void count_update(Unit unit, DomainId domain);
 
-    const Layout& layout_;
-    Flash& flash_;
-    const Geometry& geometry_;
-    uint64_t seed_;
-    bool charges_unwritten_reads_, keeps_partitions_apart_;
+    bool keeps_partitions_apart_;
     uint32_t entries_per_table_unit_;
-    uint64_t table_units_;
     std::unique_ptr<Allocation> allocation_;
     Log log_;
-    PageTable table_;
     Cleaner cleaner_;
-    QuietTimer padding_timer_;
     std::vector<std::pair<std::vector<DomainId>, uint64_t>> demands_;  // units that these domains must hold
     bool out_of_spare_ = false;
+    Unit last_written_ = nowhere;
 };
 
 }  // namespace kilnsim

@@ -1,0 +1,31 @@
+// Block-associative sector translation (Kim et al., 2002).
+
+#include "ftl/log_block/log_block_mapping.h"
+
+namespace kilnsim {
+namespace {
+
+const CountParam log_blocks{{.key = "bast.log_blocks",
+                             .fallback = "0",
+                             .max = "1_000_000_000",
+                             .help = "Log blocks in each plane. 0: all its spare blocks but the reserve.",
+                             .only_with = {Mapping::key, "bast"},
+                             .shapes_state = true}};
+
+LogBlockRules rules_of(const Mapping::Context& context) {
+    const uint32_t logs = context.config[log_blocks];
+    return {.name = "bast",
+            .reuses_logs = true,
+            .logs_per_plane = logs == 0 ? none : logs,
+            .lends_unwritten_blocks = false};
+}
+
+struct Bast : LogBlockMapping {
+    explicit Bast(const Context& context) : LogBlockMapping(context, rules_of(context)) {}
+};
+
+const Register<Mapping, Bast> registered{
+    "bast", "Block mapping, with a few log blocks and switch, partial and full merges."};
+
+}  // namespace
+}  // namespace kilnsim

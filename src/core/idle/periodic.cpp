@@ -1,0 +1,34 @@
+#include "idle/idle_policy.h"
+
+namespace kilnsim {
+namespace {
+
+constexpr Condition chosen{IdlePolicy::key, "periodic"};
+
+const TimeParam wait{{.key = "idle.wait",
+                      .fallback = "1s",
+                      .max = "365d",
+                      .help = "How long the host must be idle before the first job starts.",
+                      .only_with = chosen}};
+const TimeParam trigger{{.key = "idle.interval",
+                         .fallback = "20ms",
+                         .min = "1us",
+                         .max = "365d",
+                         .help = "Each die that is free then starts one job this often.",
+                         .only_with = chosen}};
+
+class Periodic : public IdlePolicy {
+public:
+    explicit Periodic(const Config& config) : wait_(config[wait]), interval_(config[trigger]) {}
+    Time timeout() const override { return wait_; }
+    Time interval() const override { return interval_; }
+
+private:
+    Time wait_, interval_;
+};
+
+const Register<IdlePolicy, Periodic> registered{"periodic",
+                                                "FlexFS's: after idle.wait, one job every idle.interval."};
+
+}  // namespace
+}  // namespace kilnsim

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "sim/pool.h"
+
+namespace kilnsim {
+
+// Several queues of numbered items, ordered by a small key and then by when they got it. No operation's cost
+// depends on the number of items.
+class BucketQueues {
+public:
+    BucketQueues(size_t items, uint32_t queues, uint32_t largest_key)
+        : keys_(largest_key + 1), nodes_(items), buckets_(size_t{queues} * keys_), bounds_(queues) {}
+
+    void add(uint32_t queue, uint32_t item, uint32_t key) {
+        bucket(queue, key).push_back(nodes_, item);
+        Bounds& bounds = bounds_[queue];
+        bounds = {std::min(bounds.low, key), std::max(bounds.high, key)};
+    }
+    void remove(uint32_t queue, uint32_t item, uint32_t key) { bucket(queue, key).remove(nodes_, item); }
+
+    // The queue must not be empty.
+    uint32_t lowest(uint32_t queue) {
+        while (bucket(queue, bounds_[queue].low).empty()) ++bounds_[queue].low;
+        return bucket(queue, bounds_[queue].low).front;
+    }
+    uint32_t highest(uint32_t queue) {
+        while (bucket(queue, bounds_[queue].high).empty()) --bounds_[queue].high;
+        return bucket(queue, bounds_[queue].high).front;
+    }
+
+    void serialize(Archive& archive) { archive(nodes_, buckets_, bounds_); }
+
+private:
+    struct Node {
+        Links links;
+    };
+    struct Bounds {
+        uint32_t low = none, high = 0;  // no bucket beyond them is occupied
+    };
+
+    IndexList& bucket(uint32_t queue, uint32_t key) { return buckets_[size_t{queue} * keys_ + key]; }
+
+    uint32_t keys_;
+    std::vector<Node> nodes_;
+    std::vector<IndexList> buckets_;
+    std::vector<Bounds> bounds_;
+};
+
+}  // namespace kilnsim

@@ -1,0 +1,14 @@
+#pragma once
+
+// Conditions that parameters in several layers share.
+
+#include "sim/params.h"
+
+namespace kilnsim {
+
+inline constexpr Condition with_log_blocks{"ftl.mapping", "nftl or bast"};
+inline constexpr Condition with_page_log{with_log_blocks.key, with_log_blocks.value, true};
+inline constexpr Condition with_healing{"nand.self_healing", "true"};
+inline constexpr Condition with_idle_work{"idle.policy", "none", true};
+
+}  // namespace kilnsim

@@ -1,0 +1,34 @@
+"""The stand-in workloads against the rows that they stand in for."""
+
+import pytest
+
+import kilnsim
+from kilnsim.workload import load_workload
+
+# Requests, writes in percent, mean time between arrivals in ms, and mean size in KiB.
+ROWS = {
+    "dheating-file-copy": (645_895, 90.83, 8.19, 3.17),
+    "dheating-sensor": (777_945, 92.66, 8.12, 2.26),
+    "dheating-multimedia": (790_925, 83.10, 196.90, 48.03),
+    "dheating-nfs": (850_700, 89.37, 8.40, 29.38),
+    "dheating-sd-card": (987_970, 94.95, 38.30, 49.87),
+    "dheating-ftp": (518_575, 97.4, 72.97, 20.05),
+    "itex-photoshop": (23_498, 29, 19.26, 121.294 / 2),
+    "itex-random": (33_740, 99, 8.79, 8.276 / 2),
+    "itex-seq": (10_000, 94, 13.11, 1821.82 / 2),
+    "itex-vm": (10_990, 98, 3.40, 22.01 / 2),
+    "itex-web": (26_079, 68, 24.56, 23.85 / 2),
+}
+COARSE = {"nand.page_size": "64KiB", "nand.blocks_per_plane": 64, "ftl.spare": 0.5}
+
+
+@pytest.mark.parametrize("name", ROWS)
+def test_a_workload_has_its_row_s_statistics(name):
+    requests, write_percent, gap_ms, size_kib = ROWS[name]
+    flow = load_workload(name).flows[0].settings
+    assert int(flow["requests"]) == requests
+    drawn = 1000 * int(float(flow["burst_requests"]))  # pauses, which bring the mean gap within 5%
+    host = (result := kilnsim.run("ideal", name, [], COARSE, precondition="full", untimed=True, requests=drawn))["host"]
+    assert 100 * host["writes"] / drawn == pytest.approx(write_percent, abs=0.5)
+    assert host["bytes_written"] / host["writes"] / 1024 == pytest.approx(size_kib, rel=0.005)
+    assert 1000 * result["simulated_s"] / drawn == pytest.approx(gap_ms, rel=0.06)
