@@ -9,7 +9,13 @@ MS = 1000 * US
 SECOND = 1000 * MS
 SMALL = {"nand.blocks_per_plane": 128, "nand.pages_per_block": 16, "ftl.spare": 0.2}
 HEALING = SMALL | {"nand.self_healing": True, "nand.endurance": 40}
-HOT_AND_COLD = {"pattern": "hot-cold", "hot_space": 0.02, "hot_requests": 0.9, "cold_order": "sequential", "span": "50%"}
+HOT_AND_COLD = {
+    "pattern": "hot-cold",
+    "hot_space": 0.02,
+    "hot_requests": 0.9,
+    "cold_order": "sequential",
+    "span": "50%",
+}
 
 
 def wear_out(keys, until, schemes=(), **flow):
@@ -54,24 +60,39 @@ def test_lazy_heating_waits_for_idle_time_and_heats_one_block_at_a_time():
 
 
 def test_without_idle_time_lazy_heating_goes_by_its_period():
-    result = after_switch_merges(2, read(0, 30 * SECOND), policy="lazy", idle_after="never", period="10s")
+    result = after_switch_merges(
+        2, read(0, 30 * SECOND), policy="lazy", idle_after="never", period="10s", adaptive_period=False
+    )
     assert result.heatings["time_s"].to_list() == pytest.approx([10.1015, 20.1015])
     assert result["healing.heatings_by_reason.period"] == 2
 
 
-@pytest.mark.parametrize(("adapts", "first"), [(True, 10 * 2 / 3), (False, 10)])
-def test_the_period_shrinks_when_more_blocks_are_listed_than_free(adapts, first):
-    # Of 10 spare blocks, 5 are log blocks and 3 are listed.
+@pytest.mark.parametrize(("adapts", "first"), [(True, 10 * (5 - 3) / (5 + 3)), (False, 10)])
+def test_the_period_shrinks_as_the_list_grows(adapts, first):
+    # Beside the reserve and one log block, 8 blocks are spare. 3 of them get listed.
     updates = [write(64 * block, 100 * MS * block, pages=64) for block in range(8)]
-    healing = {"life_step": 0, "policy": "lazy", "idle_after": "never", "period": "10s", "adaptive_period": adapts}
+    healing = {
+        "life_step": 0,
+        "policy": "lazy",
+        "idle_after": "never",
+        "period": "10s",
+        "adaptive_period": adapts,
+    }
     nand = {"self_healing": True, "endurance": 1, "blocks_per_plane": 100}
-    result = replay(*updates, read(0, 12 * SECOND), schemes=["bast"], bast={"log_blocks": 5}, nand=nand, healing=healing)
+    result = replay(
+        *updates, read(0, 12 * SECOND), schemes=["bast"], bast={"log_blocks": 5}, nand=nand, healing=healing
+    )
     assert result.heatings["time_s"][0] == pytest.approx(0.5015 + first)
 
 
 @pytest.mark.parametrize("mapping", [[], ["nftl"], ["bast"]])
 def test_a_list_that_is_never_served_does_not_starve_the_device(mapping):
-    lazy = {"healing.policy": "lazy", "healing.idle_after": "never", "healing.period": "3650d", "healing.adaptive_period": False}
+    lazy = {
+        "healing.policy": "lazy",
+        "healing.idle_after": "never",
+        "healing.period": "3650d",
+        "healing.adaptive_period": False,
+    }
     result = wear_out(HEALING | lazy, "200 heatings", mapping)
     assert result["healing.heatings_by_reason.needed"] >= 200
     assert not result["lifetime.worn_out"]
@@ -87,9 +108,18 @@ def test_the_figures_of_the_heatings_agree_with_their_table():
 
 
 def test_early_heating_lowers_the_error_rate_and_so_the_retries():
-    keys = HEALING | {"healing.life_step": 0, "errors.worn": 0.01, "errors.wear_exponent": 4.2, "ecc.limit": 0.004}
-    late, early = (wear_out(keys | {"healing.heat_at": at}, "1280 heatings", read_fraction=0.5) for at in (1, 0.75))
-    assert early["errors.mean_raw_bit_error_rate"] / late["errors.mean_raw_bit_error_rate"] == pytest.approx(0.75**4.2, rel=0.1)
+    keys = HEALING | {
+        "healing.life_step": 0,
+        "errors.worn": 0.01,
+        "errors.wear_exponent": 4.2,
+        "ecc.limit": 0.004,
+    }
+    late, early = (
+        wear_out(keys | {"healing.heat_at": at}, "1280 heatings", read_fraction=0.5) for at in (1, 0.75)
+    )
+    assert early["errors.mean_raw_bit_error_rate"] / late["errors.mean_raw_bit_error_rate"] == pytest.approx(
+        0.75**4.2, rel=0.1
+    )
     assert early["errors.read_retries"] == 0 < late["errors.read_retries"]
 
 

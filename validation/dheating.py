@@ -57,6 +57,7 @@ def run(study: Study) -> None:
         return
     for workload in PUBLISHED:
         dispersal(study, workload)
+    empty_start(study)
     lazy_heating(study)
     whole_rounds(study)
     real_trace(study)
@@ -119,6 +120,19 @@ def early_heating(study: Study) -> None:
         )
 
 
+def swl_is_uneven(workload: str) -> str:
+    full, empty = (
+        result_of(workload, "SWL", SEEDS[0]),
+        result_of(workload, "SWL", SEEDS[0], precondition="empty"),
+    )
+    ratio = result_of(workload, "DHeating", SEEDS[0], precondition="empty")[INTERVAL] / empty[INTERVAL]
+    return (
+        "On a full device SWL has two free blocks to choose from, so wear is uneven (a deviation of "
+        f"{full['wear.stddev_erases']:.0f} erases) and its heatings are dispersed too. On one that starts empty the "
+        f"deviation is {empty['wear.stddev_erases']:.1f}, and the ratio {ratio:.0f}."
+    )
+
+
 def dispersal(study: Study, workload: str) -> None:
     times, copies, erases, *_ = PUBLISHED[workload]
     pairs = [(result_of(workload, "DHeating", seed), result_of(workload, "SWL", seed)) for seed in SEEDS]
@@ -129,6 +143,7 @@ def dispersal(study: Study, workload: str) -> None:
         ratios,
         holds=[ratio > 1 for ratio in ratios],
         bar="above 1",
+        cause=lambda: swl_is_uneven(workload),
     )
     for name, key, published in (("copies", "units_moved", copies), ("erases", "victims", erases)):
         fewer = [
@@ -142,6 +157,22 @@ def dispersal(study: Study, workload: str) -> None:
             holds=[each > 0 for each in fewer],
             bar="above 0",
         )
+
+
+def empty_start(study: Study) -> None:
+    rows: list[list[str | float | None]] = []
+    for workload, (published, *_) in PUBLISHED.items():
+        swl, ours = (
+            result_of(workload, each, SEEDS[0], precondition="empty")[INTERVAL]
+            for each in ("SWL", "DHeating")
+        )
+        rows.append([workload, swl, ours, ours / swl, published])
+    study.table(
+        "The thesis does not say how full its device was. The claims are judged on a full one, as was fixed beforehand. "
+        "These are the intervals from an empty start, on one seed.",
+        ["workload", "SWL (s)", "DHeating (s)", "ratio", "published ratio"],
+        rows,
+    )
 
 
 def lazy_heating(study: Study) -> None:

@@ -166,12 +166,7 @@ void bind_device(nb::module_& module) {
         .def("run", &run, "flows"_a, "warmup_requests"_a, "progress"_a, "log"_a.none(), "until"_a = "")
         .def("check_goal",
              [](const Device& device, std::string_view until) { std::ignore = Goal(until, device); })
-        .def("heatings",
-             [](const Device& device) {
-                 std::vector<std::pair<Time, uint32_t>> heatings;
-                 for (const auto& [time, block] : device.heatings()) heatings.emplace_back(time, block);
-                 return heatings;
-             })
+        .def("heatings", &heating_times)
         .def_prop_ro("capacity", &Device::capacity)
         .def("config", [](const Device& device) { return device.config().resolved(); })
         .def("report", &Device::report)

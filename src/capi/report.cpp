@@ -76,6 +76,7 @@ void write_report(const std::string& path, const Device& device, const Report& f
         std::array{latency_buckets(device, Operation::Read), latency_buckets(device, Operation::Write),
                    latency_buckets(device, Operation::Discard), latency_buckets(device, Operation::Flush)});
     json.member("erases", erase_counts(device));
+    json.member("heatings", heating_times(device));
     json.close();
     file.finish();
 }

@@ -131,6 +131,9 @@ class _Reported:
     def erase_counts(self) -> dict[int, int]:
         return dict(self._document["erases"])
 
+    def heatings(self) -> list[tuple[int, int]]:
+        return [(time, block) for time, block in self._document["heatings"]]
+
 
 def read_result(
     report: Path,

@@ -29,7 +29,7 @@ const TimeParam period{{.key = "healing.period",
 const SwitchParam adapts{
     {.key = "healing.adaptive_period",
      .fallback = "true",
-     .help = "Whether the period shrinks by free blocks / listed blocks, once more are listed than free.",
+     .help = "Whether the period shrinks as the list grows, to nothing at half of the spare blocks.",
      .only_with = when_lazy}};
 const TimeParam window{{.key = "healing.window",
                         .fallback = "1h",
@@ -81,14 +81,21 @@ void HeatManager::heat_first(DomainId domain, Reason reason) {
 }
 
 Time HeatManager::period_ends() const {
-    const uint64_t free = pool_.free_blocks() / pool_.blocks_per_segment;
-    const bool shrinks = adapts_ && free < waiting_;
-    return period_began_ + (shrinks ? static_cast<Time>(Wide{period_} * free / waiting_) : period_);
+    if (!adapts_) return period_began_ + period_;
+    // Every spare block counts as free, since an FTL keeps only a few of them erased.
+    uint64_t spare = 0;
+    for (DomainId domain = 0; domain < pool_.domains; ++domain) spare += pool_.spare_segments(domain);
+    if (spare <= 2 * waiting_) return period_began_;
+    return period_began_ + static_cast<Time>(Wide{period_} * (spare - 2 * waiting_) / spare);
 }
 
 // One at a time, since heating many at once is what drains a battery.
 Time HeatManager::idle_enough() const {
     return std::max(later(idle_.idle_since(), idle_after_), dies_free_at_);
+}
+
+void HeatManager::set_timer() {
+    if (waiting_ > 0) events_.set(timer_, std::max(events_.now(), std::min(period_ends(), idle_enough())));
 }
 
 void HeatManager::on_timer(uint32_t /*tag*/) {

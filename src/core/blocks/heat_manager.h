@@ -20,11 +20,7 @@ public:
     void admit(SegmentId id);
     // For a domain that cannot go on without another segment. False if it has none listed.
     bool heat_now(DomainId domain);
-    // Call when the number of free blocks has fallen.
-    void set_timer() {
-        if (waiting_ > 0)
-            events_.set(timer_, std::max(events_.now(), std::min(period_ends(), idle_enough())));
-    }
+
     void record(uint32_t block) { heatings_.push_back({events_.now() - started_, block}); }
     const std::vector<Heating>& heatings() const { return heatings_; }
 
@@ -39,6 +35,7 @@ private:
     void heat_first(DomainId domain, Reason reason);
     Time period_ends() const;
     Time idle_enough() const;
+    void set_timer();
     void on_timer(uint32_t /*tag*/);
 
     SegmentPool& pool_;

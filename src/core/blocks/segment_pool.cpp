@@ -61,7 +61,7 @@ SegmentId SegmentPool::open(DomainId domain, Temperature temperature) {
     segments_[id].state = Segment::State::Open;
     --domains_[domain].free;
     --free_segments_;
-    heating_.set_timer();
+
     return id;
 }
 

@@ -25,6 +25,12 @@ inline std::vector<std::pair<double, uint64_t>> latency_buckets(const Device& de
     return buckets;
 }
 
+inline std::vector<std::pair<Time, uint64_t>> heating_times(const Device& device) {
+    std::vector<std::pair<Time, uint64_t>> heatings;
+    for (const auto& [time, block] : device.heatings()) heatings.emplace_back(time, block);
+    return heatings;
+}
+
 inline std::map<uint64_t, uint64_t> erase_counts(const Device& device) {
     std::map<uint64_t, uint64_t> blocks_by_erases;
     for (BlockId block = 0; block < device.geometry().blocks; ++block) {
