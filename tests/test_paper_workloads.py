@@ -3,6 +3,7 @@
 import pytest
 
 import kilnsim
+from kilnsim import _core
 from kilnsim.workload import load_workload
 
 # Requests, writes in percent, mean time between arrivals in ms, and mean size in KiB.
@@ -19,6 +20,7 @@ ROWS = {
     "itex-vm": (10_990, 98, 3.40, 22.01 / 2),
     "itex-web": (26_079, 68, 24.56, 23.85 / 2),
 }
+PAUSES = 1000
 COARSE = {"nand.page_size": "64KiB", "nand.blocks_per_plane": 64, "ftl.spare": 0.5}
 
 
@@ -27,8 +29,13 @@ def test_a_workload_has_its_row_s_statistics(name):
     requests, write_percent, gap_ms, size_kib = ROWS[name]
     flow = load_workload(name).flows[0].settings
     assert int(flow["requests"]) == requests
-    drawn = 1000 * int(float(flow["burst_requests"]))  # pauses, which bring the mean gap within 5%
-    host = (result := kilnsim.run("ideal", name, [], COARSE, precondition="full", untimed=True, requests=drawn))["host"]
+    burst, pause_ms = float(flow["burst_requests"]), _core.nanoseconds(flow["burst_gap"]) / 1e6
+    assert 1000 / float(flow["rate"]) + pause_ms / burst == pytest.approx(gap_ms, rel=0.001)
+    drawn = int(PAUSES * burst)
+    host = (
+        result := kilnsim.run("ideal", name, [], COARSE, precondition="full", untimed=True, requests=drawn)
+    )["host"]
     assert 100 * host["writes"] / drawn == pytest.approx(write_percent, abs=0.5)
     assert host["bytes_written"] / host["writes"] / 1024 == pytest.approx(size_kib, rel=0.005)
-    assert 1000 * result["simulated_s"] / drawn == pytest.approx(gap_ms, rel=0.06)
+    deviation_ms = (2 / PAUSES) ** 0.5 * pause_ms / burst
+    assert 1000 * result["simulated_s"] / drawn == pytest.approx(gap_ms, abs=3 * deviation_ms)
