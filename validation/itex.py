@@ -195,9 +195,10 @@ def sensitivity(study: Study, runs: Runs) -> None:
         return explain
 
     for workload in WRITE_LATENCY:
-        more = runs.percent_above(workload, "ITEX", "step 10 ms", USABLE)
+        fine, coarse = (runs.by_seed(workload, each, USABLE) for each in ("ITEX", "step 10 ms"))
+        more = [ours - theirs for ours, theirs in zip(fine, coarse, strict=True)]
         study.trend(
-            f"usable idle time with a step of 1 ms above 10 ms on {workload}, %",
+            f"usable idle time with a step of 1 ms above 10 ms on {workload}, s",
             None,
             more,
             holds=[each > 0 for each in more],

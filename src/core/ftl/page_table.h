@@ -32,6 +32,7 @@ public:
     void unmap(Unit unit) { addresses_.set(unit, 1); }
     void prefetch(Unit unit) const { addresses_.prefetch(unit); }
 
+    bool is_computed(Unit unit) const { return unit < units_at_home_ && addresses_.is_blank_around(unit); }
     void set_at_home(uint64_t units) { units_at_home_ = units; }
     void expect_dense() {
         addresses_.expect_dense();

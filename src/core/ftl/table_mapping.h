@@ -23,7 +23,10 @@ public:
     }
     bool is_written(Unit unit) const override { return table_.address_of(unit) != nowhere; }
     Unit owner_of(Address address) const override { return table_.owner_of(address); }
-    void prefetch(Unit unit) const override { table_.prefetch(unit); }
+    void prefetch(Unit unit) const override {
+        table_.is_computed(unit) ? flash_.prefetch(geometry_.block_of(layout_.home_of(unit)))
+                                 : table_.prefetch(unit);
+    }
 
 protected:
     // The mapping may store `own_units` after the host's.

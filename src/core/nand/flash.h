@@ -18,6 +18,10 @@ public:
     // Reads of one page within a batch share an operation.
     void begin_batch() { ++batch_; }
 
+    void prefetch(BlockId block) const {
+        __builtin_prefetch(&activity_[block]);
+        __builtin_prefetch(&array[block]);
+    }
     // Takes the data from where it really is: the page, a program's buffer, or the page that it is copied
     // from.
     Source read(Address address, uint32_t bytes, Intent intent, OpRef after = {});

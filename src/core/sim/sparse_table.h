@@ -30,6 +30,7 @@ public:
         }
     }
 
+    bool is_blank_around(uint64_t index) const { return !touched_[index / chunk]; }
     void prefetch(uint64_t index) const { __builtin_prefetch(byte_at(index)); }
     void expect_dense();  // asks for huge pages
     void serialize(Archive& archive);
