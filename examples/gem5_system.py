@@ -16,7 +16,8 @@ plugin, files, out = sys.argv[1], Path(sys.argv[2]), Path(m5.options.outdir)
 
 system = objects.ArmSystem(mem_mode="atomic_noncaching", mem_ranges=[objects.AddrRange("2GiB", size="1GiB")])
 system.release = objects.ArmRelease(extensions=["LPAE", "FEAT_CRC32", "FEAT_LSE"])
-system.clk_domain = objects.SrcClockDomain(clock="2GHz", voltage_domain=objects.VoltageDomain())
+system.voltage_domain = objects.VoltageDomain()
+system.clk_domain = objects.SrcClockDomain(clock="2GHz", voltage_domain=system.voltage_domain)
 system.membus = objects.SystemXBar()
 system.iobus = objects.IOXBar()
 system.system_port = system.membus.cpu_side_ports

@@ -48,6 +48,11 @@ def test_an_untried_version_is_warned_of_and_named_if_it_does_not_compile(tmp_pa
         build_plugin(gem5)
 
 
+def test_no_plugin_is_made_for_a_gem5_that_has_the_adapter(tmp_path):
+    with pytest.raises(InputError, match="built in"):
+        build_plugin(find_gem5(stand_in(tmp_path, "# libkilnsim.so")))
+
+
 @pytest.mark.parametrize(
     ("script", "words"),
     [

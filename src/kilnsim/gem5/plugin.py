@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 from kilnsim import embed
-from kilnsim.errors import RunError
+from kilnsim.errors import InputError, RunError
 from kilnsim.files import bundled
 from kilnsim.gem5.installation import TESTED_VERSION, Gem5, cached
 from kilnsim.guest.build import Progress, digest_of
@@ -23,6 +23,8 @@ _DEFINES = {
 
 def build_plugin(gem5: Gem5, progress: Progress = lambda step: None) -> Path:
     """The folder from which a configuration script imports kilnsim_plugin."""
+    if gem5.has_adapter():
+        raise InputError(f"{gem5.binary} has the adapter built in: use m5.objects.KilnsimSsd, and no plug-in")
     sources = bundled("ext") / "gem5"
     compiler = shlex.split(os.environ.get("CXX") or "c++")
     built = gem5.binary.stat()
@@ -63,6 +65,6 @@ def _compile(gem5: Gem5, sources: Path, compiler: list[str], folder: Path) -> No
         *compiler,
         *("-std=c++17", "-shared", "-fPIC", "-w", *_DEFINES[gem5.binary.suffix]),
         *(f"-I{include}" for include in includes),
-        *("-include", str(bindings), str(sources / "kilnsim_ssd.cc")),  # gem5's headers are read once
+        sources / "kilnsim_plugin.cc",
         *("-o", str(folder / "adapter.so"), *embed.compiler_flags()),
     )

@@ -1,6 +1,7 @@
 """Runs gem5 on our configuration script, and follows it to its end."""
 
 import json
+import re
 import subprocess
 import time
 from collections.abc import Mapping
@@ -82,9 +83,8 @@ def instructions(folder: Path) -> int:
 
 
 def _complaint(folder: Path) -> str:
-    before_backtrace = (
-        (folder / "gem5.log").read_text(errors="replace").partition("--- BEGIN LIBC BACKTRACE")[0]
-    )
+    log = (folder / "gem5.log").read_text(errors="replace")
+    before_backtrace = re.split(r"--- BEGIN LIBC BACKTRACE|\nAt:\n", log)[0]
     lines = [
         line
         for line in before_backtrace.splitlines()
