@@ -159,3 +159,17 @@ def test_dheating_disperses_heatings_round_after_round(mapping):
 def test_dheating_needs_self_healing_flash():
     with pytest.raises(kilnsim.InputError, match=r"nand\.self_healing = true"):
         wear_out({"ftl.wear_levelling": "dheating"}, None, requests=1)
+
+
+def test_heatings_that_queue_at_a_die_are_timed_from_their_start():
+    keys = HEALING | {"nand.endurance": 3, "healing.life_step": 0}
+    flow = {"flow": [{"queue_depth": 8}]}
+    result = kilnsim.run("ideal", flow, ["nftl"], keys, until="100 heatings")
+    assert result["healing.shortest_interval_s"] >= 3
+
+
+def test_wear_figures_include_the_retired_blocks():
+    result = wear_out(HEALING, "retired-block")
+    assert result["wear.max_erases"] == result.wear["erases"].max() == 40 + 30 + 20 + 10
+    assert result["wear.mean_erases"] * 128 == result["nand.erases"]
+    assert result.wear["blocks"].sum() == 128

@@ -85,7 +85,10 @@ def test_itex_moves_its_time_out_as_the_forward_algorithm_says(memory, step_ms):
     result = run_flows([BURSTS], "steady", ["bast", "itex"], **keys)
     ups, downs = time_out_moves(result.requests["idle_work_ns"], result.requests["cleaning_ns"], memory)
     assert min(ups, downs) > 10
-    assert (result["schemes.itex.timeout_increases"], result["schemes.itex.timeout_decreases"]) == (ups, downs)
+    assert (result["schemes.itex.timeout_increases"], result["schemes.itex.timeout_decreases"]) == (
+        ups,
+        downs,
+    )
     assert result.series["idle_timeout_ms"][-1] == pytest.approx((1 + ups - downs) * step_ms)
 
 
@@ -94,3 +97,10 @@ def test_itex_takes_any_mapping_s_jobs_out_of_the_writes(mapping):
     plain, with_itex = (run_flows([BURSTS], "steady", mapping + more) for more in ([], ["itex"]))
     assert with_itex["schemes.itex.actions"] > 0
     assert with_itex["breakdown.write.cleaning_us"] < plain["breakdown.write.cleaning_us"] / 2
+
+
+def test_a_cleaning_that_the_host_interrupts_is_one_job():
+    poisson = {"rate": 200, "requests": 3000}
+    result = run_flows([poisson], "steady", ["itex"])
+    assert result["idle.penalised_requests"] > result["idle.jobs"] > 0
+    assert result["idle.jobs"] == pytest.approx(result["cleaning.victims"], abs=1)

@@ -13,7 +13,9 @@ SMALL = {"nand.blocks_per_plane": 64, "nand.pages_per_block": 8, "nand.endurance
 
 
 def run_until(until, *flows, schemes=(), keys=None, **options):
-    return kilnsim.run("ideal", {"flow": list(flows)}, schemes, SMALL | (keys or {}), until=until, verify=True, **options)
+    return kilnsim.run(
+        "ideal", {"flow": list(flows)}, schemes, SMALL | (keys or {}), until=until, verify=True, **options
+    )
 
 
 def test_sequential_writes_last_for_the_blocks_times_their_endurance():
@@ -25,7 +27,9 @@ def test_sequential_writes_last_for_the_blocks_times_their_endurance():
 
 
 @pytest.mark.parametrize("untimed", [False, True])
-@pytest.mark.parametrize("schemes", [[], ["dftl"], ["bast", "itex"], ["nftl", "swl"], ["dheating"], ["nftl", "dheating"]])
+@pytest.mark.parametrize(
+    "schemes", [[], ["dftl"], ["bast", "itex"], ["nftl", "swl"], ["dheating"], ["nftl", "dheating"]]
+)
 def test_death_is_a_result(schemes, untimed):
     result = run_until("death", {"queue_depth": 4, "read_fraction": 0.2}, schemes=schemes, untimed=untimed)
     assert result["lifetime.worn_out"] and result["lifetime.reached"]
@@ -76,4 +80,5 @@ def test_the_command_stores_the_heatings(command, tmp_path):
     options = ["--with", "dheating", "--until", "3 Heatings", "--untimed", "--out", "out", "--json"]
     finished = command("run", "dheating-paper", "dheating-sensor", *options)
     heatings = json.loads(finished.stdout)["healing"]["heatings"]
-    assert kilnsim.Result.load(tmp_path / "out").heatings.height == heatings in (3, 4)  # a merge erases two blocks
+    # A merge erases two blocks.
+    assert kilnsim.Result.load(tmp_path / "out").heatings.height == heatings in (3, 4)

@@ -38,7 +38,9 @@ def test_each_kind_of_merge_costs_its_copies_and_erases(first, copies, erases, k
 
 @pytest.mark.parametrize("scheme", ["bast", "nftl"])
 def test_a_full_log_block_is_merged_by_the_next_update(scheme):
-    result = replay(*(write(5, step * MS) for step in range(BLOCK + 1)), read(0, 200 * MS, BLOCK), schemes=[scheme])
+    result = replay(
+        *(write(5, step * MS) for step in range(BLOCK + 1)), read(0, 200 * MS, BLOCK), schemes=[scheme]
+    )
     assert latencies(result)[:-1] == [PROGRAM] * BLOCK + [FULL_MERGE + PROGRAM]
 
 
@@ -74,7 +76,9 @@ def test_a_first_write_goes_to_the_data_block_where_the_program_order_allows(sch
 @pytest.mark.parametrize(("order", "padded"), [("any", 0), ("consecutive", 40)])
 def test_discarded_pages_are_not_copied(order, padded):
     discards = (1 * MS, "discard", 10 * PAGE, 40 * PAGE), (2 * MS, "discard", 60 * PAGE, 4 * PAGE)
-    result = on_bast(write(5), *discards, write(BLOCK + 5, 9 * MS), read(0, 99 * MS, BLOCK), nand={"program_order": order})
+    result = on_bast(
+        write(5), *discards, write(BLOCK + 5, 9 * MS), read(0, 99 * MS, BLOCK), nand={"program_order": order}
+    )
     assert result["cleaning.units_moved"] == 20
     assert result["nand.bytes_programmed_by_cause.padding"] == padded * PAGE
 
@@ -99,7 +103,9 @@ def test_random_writes_in_the_steady_state_merge_whenever_they_miss_a_log_block(
 
 @pytest.mark.parametrize(("scheme", "by_hand"), [("bast", 1), ("nftl", 2)])
 def test_sequential_writes_switch_under_bast_and_copy_under_nftl(scheme, by_hand):
-    result = simulate(warmup=20_000, untimed=True, schemes=[scheme], pattern="sequential", span="16MiB", requests=6400)
+    result = simulate(
+        warmup=20_000, untimed=True, schemes=[scheme], pattern="sequential", span="16MiB", requests=6400
+    )
     assert result["write_amplification"] == by_hand
 
 

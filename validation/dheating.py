@@ -141,8 +141,8 @@ def dispersal(study: Study, workload: str) -> None:
         f"heating interval over SWL's on {workload}",
         times,
         ratios,
-        holds=[ratio > 1 for ratio in ratios],
-        bar="above 1",
+        holds=[ratio > 2 for ratio in ratios],
+        bar="above 2",
         cause=lambda: swl_is_uneven(workload),
     )
     for name, key, published in (("copies", "units_moved", copies), ("erases", "victims", erases)):
@@ -160,6 +160,10 @@ def dispersal(study: Study, workload: str) -> None:
 
 
 def empty_start(study: Study) -> None:
+    study.notes.append(
+        "The thesis compares the extra copies and erases in total. We divide by the bytes written, "
+        "since the two runs reach their 200th heating after different amounts of work."
+    )
     rows: list[list[str | float | None]] = []
     for workload, (published, *_) in PUBLISHED.items():
         swl, ours = (
@@ -257,7 +261,7 @@ def spacing(result: kilnsim.Result) -> list[float]:
 SPACING = [
     "mean of the first 200 (s)",
     "mean from the start (s)",
-    "shortest (s)",
+    "shortest, untimed (s)",
     "most in 10 minutes",
     "write amplification",
 ]

@@ -22,7 +22,7 @@ WRITE_LATENCY = {
     "vm": (8.3, 8.3, 5.3, 3.8),
     "web": (4.9, 1.0, 0.4, 0.4),
 }
-TIME_OUTS_MS = (1, 3, 5, 10, 20)
+TIME_OUTS_MS = range(1, 21)
 POLICIES: dict[str, dict[str, Any]] = {
     "none": {},
     "fixed 1 s": {"idle.policy": "periodic"},
@@ -93,7 +93,7 @@ def run(study: Study) -> None:
         sensitivity(study, runs)
         metrics(study, runs)
         plots(study, runs)
-    real_trace(study)
+        real_trace(study, Path(scratch) / "aged")
 
 
 def worst_write(study: Study) -> None:
@@ -127,8 +127,8 @@ def latency(study: Study, runs: Runs, workload: str) -> None:
             f"write latency on {workload}, {policy}, ms",
             published,
             runs.by_seed(workload, policy, MEAN, 1e-3),
-            holds=[above <= 0 for above in runs.percent_above(workload, policy, other, MEAN)],
-            bar=f"at most that of {other}",
+            holds=[above < 0 for above in runs.percent_above(workload, policy, other, MEAN)],
+            bar=f"below that of {other}",
             cause=cause(policy, other),
         )
     gaps = runs.percent_above(workload, "ITEX", "best fixed", MEAN)
@@ -228,7 +228,7 @@ def metrics(study: Study, runs: Runs) -> None:
                 ]
             )
     study.table(
-        f"The metrics of the paper's section 6.2. The best fixed time-out is one of {TIME_OUTS_MS} ms.",
+        "The metrics of the paper's section 6.2. The best fixed time-out is a whole number of ms, from 1 to 20.",
         [
             "workload",
             "policy",
@@ -261,18 +261,20 @@ def plots(study: Study, runs: Runs) -> None:
         axes.legend()
 
 
-def real_trace(study: Study) -> None:
+def real_trace(study: Study, aged: Path) -> None:
     if not (trace := study.real_trace("nexus5/log186*")):
         return
     rows: list[list[str | float | None]] = []
     for device, mapping in (("itex-paper", "bast"), ("itex-paper", "nftl"), ("phone-ufs", "page")):
+        plain = {"ftl.mapping": mapping, "idle.policy": "none"}
+        kilnsim.age(device, aged, [], plain)
         for policy in ("none", "fixed 1 s", "10 ms", "ITEX"):
-            keys = {"ftl.mapping": mapping, "idle.policy": "none"} | POLICIES[policy]
-            result = kilnsim.run(device, trace, [], keys, precondition="steady", verify=True, fit="fold")
+            keys = plain | POLICIES[policy]
+            result = kilnsim.run(device, trace, [], keys, load_state=aged, verify=True, fit="fold")
             figures = MEAN, "latency.write.p99_us", "latency.read.mean_us", "write_amplification", "idle.jobs"
             rows.append([device, mapping, policy, *(result[key] for key in figures)])
     study.table(
-        f"A Nexus 5 running Twitter ({trace.name}), on `steady` devices, with every read checked.",
+        f"A Nexus 5 running Twitter ({trace.name}), from one aged state for each mapping, with every read checked.",
         [
             "device",
             "mapping",

@@ -204,9 +204,7 @@ class Simulation:
         if self._workload.until:
             from kilnsim.traces.passes import Passes
 
-            passes = Passes(
-                passes, lambda: apps.renumbered(Replay(flow.trace, flow.replay, capacity))
-            )
+            passes = Passes(passes, lambda: apps.renumbered(Replay(flow.trace, flow.replay, capacity)))
         return _core.FlowPlan(flow.settings, app, passes, replay.has_times)
 
 

@@ -80,6 +80,16 @@ void HeatManager::heat_first(DomainId domain, Reason reason) {
     reasons_[static_cast<size_t>(reason)] += heatings_.size() - before;
 }
 
+void HeatManager::correct_time(uint32_t block, Time began) {
+    const std::span unfinished = std::span(heatings_).subspan(corrected_);
+    const auto finished = std::ranges::find(unfinished, block, &Heating::block);
+    if (finished == unfinished.end()) return;  // it was recorded before the figures began
+    std::swap(finished->block, unfinished.front().block);
+    for (Heating& each : unfinished) each.time = std::max(each.time, began - started_);
+    unfinished.front().time = began - started_;
+    ++corrected_;
+}
+
 Time HeatManager::period_ends() const {
     if (!adapts_) return period_began_ + period_;
     // Every spare block counts as free, since an FTL keeps only a few of them erased.
@@ -117,6 +127,7 @@ void HeatManager::reset_statistics() {
     started_ = events_.now();
     reasons_ = {};
     heatings_.clear();
+    corrected_ = 0;
 }
 
 void HeatManager::report(Report& report) const {

@@ -22,6 +22,8 @@ public:
     bool heat_now(DomainId domain);
 
     void record(uint32_t block) { heatings_.push_back({events_.now() - started_, block}); }
+    // A recorded heating may have had to wait for its die.
+    void correct_time(uint32_t block, Time began);
     const std::vector<Heating>& heatings() const { return heatings_; }
 
     void add_series(Series& series) const;
@@ -48,7 +50,8 @@ private:
     uint64_t waiting_ = 0;
     Time period_began_ = 0, dies_free_at_ = 0, started_ = 0;
     std::array<uint64_t, 4> reasons_{};
-    std::vector<Heating> heatings_;
+    std::vector<Heating> heatings_;  // in the order of their times
+    size_t corrected_ = 0;
 };
 
 }  // namespace kilnsim

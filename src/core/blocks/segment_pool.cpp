@@ -35,6 +35,7 @@ SegmentPool::SegmentPool(const Context& context, uint32_t blocks_in_segment)
       unusable_(flash_.geometry.blocks),
       leveller_(levelling.make(context.config, {context.config, *this, context.seed})),
       heating_(context.config, *this, context.events, context.idle) {
+    flash_.on_heated = Callback<BlockId, Time>::to<&HeatManager::correct_time>(&heating_);
     for (Domain& each : domains_) each.good_units = uint64_t{segments_per_domain} * units_per_segment;
     for (BlockId block = 0; block < flash_.geometry.blocks; ++block) {
         if (!flash_.array[block].is_bad()) continue;

@@ -34,7 +34,7 @@ inline std::vector<std::pair<Time, uint64_t>> heating_times(const Device& device
 inline std::map<uint64_t, uint64_t> erase_counts(const Device& device) {
     std::map<uint64_t, uint64_t> blocks_by_erases;
     for (BlockId block = 0; block < device.geometry().blocks; ++block) {
-        if (!device.array()[block].is_bad()) ++blocks_by_erases[device.array()[block].erases];
+        if (!device.array().came_bad(block)) ++blocks_by_erases[device.array()[block].erases];
     }
     return blocks_by_erases;
 }

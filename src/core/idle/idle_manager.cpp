@@ -15,8 +15,9 @@ const ChoiceParam<JobOrder> job_order{{.key = "idle.order",
 const NumberParam restriction{{.key = "idle.restriction",
                                .fallback = "0.1",
                                .max = "1",
-                               .help = "L_R: idle work stops once only this share of the log blocks, or of "
-                                       "ftl.idle_extra_blocks, is in use.",
+                               .help =
+                                   "L_R: idle work stops once only this share of the log blocks, or of "
+                                   "ftl.idle_extra_blocks, is in use. It is rounded down to whole blocks.",
                                .only_with = with_idle_work}};
 
 }  // namespace
@@ -58,13 +59,9 @@ void IdleManager::open(uint32_t /*tag*/) {
         ++counters_.periods;
     }
     if (source_ == nullptr) return;
-    const uint64_t jobs_before = counters_.jobs;
     bool is_working = false;
     is_tick_ = true;
-    for (uint32_t die = 0; die < dies_; ++die) {
-        serve(die);
-        is_working = is_working || counters_.jobs > jobs_before || is_busy(die);
-    }
+    for (uint32_t die = 0; die < dies_; ++die) is_working = serve(die) || is_working || is_busy(die);
     is_tick_ = false;
     if (policy_->interval() > 0 && is_working) events_.set(timer_, events_.now() + policy_->interval());
 }
@@ -76,9 +73,10 @@ bool IdleManager::is_busy(uint32_t die) const {
     return false;
 }
 
-void IdleManager::serve(uint32_t die) {
+bool IdleManager::serve(uint32_t die) {
     const bool is_paced = policy_->interval() > 0;
-    if (is_serving_ || (is_paced && !is_tick_)) return;
+    if (is_serving_ || (is_paced && !is_tick_)) return false;
+    bool has_started = false;
     is_serving_ = true;  // untimed, a job ends inside `run`
     while (!is_busy(die)) {
         std::optional<Job> first;
@@ -90,11 +88,13 @@ void IdleManager::serve(uint32_t die) {
                 first = job;
         }
         if (!first) break;
-        ++counters_.jobs;
+        counters_.jobs += first->is_resumed ? 0 : 1;
+        has_started = true;
         source_->run(*first);
         if (is_paced) break;
     }
     is_serving_ = false;
+    return has_started;
 }
 
 void IdleManager::add_series(Series& series) const {

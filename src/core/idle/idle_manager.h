@@ -14,6 +14,7 @@ struct Job {
     uint32_t domain;
     uint32_t target;  // the source's own
     Time cost;        // an estimate
+    bool is_resumed = false;
 };
 
 // Has background jobs in several domains, such as planes. It calls IdleManager::poke when one may have come
@@ -75,7 +76,7 @@ private:
 
     void open(uint32_t /*tag*/);
     void end_idle_period();
-    void serve(uint32_t die);
+    bool serve(uint32_t die);  // whether it started a job
     bool is_busy(uint32_t die) const;
 
     Events& events_;

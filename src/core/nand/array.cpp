@@ -62,6 +62,7 @@ Array::Array(const Config& config, const Geometry& geometry, uint64_t seed)
       healing(config),
       geometry_(geometry),
       blocks_(geometry.blocks),
+      came_bad_(geometry.blocks),
       programmed_(takes_any_order ? first_page_of(geometry.blocks) : 0),
       endurance_(config[endurance_param]),
       program_failure_(config[program_failure]),
@@ -72,8 +73,10 @@ Array::Array(const Config& config, const Geometry& geometry, uint64_t seed)
     const double deviation = config[spread];
     const double bad_chance = config[bad_share];
     const auto spent = static_cast<uint32_t>(nearest(config[initial_wear] * endurance_));
-    for (Block& block : blocks_) {
+    for (BlockId id = 0; id < geometry.blocks; ++id) {
+        Block& block = blocks_[id];
         if (random.chance(bad_chance)) {
+            came_bad_.set(id);
             ++bad_blocks_;
             continue;
         }
@@ -154,8 +157,9 @@ void Array::report(Report& report) const {
     uint64_t left = 0;
     uint32_t least = none;
     uint32_t most = 0;
-    for (const Block& block : blocks_) {
-        if (block.is_bad()) continue;
+    for (BlockId id = 0; id < geometry_.blocks; ++id) {
+        if (came_bad(id)) continue;
+        const Block& block = blocks_[id];
         ++good;
         total += block.erases;
         left += healing.erases_left(block.life, block.heatings, block.cycles);
@@ -164,8 +168,8 @@ void Array::report(Report& report) const {
     }
     const double mean = ratio(total, good);
     double squares = 0;
-    for (const Block& block : blocks_)
-        squares += block.is_bad() ? 0 : (block.erases - mean) * (block.erases - mean);
+    for (BlockId id = 0; id < geometry_.blocks; ++id)
+        squares += came_bad(id) ? 0 : std::pow(blocks_[id].erases - mean, 2);
 
     report["wear.min_erases"] = uint64_t{std::min(least, most)};
     report["wear.max_erases"] = uint64_t{most};

@@ -29,6 +29,7 @@ public:
 
     const Block& operator[](BlockId block) const { return blocks_[block]; }
     uint32_t endurance() const { return endurance_; }
+    bool came_bad(BlockId block) const { return came_bad_[block]; }  // from the factory
 
     void count_read(BlockId block) { blocks_[block].reads += blocks_[block].reads == none ? 0 : 1; }
     void program(PageAddress first_page, Time now);
@@ -74,7 +75,7 @@ public:
 
     void report(Report& report) const;
     void serialize(Archive& archive) {
-        archive(blocks_, programmed_, failures_, bad_blocks_, retired_blocks_, most_erases_);
+        archive(blocks_, came_bad_, programmed_, failures_, bad_blocks_, retired_blocks_, most_erases_);
     }
 
     const bool takes_any_order;  // of a block's programs
@@ -88,6 +89,7 @@ private:
     }
     const Geometry& geometry_;
     std::vector<Block> blocks_;
+    Bitmap came_bad_;
     Bitmap programmed_;  // by page, where they may come in any order
     uint32_t endurance_, most_erases_ = 0;
     double program_failure_, erase_failure_;

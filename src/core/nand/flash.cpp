@@ -312,6 +312,7 @@ OpRef Flash::heat(BlockId block) {
     ++counters.heatings;
     if (!timed_) {
         array.heat(block);
+        on_heated(block, events_.now());
         return {};
     }
     const OpId id = create(OpKind::Heat, {block, 0}, {Cause::WearLevelling, Priority::Highest},
@@ -368,6 +369,7 @@ void Flash::on_finish(OpId id) {
         ensure(activity_[block].holds == 0, "the FTL used a block that is being erased");
         activity_[block].erase = none;
         op.kind == OpKind::Erase ? array.erase(block) : array.heat(block);
+        if (op.kind == OpKind::Heat) on_heated(block, events_.now() - array.healing.time);
     }
     ops.finish(id);
     on_write_finished();

@@ -11,7 +11,8 @@ using ProgramId = uint32_t;
 // the orders that make that safe while the operations wait their turn. Untimed, each one happens at once.
 class Flash : Pinned {
 public:
-    Callback<> on_write_finished;  // a program or an erase has ended, so there may be room
+    Callback<BlockId, Time> on_heated;  // with the time at which its die began
+    Callback<> on_write_finished;       // a program or an erase has ended, so there may be room
 
     Flash(const Config& config, const Geometry& geometry, Events& events, uint64_t seed);
 

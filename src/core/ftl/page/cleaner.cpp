@@ -88,7 +88,8 @@ std::optional<Job> Cleaner::offer(DomainId domain) {
     if (victim == none || stuck_) return std::nullopt;
     const uint64_t programs =
         divide_up(log_.pool[victim].used - log_.pool[victim].lost, flash_.geometry.units_per_program);
-    return Job{domain, victim, programs * flash_.costs.copy_estimate + flash_.costs.erase.time};
+    return Job{domain, victim, programs * flash_.costs.copy_estimate + flash_.costs.erase.time,
+               tasks_[domain].victim != none};
 }
 
 void Cleaner::run(const Job& job) {
