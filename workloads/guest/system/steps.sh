@@ -36,7 +36,8 @@ attach() {
     stage attaching
     echo 1 > /sys/bus/pci/rescan
     delay_us=1000
-    until [ -b $SSD ] && read -r sectors < "/sys/block/${SSD#/dev/}/size" && [ "$sectors" -gt 0 ]; do
+    size_file=/sys/block/${SSD#/dev/}/size  # appears a moment after the device's node
+    until [ -b $SSD ] && [ -e "$size_file" ] && read -r sectors < "$size_file" && [ "$sectors" -gt 0 ]; do
         [ $delay_us -lt 20000000 ] || fail "Linux found no NVMe disk"
         usleep $delay_us
         delay_us=$((delay_us * 3 / 2))
