@@ -57,7 +57,7 @@ def test_apps_reach_the_device_under_their_names(run, command, tmp_path, file_sy
     result = run("phone-ufs", workload, "--cpu", cpu, "--out", "out", "--trace", "trace.csv")
     print(file_system, cpu, result["guest"], result["host"], result["write_amplification"])
     assert [app["name"] for app in result["apps"]] == [app["name"] for app in result["guest"]["apps"]] == APPS
-    written = {app["name"]: app["bytes_written"] for app in result["apps"]}
+    written = {app["name"]: app["host"]["bytes_written"] for app in result["apps"]}
     assert written["camera"] >= 256 << 10 and written["install"] >= 2 * (128 << 10)
     assert result["simulated_s"] > 0 and 0 < result["guest"]["elapsed_s"] < 1
 
