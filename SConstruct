@@ -47,12 +47,23 @@ def variant(name, flags):
     return base.Clone(VARIANT=name, CCFLAGS=flags, LINKFLAGS=flags)
 
 
+def with_precompiled_headers(env):
+    env = env.Clone()
+    header = env.Install("build/$VARIANT", "tools/precompiled.h")[0]
+    command = Action("$CXX -o $TARGET -x c++-header -c $CXXFLAGS $CCFLAGS $_CCCOMCOM $SOURCE", "$CXXCOMSTR")
+    env["PRECOMPILED"] = env.Clone().Command(f"{header.path}.gch", header, command)
+    env.Append(CXXFLAGS=["-include", header.path])
+    return env
+
+
 def objects(env, sources, warnings=WARNINGS):
     flags = env["CCFLAGS"] + warnings
-    return [
+    built = [
         env.Object(f"build/$VARIANT/{source.with_suffix('.o')}", str(source), CCFLAGS=flags)
         for source in sources
     ]
+    env.Depends(built, env.get("PRECOMPILED", []))
+    return built
 
 
 def sources_in(folder):
@@ -64,7 +75,9 @@ EMBEDDING = [*sources_in("src/core/bus"), *sources_in("src/core/nvme"), *sources
 MODEL = [source for source in sources_in("src/core") if source not in EMBEDDING]
 fast = variant("fast", ["-O3", "-flto=auto"])
 # The host simulator's time dwarfs these, so they are kept out of the costly link-time optimisation.
-fast_core = objects(fast, MODEL) + objects(fast, EMBEDDING, [*WARNINGS, "-O1", "-fno-lto"])
+plain = variant("plain", ["-O1"])
+fast_core = objects(with_precompiled_headers(fast), MODEL)
+fast_core += objects(with_precompiled_headers(plain), EMBEDDING)
 
 nanobind_root = Path(nanobind.include_dir()).parent
 python = fast.Clone()
@@ -108,7 +121,8 @@ Default(Alias("module", module))
 
 checked = variant("checked", ["-O1", "-g1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"])
 checked.Append(CPPDEFINES=["_GLIBCXX_ASSERTIONS"])
-checked_core = objects(checked, MODEL) + objects(checked, EMBEDDING, [*WARNINGS, "-O0"])
+checked = with_precompiled_headers(checked)
+checked_core = objects(checked, MODEL + EMBEDDING)
 Alias(
     "native-tests",
     [
