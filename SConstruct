@@ -50,9 +50,11 @@ def variant(name, flags):
 def with_precompiled_headers(env):
     env = env.Clone()
     header = env.Install("build/$VARIANT", "tools/precompiled.h")[0]
-    command = Action("$CXX -o $TARGET -x c++-header -c $CXXFLAGS $CCFLAGS $_CCCOMCOM $SOURCE", "$CXXCOMSTR")
-    env["PRECOMPILED"] = env.Clone().Command(f"{header.path}.gch", header, command)
-    env.Append(CXXFLAGS=["-include", header.path])
+    line = "$CXX -o $TARGET -x c++-header -c $CXXFLAGS $CCFLAGS $WARNINGS $_CCCOMCOM $SOURCE"
+    env["PRECOMPILED"] = env.Clone(WARNINGS=WARNINGS).Command(
+        f"{header.path}.gch", header, Action(line, "$CXXCOMSTR")
+    )
+    env.Append(CXXFLAGS=["-include", header.path, "-Winvalid-pch"])
     return env
 
 
@@ -119,7 +121,7 @@ else:
     module = base.Command(MODULE, library, Action(link_stub, "Linking $TARGET"))
 Default(Alias("module", module))
 
-checked = variant("checked", ["-O1", "-g1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"])
+checked = variant("checked", ["-Og", "-g1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"])
 checked.Append(CPPDEFINES=["_GLIBCXX_ASSERTIONS"])
 checked = with_precompiled_headers(checked)
 checked_core = objects(checked, MODEL + EMBEDDING)
