@@ -12,6 +12,7 @@ from replaying import run_flows, simulate
 
 import kilnsim
 from kilnsim.result import flattened
+from kilnsim.validate.study import on_all_cores
 
 SMALL = {"nand.blocks_per_plane": 16, "nand.pages_per_block": 8, "ftl.spare": 0.4}
 WRITES = {"flow": [{"read_fraction": 0.3, "requests": 3000}]}
@@ -131,3 +132,12 @@ def test_ctrl_c_ends_an_endless_run(tmp_path):
             process.kill()
     assert process.returncode == 130
     assert not list((tmp_path / "o").iterdir())
+
+
+def test_runs_in_threads_give_the_same_results_as_runs_in_turn():
+    def run(workload, seed):
+        result = kilnsim.run("itex-paper", workload, seed=seed, verify=True, log_requests=True, requests=2000)
+        return result["latency"], result.requests.to_dicts()
+
+    together = on_all_cores(run, ["random-read", "phone-capture"], [1, 2])
+    assert together == {arguments: run(*arguments) for arguments in together}

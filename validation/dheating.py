@@ -4,13 +4,13 @@ A life is 100 erases, and a run ends at the 200th heating. SWL's threshold is 10
 """
 
 import statistics
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import polars as pl
 
 import kilnsim
-from kilnsim.validate.study import SEEDS, Study
+from kilnsim.validate.study import SEEDS, Study, on_all_cores
 
 # Tables 2.2 to 2.5: DHeating's interval over SWL's; fewer copies and erases, %; the interval at 100% and at 95% of life.
 PUBLISHED = {
@@ -52,9 +52,15 @@ def percent_less(ours: float, theirs: float) -> float:
 def run(study: Study) -> None:
     total_life(study)
     filter_example(study)
+    on_all_cores(result_of, PUBLISHED, ("DHeating", "early"), SEEDS)
     early_heating(study)
     if study.exact_only:
         return
+    on_all_cores(result_of, PUBLISHED, ["SWL"], SEEDS)
+    on_all_cores(partial(result_of, precondition="empty"), PUBLISHED, ("SWL", "DHeating"), SEEDS[:1])
+    on_all_cores(
+        partial(result_of, timed=True), ["file-copy"], ("DHeating", "lazy 60 s", "lazy 600 s"), SEEDS
+    )
     for workload in PUBLISHED:
         dispersal(study, workload)
     empty_start(study)
@@ -267,23 +273,19 @@ SPACING = [
 ]
 
 
-def over_rounds(workload: Any, mapping: str, variant: str, blocks: int, **flow: Any) -> kilnsim.Result:
-    keys = VARIANTS[variant] | {
-        "ftl.mapping": mapping,
-        "nand.blocks_per_plane": blocks,
-        "healing.window": "10min",
-    }
-    return kilnsim.run(
-        "dheating-paper", workload, [], keys, until=f"{3 * blocks} heatings", untimed=True, **flow
-    )
+def over_rounds(workload: Any, blocks: int, **flow: Any) -> dict[tuple[str, ...], kilnsim.Result]:
+    def simulate(mapping: str, variant: str) -> kilnsim.Result:
+        keys = {"ftl.mapping": mapping, "nand.blocks_per_plane": blocks, "healing.window": "10min"}
+        until = f"{3 * blocks} heatings"
+        return kilnsim.run(
+            "dheating-paper", workload, [], VARIANTS[variant] | keys, until=until, untimed=True, **flow
+        )
+
+    return on_all_cores(simulate, ("nftl", "page"), ("SWL", "DHeating"))
 
 
 def whole_rounds(study: Study) -> None:
-    results = {
-        (mapping, variant): over_rounds("dheating-file-copy", mapping, variant, 2048)
-        for mapping in ("nftl", "page")
-        for variant in ("SWL", "DHeating")
-    }
+    results = over_rounds("dheating-file-copy", 2048)
     study.table(
         "The interval above spans only the first 200 heatings. Over whole rounds every policy needs erases / life of them. "
         "This is file-copy on 2,048 blocks, until there have been three heatings for each block.",
@@ -313,9 +315,7 @@ def real_trace(study: Study) -> None:
     if not (trace := study.real_trace("nexus5/log186*")):
         return
     rows: list[list[str | float | None]] = [
-        [mapping, variant, *spacing(over_rounds(trace, mapping, variant, 1024, fit="fold"))]
-        for mapping in ("nftl", "page")
-        for variant in ("SWL", "DHeating")
+        [*names, *spacing(result)] for names, result in over_rounds(trace, 1024, fit="fold").items()
     ]
     study.table(
         f"A Nexus 5 running Twitter ({trace.name}), folded onto 1,024 blocks and repeated in the same way.",

@@ -34,6 +34,7 @@ public:
     }
 
     void rewind() override {
+        const nanobind::gil_scoped_acquire python;
         batches_.reset();
         row_ = rows_;
     }
@@ -44,6 +45,7 @@ private:
         nanobind::ndarray<const Value, nanobind::ndim<1>, nanobind::c_contig, nanobind::device::cpu>;
 
     bool load_batch() {
+        const nanobind::gil_scoped_acquire python;
         if (!batches_.is_valid()) batches_ = nanobind::iter(passes_);
         const nanobind::object batch = nanobind::steal(PyIter_Next(batches_.ptr()));
         if (!batch.is_valid()) {

@@ -105,6 +105,7 @@ Report run(Device& device, const std::vector<FlowPlan>& plans, uint64_t warmup_r
     Runner::Options options{.warmup_requests = warmup_requests, .heartbeat = {}, .on_completion = {}};
     if (!until.empty()) options.until.emplace(until, device);
     options.heartbeat = [&] {
+        const nb::gil_scoped_acquire python;
         if (!runner || !pulse.is_due()) return;
         std::vector<double> shares(plans.size());
         for (size_t flow = 0; flow < shares.size(); ++flow) shares[flow] = runner->share_done(flow);
@@ -112,7 +113,11 @@ Report run(Device& device, const std::vector<FlowPlan>& plans, uint64_t warmup_r
     };
     RequestLog log(log_to);
     if (!log_to.is_none()) options.on_completion = [&](const Completion& completion) { log.add(completion); };
-    runner.emplace(device, std::move(flows), std::move(options)).run();
+    runner.emplace(device, std::move(flows), std::move(options));
+    {
+        const nb::gil_scoped_release other_threads_run;
+        runner->run();
+    }
     log.flush();
     Report report;
     runner->report(report);
@@ -144,7 +149,9 @@ void bind_device(nb::module_& module) {
              [](Device& device, const std::vector<double>& fill, bool aged, bool rested,
                 const nb::callable& progress) {
                  Pulse pulse;
+                 const nb::gil_scoped_release other_threads_run;
                  device.precondition(fill, aged, rested, [&](double share) {
+                     const nb::gil_scoped_acquire python;
                      if (pulse.is_due()) progress(share);
                  });
              })

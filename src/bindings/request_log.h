@@ -26,6 +26,7 @@ public:
     }
 
     void flush() {
+        const nanobind::gil_scoped_acquire python;
         if (!values_.empty()) sink_(nanobind::bytes(values_.data(), values_.size() * sizeof(uint64_t)));
         values_.clear();
     }

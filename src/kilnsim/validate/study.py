@@ -1,11 +1,14 @@
 """What a study works with. A study is a module in validation/ with a docstring and `run(study: Study)`."""
 
+import os
 import statistics
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import product
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from kilnsim.files import replacing
 
@@ -15,6 +18,16 @@ if TYPE_CHECKING:
 Kind = Literal["exact", "calibrated", "trend"]
 SEEDS = (1, 2, 3)
 """A trend holds only if it does on each."""
+
+
+Outcome = TypeVar("Outcome")
+
+
+def on_all_cores(function: Callable[..., Outcome], *choices: Iterable[Any]) -> dict[tuple[Any, ...], Outcome]:
+    """Calls it with each combination of arguments. Threads do, since a simulation lets other threads run."""
+    combinations = list(product(*choices))
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        return dict(zip(combinations, pool.map(lambda each: function(*each), combinations), strict=True))
 
 
 @dataclass(frozen=True)
