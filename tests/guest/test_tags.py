@@ -23,19 +23,21 @@ UIDS = {
 STAMP = int.from_bytes(b"kilnsim:", "little")
 RAM_START = 0x4000_0000
 
-# The browsers never sync their files, so the kernel's threads write them, and F2FS gathers them in one bio.
+LIST_FILES = """
+echo splits $(cat /sys/module/kilnsim/parameters/splits)
+awk '{print "merges", $6}' /sys/block/nvme0n1/stat
+find . -type f | xargs stat -c 'owner %u %n' > /tmp/files
+find . -type f | xargs filefrag -e -b4096 | grep -v -e ^Files -e ' ext:' -e found | tr -s ' ' >> /tmp/files
+cat /tmp/files
+"""
+
+# The browsers never sync their files, so the kernel's threads write them.
 WORKLOAD = """
 file_system = "{file_system}"
 size = "256MiB"
 mount_options = "discard"
 before = "echo 20 > /proc/sys/vm/dirty_writeback_centisecs; echo 20 > /proc/sys/vm/dirty_expire_centisecs"
-after = '''
-echo splits $(cat /sys/module/kilnsim/parameters/splits)
-awk '{{print "merges", $6}}' /sys/block/nvme0n1/stat
-find . -type f | xargs stat -c 'owner %u %n' > /tmp/files
-find . -type f | xargs filefrag -e -b4096 | grep -v -e ^Files -e ' ext:' -e found | tr -s ' ' >> /tmp/files
-cat /tmp/files
-'''
+after = '''{after}'''
 app = [
     {{model = "messaging", count = 60, journal_mode = "persist"}},
     {{model = "browser", count = 40}},
@@ -44,6 +46,34 @@ app = [
     {{model = "install", count = 2, size = "2MiB", uid = 65535}},
     {{name = "direct", shell = "pattern write file 1MiB 1; direct-io write file --depth 8 --jobs 2"}},
 ]
+"""
+
+
+# Apps share a bio only when they race, but F2FS's cleaner always gathers a segment's live blocks in one.
+CLEANING = """
+file_system = "f2fs"
+size = "128MiB"
+mount_options = "background_gc=sync"
+before = '''
+for n in $(seq 24); do
+    for uid in 10001 10002 0; do pattern write $uid-$n 64KiB $n; chown $uid $uid-$n; sync; done
+done
+rm 0-*
+echo 20 > /sys/fs/f2fs/tagged/gc_urgent_sleep_time
+chmod 666 /sys/fs/f2fs/tagged/gc_urgent
+'''
+after = '''{after}'''
+[[app]]
+name = "messaging"
+shell = '''
+cd /sys/fs/f2fs/tagged
+echo 1 > gc_urgent
+until [ $(cat moved_blocks_foreground) -ge 256 ]; do usleep 20000; done
+echo 0 > gc_urgent
+'''
+[[app]]
+name = "browser"
+shell = "true"
 """
 
 
@@ -177,10 +207,10 @@ def check_dword_2(run):
 
 @pytest.mark.parametrize("file_system", ["ext4", "f2fs"])
 def test_concurrent_apps_reach_the_device_with_their_tags(guest, workload_of, tmp_path, file_system):
-    run = Run(guest, workload_of(WORKLOAD.format(file_system=file_system)), tmp_path)
+    run = Run(guest, workload_of(WORKLOAD.format(file_system=file_system, after=LIST_FILES)), tmp_path)
 
     print(f"{file_system}: {run.counter('merges')} merges, {run.counter('splits')} splits")
-    assert run.counter("merges" if file_system == "ext4" else "splits") > 0
+    assert run.counter("merges") > 0
     assert {app.name: app.uid for app in run.report.apps} == UIDS
     check_against_extents(run)
     check_against_contents(run)
@@ -192,3 +222,12 @@ def test_concurrent_apps_reach_the_device_with_their_tags(guest, workload_of, tm
     fsck = ["e2fsck", "-fn"] if file_system == "ext4" else ["fsck.f2fs", "-f", "--dry-run"]
     verdict = subprocess.run([*fsck, run.disk], capture_output=True, text=True, check=True).stdout
     assert not re.search(r"\[Fail\]|\[ASSERT\]|Fix\?", verdict)
+
+
+def test_a_bio_with_several_owners_is_split_between_them(guest, workload_of, tmp_path):
+    run = Run(guest, workload_of(CLEANING.format(after=LIST_FILES)), tmp_path)
+
+    moved = {block: uid for block, uid in run.owners_by_extent().items() if block in run.last_tags}
+    assert run.counter("splits") > 0
+    assert len(moved) >= 256 and set(moved.values()) == {10001, 10002}
+    assert all(run.last_tags[block] == (uid, "data") for block, uid in moved.items())
