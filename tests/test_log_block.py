@@ -36,6 +36,11 @@ def test_each_kind_of_merge_costs_its_copies_and_erases(first, copies, erases, k
     assert (result["cleaning.units_moved"], result["nand.erases"]) == (copies, erases)
 
 
+def test_a_switch_merge_takes_the_erase_latency():
+    result = on_bast(write(0, pages=BLOCK), write(BLOCK + 5, 100 * MS), nand={"erase_latency": "7ms"})
+    assert latencies(result)[1] == 7 * MS + PROGRAM
+
+
 @pytest.mark.parametrize("scheme", ["bast", "nftl"])
 def test_a_full_log_block_is_merged_by_the_next_update(scheme):
     result = replay(
