@@ -245,9 +245,6 @@ def metrics(study: Study, runs: Runs) -> None:
         ],
         rows,
     )
-
-
-def plots(study: Study, runs: Runs) -> None:
     settled = ", ".join(
         f"{workload} {runs.mean(workload, 'ITEX', 'idle.mean_timeout_ms'):.0f}" for workload in WRITE_LATENCY
     )
@@ -255,6 +252,9 @@ def plots(study: Study, runs: Runs) -> None:
         "ITEX can beat the best fixed time-out because it is not held to the paper's sweep of 1 to 20 ms. "
         f"Its mean time-outs in ms are: {settled}."
     )
+
+
+def plots(study: Study, runs: Runs) -> None:
     with study.plot("latency") as figure:
         axes = figure.subplots()
         for workload in WRITE_LATENCY:
