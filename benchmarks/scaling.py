@@ -12,6 +12,13 @@ TOLERATED = 2.0
 HEALING = {"nand.self_healing": True, "nand.endurance": 4, "healing.life_step": 0, "healing.time": "1ms"}
 DHEATING = HEALING | {"ftl.wear_levelling": "dheating", "healing.policy": "lazy", "dheating.counter_bits": 4}
 SWL = {"ftl.wear_levelling": "swl", "swl.threshold": 2}
+SLC_MODE = {"nand.cell": "mlc", "idle.policy": "timeout"}
+PLACEMENTS: dict[str, dict[str, Any]] = {
+    "slc-cache": SLC_MODE | {"ftl.placement": "slc-cache"},
+    "flexfs": SLC_MODE | {"ftl.placement": "flexfs"},
+    "dac": {"ftl.placement": "dac"},
+    "deb with RAM": {"ftl.placement": "deb", "ram.size": "4MiB"},
+}
 SCHEMES: dict[str, dict[str, Any]] = {
     "page": {},
     "nftl": {"ftl.mapping": "nftl"},
@@ -22,6 +29,13 @@ SCHEMES: dict[str, dict[str, Any]] = {
     "nftl + dheating": {"ftl.mapping": "nftl"} | DHEATING,
     "itex": {"idle.policy": "itex"},
     "bast + itex": {"ftl.mapping": "bast", "idle.policy": "itex"},
+    **{
+        f"{name}, {cleaning}": keys | {"ftl.cleaning": cleaning}
+        for name, keys in PLACEMENTS.items()
+        for cleaning in ("greedy", "cost-benefit", "cat")
+    },
+    "jffs": {"ftl.placement": "single-log", "ftl.cleaning": "fifo", "recovery.method": "scan"},
+    "lfss": PLACEMENTS["deb with RAM"] | {"ftl.cleaning": "cat", "recovery.method": "checkpoint"},
 }
 
 
@@ -40,12 +54,12 @@ def cost(keys: dict[str, Any], blocks: int) -> tuple[float, float]:
 
 
 def main() -> int:
-    print(f"{'':16} {'us a request':>20} {'us a program':>20}")
+    print(f"{'':28} {'us a request':>20} {'us a program':>20}")
     worst = 0.0
     for name, keys in SCHEMES.items():
         small, large = cost(keys, BLOCKS), cost(keys, 10 * BLOCKS)
         print(
-            f"{name:16}",
+            f"{name:28}",
             *(f"{one:6.2f} {ten:6.2f} {ten / one:5.2f}x" for one, ten in zip(small, large, strict=True)),
         )
         worst = max(worst, large[0] / small[0])

@@ -39,3 +39,46 @@ def test_a_workload_has_its_row_s_statistics(name):
     assert host["bytes_written"] / host["writes"] / 1024 == pytest.approx(size_kib, rel=0.005)
     deviation_ms = (2 / PAUSES) ** 0.5 * pause_ms / burst
     assert 1000 * result["simulated_s"] / drawn == pytest.approx(gap_ms, abs=3 * deviation_ms)
+
+
+def test_a_closed_loop_waits_for_its_next_period():
+    flow = {"period": "1ms", "period_requests": 2, "requests": 5}
+    result = kilnsim.run("ideal", {"flow": [flow]}, log_requests=True)
+    assert (result.requests["arrival_ns"] // 1000).to_list() == [0, 200, 1000, 1200, 2000]
+    with pytest.raises(kilnsim.InputError, match="period paces a closed loop"):
+        kilnsim.run("ideal", {"flow": [flow | {"rate": 5}]})
+
+
+@pytest.mark.parametrize(
+    ("name", "written_mib", "read_mib"),
+    [
+        ("flexfs-endurance", 440, 0),
+        ("flexfs-mobile", 39, 5.7),
+        ("flexfs-idle", 0.95 * 64, 0),
+        ("lfss-locality", 40, 0),
+    ],
+)
+def test_a_workload_moves_its_paper_s_bytes(name, written_mib, read_mib):
+    host = kilnsim.run("ideal", name, untimed=True, precondition="full")["host"]
+    assert host["bytes_written"] / 2**20 == pytest.approx(written_mib, rel=0.01)
+    assert host["bytes_read"] / 2**20 == pytest.approx(read_mib, rel=0.06)
+
+
+def test_postmark_s_transactions():
+    # Files of one block cannot grow, so a transaction reads half the time, and creates or deletes.
+    flow = {
+        "pattern": "postmark",
+        "files": 1000,
+        "transactions": 4000,
+        "smallest_file": "4KiB",
+        "largest_file": "4KiB",
+    }
+    result = kilnsim.run(
+        "ideal", {"precondition": "empty", "warmup_requests": 1000, "flow": [flow]}, verify=True
+    )
+    host = result["host"]
+    assert host["writes"] + host["discards"] == 4000
+    assert [host["reads"], host["writes"]] == pytest.approx([2000, 2000], abs=100)
+    assert result["nand.reads_by_cause.host"] == host["reads"]  # no file is read after its deletion
+    with pytest.raises(kilnsim.InputError, match="read_fraction does nothing"):
+        kilnsim.run("ideal", {"flow": [flow | {"read_fraction": 0.5}]})

@@ -7,6 +7,7 @@
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
+#include <nanobind/stl/unique_ptr.h>
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
@@ -94,7 +95,8 @@ Flow make_flow(const FlowPlan& plan, const Device& device, uint32_t index) {
 }
 
 Report run(Device& device, const std::vector<FlowPlan>& plans, uint64_t warmup_requests,
-           const nb::callable& progress, const nb::object& log_to, std::string_view until) {
+           const nb::callable& progress, const nb::object& log_to, std::string_view until,
+           std::optional<Time> power_cut) {
     std::vector<Flow> flows;
     flows.reserve(plans.size());
     for (const FlowPlan& plan : plans)
@@ -103,6 +105,7 @@ Report run(Device& device, const std::vector<FlowPlan>& plans, uint64_t warmup_r
     std::optional<Runner> runner;
     Pulse pulse;
     Runner::Options options{.warmup_requests = warmup_requests, .heartbeat = {}, .on_completion = {}};
+    options.power_cut = power_cut.value_or(never);
     if (!until.empty()) options.until.emplace(until, device);
     options.heartbeat = [&] {
         const nb::gil_scoped_acquire python;
@@ -122,6 +125,17 @@ Report run(Device& device, const std::vector<FlowPlan>& plans, uint64_t warmup_r
     Report report;
     runner->report(report);
     return report;
+}
+
+std::pair<std::unique_ptr<Device>, Report> cut_power(Device& device, const nb::callable& progress) {
+    Pulse pulse;
+    Report report;
+    const nb::gil_scoped_release other_threads_run;
+    std::unique_ptr<Device> mounted = device.cut_power(report, [&] {
+        const nb::gil_scoped_acquire python;
+        if (pulse.is_due()) progress();
+    });
+    return {std::move(mounted), std::move(report)};
 }
 
 // Hands Python the core's own memory, a piece at a time, so that saving needs no copy of the tables.
@@ -170,7 +184,10 @@ void bind_device(nb::module_& module) {
              })
         .def("check_flow", [](const Device& device,
                               const FlowPlan& plan) { return make_flow(plan, device, 0).is_open_loop; })
-        .def("run", &run, "flows"_a, "warmup_requests"_a, "progress"_a, "log"_a.none(), "until"_a = "")
+        .def("run", &run, "flows"_a, "warmup_requests"_a, "progress"_a, "log"_a.none(), "until"_a = "",
+             "power_cut"_a = nb::none())
+        .def("check_can_lose_power", &Device::check_can_lose_power)
+        .def("cut_power", &cut_power)
         .def("check_goal",
              [](const Device& device, std::string_view until) { std::ignore = Goal(until, device); })
         .def("heatings", &heating_times)

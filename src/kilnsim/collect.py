@@ -74,6 +74,9 @@ def _series(sampled: dict[str, list[float]], timed: bool) -> Table:
     def per(totals: list[float], counts: list[float], scale: float = 1) -> list[float | None]:
         return [total * scale / count if count else None for total, count in zip(totals, counts, strict=True)]
 
+    def whole_if_all_are(values: list[float]) -> list[float] | list[int]:
+        return list(map(int, values)) if all(value.is_integer() for value in values) else values
+
     ends = sampled.pop("time_s")
     means = {
         f"{op}_mean_us": per(
@@ -83,7 +86,7 @@ def _series(sampled: dict[str, list[float]], timed: bool) -> Table:
     }
     return {
         "time_s": ends,
-        **{name: [int(v) if v.is_integer() else v for v in values] for name, values in sampled.items()},
+        **{name: whole_if_all_are(values) for name, values in sampled.items()},
         **means,
         "write_amplification": per(sampled["bytes_programmed"], sampled["bytes_written"]),
     }

@@ -70,6 +70,10 @@ class Result:
     def to_dict(self) -> dict[str, Any]:
         return copy.deepcopy(self._figures)
 
+    def extended(self, flat: Mapping[str, Any]) -> "Result":
+        """With further groups of figures."""
+        return Result(self._figures | nested(flat), self._tables, self._requests)
+
     def to_json(self) -> str:
         return json.dumps(self._figures, indent=2, allow_nan=False)
 

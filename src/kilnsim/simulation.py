@@ -19,14 +19,14 @@ if TYPE_CHECKING:
     from kilnsim.traces.replay import Replay
 
 
-class DataMismatchError(RunError):
-    """A read returned other data than had been written. The figures are in `result`, and are not to be trusted."""
+_SURVIVES_POWER_CUTS = {"recovery.method": "scan", "nand.paired_pages": "together"}
 
-    def __init__(self, result: Result) -> None:
-        super().__init__(
-            f"{result['verify.mismatches']} reads returned the wrong data, the first at byte "
-            f"{result['verify.first_mismatch_offset']}. The model has a fault: do not use this run's figures"
-        )
+
+class DataMismatchError(RunError):
+    """The device returned or kept other data than it should. The figures are in `result`, and are not to be trusted."""
+
+    def __init__(self, result: Result, fault: str) -> None:
+        super().__init__(f"{fault}. The model has a fault: do not use this run's figures")
         self.result = result
 
 
@@ -39,6 +39,7 @@ def run(
     precondition: str | None = None,
     warmup_requests: int | None = None,
     until: str | None = None,
+    power_cut: str | None = None,
     verify: bool = False,
     untimed: bool = False,
     seed: int = 1,
@@ -52,6 +53,7 @@ def run(
     """Simulates a workload: a preset's name, a TOML file or its content, a trace file, or a data frame.
 
     `until` repeats it up to "N heatings", the first "retired-block" or the device's "death".
+    `power_cut`, such as "1.5s", ends it there with the loss of power and a mount.
     Further keywords, such as `format`, `fit` or `queue_depth`, set that key in every flow, and so do overrides
     that start with "flow.".
     """
@@ -60,11 +62,13 @@ def run(
         flow_keys[key.removeprefix("flow.")] = overrides.pop(key)
     if load_state and precondition:
         raise InputError("a loaded device is already aged: give a precondition or a saved state, not both")
-    config = configure(device, schemes, overrides)
     plan = load_workload(
         workload,
-        _given(precondition=precondition, warmup_requests=warmup_requests, until=until),
+        _given(precondition=precondition, warmup_requests=warmup_requests, until=until, power_cut=power_cut),
         _given(**flow_keys),
+    )
+    config = configure(
+        device, schemes, overrides, None if plan.power_cut_ns is None else _SURVIVES_POWER_CUTS
     )
     prepare_outputs(
         [*(result_files(Path(out)) if out else []), *([Path(save_state)] if save_state else [])],
@@ -76,8 +80,8 @@ def run(
     result = simulation.run(verify=verify, log_requests=log_requests, progress=progress)
     if out:
         result.save(out)
-    if verify and result["verify.mismatches"]:
-        raise DataMismatchError(result)
+    if verify:
+        _check_data(result)
     if save_state:
         from kilnsim.state import save_device
 
@@ -123,6 +127,8 @@ class Simulation:
         if workload.until:
             with about(f"until = {workload.until!r}"):
                 self.device.check_goal(workload.until)
+        if workload.power_cut_ns is not None:
+            self.device.check_can_lose_power()
         self._is_open_loop = True
         for index, plan in enumerate(self._flows):
             with about(f"{workload.name}: flow {index}"):
@@ -160,7 +166,12 @@ class Simulation:
             self.device.start_checking()
         workload = self._workload
         outcome = self.device.run(
-            self._flows, workload.warmup_requests, show, log.add if log else None, workload.until
+            self._flows,
+            workload.warmup_requests,
+            show,
+            log.add if log else None,
+            workload.until,
+            workload.power_cut_ns,
         )
 
         flows: list[dict[str, Any]] = [{"name": flow.name} for flow in workload.flows]
@@ -171,7 +182,7 @@ class Simulation:
             "precondition": self._start,
             "fill": workload.fill,
             "warmup_requests": workload.warmup_requests,
-            **_given(until=workload.until or None),
+            **_given(until=workload.until or None, power_cut_ns=workload.power_cut_ns),
             "flow": [flow.describe() for flow in workload.flows],
         }
         result = collect(
@@ -185,6 +196,9 @@ class Simulation:
             requests=log,
             more=outcome,
         )
+        if workload.power_cut_ns is not None:
+            self.device, loss = self.device.cut_power(lambda: progress("mounting", 0))
+            result = result.extended(loss)
         _warn_of_surprises(result)
         return result
 
@@ -234,6 +248,24 @@ def _given(**values: Any) -> dict[str, Any]:
     return {key: value for key, value in values.items() if value is not None}
 
 
+def _check_data(result: Result) -> None:
+    if wrong := result["verify.mismatches"]:
+        first = result["verify.first_mismatch_offset"]
+        raise DataMismatchError(result, f"{wrong} reads returned the wrong data, the first at byte {first}")
+    if "power_cut_ns" not in result["workload"]:
+        return
+    if foreign := result["power_loss.units_with_foreign_data"]:
+        raise DataMismatchError(
+            result, f"after the mount, {foreign} units held data that was never written there"
+        )
+    if lost := result["power_loss.flushed_units_lost"]:
+        if not result["power_loss.paired_pages_destroyed"]:
+            raise DataMismatchError(result, f"the power cut lost flushed data in {lost} units")
+        warn(
+            f'the power cut lost flushed data in {lost} units, with paired pages; nand.paired_pages = "together" prevents that'
+        )
+
+
 def _warn_of_surprises(result: Result) -> None:
     reached = result["lifetime"].get("reached")
     if reached is False and not result["lifetime.worn_out"]:
@@ -243,7 +275,9 @@ def _warn_of_surprises(result: Result) -> None:
     if result["lifetime.worn_out"]:
         if not reached:
             warn("the device wore out, and the run ended there")
-    elif not any(result[f"host.{count}"] for count in ("reads", "writes", "discards", "flushes")):
+    elif "power_cut_ns" not in result["workload"] and not any(
+        result[f"host.{count}"] for count in ("reads", "writes", "discards", "flushes")
+    ):
         raise InputError(
             f"{result['workload.name']} left no request to measure: shorten the warm-up, or widen the window"
         )

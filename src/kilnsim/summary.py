@@ -34,6 +34,7 @@ def summary(result: Figures) -> str:
         flow["name"] for flow in result["flows"]
     ]:
         sections.append(_apps(result["apps"]))
+    sections.append(_power_loss(result))
     if verify := result.get("verify"):
         sections.append(
             [f"Verified: {verify['reads_checked']:,} reads checked, {verify['mismatches']:,} wrong"]
@@ -134,7 +135,12 @@ def _amplification(result: Figures) -> list[str]:
         result["write_amplification_by_cause"].items(), key=lambda cause: (cause[0] != "host", -cause[1])
     )
     rows = [[f"  {cause.replace('_', ' ')}", number(share, 3)] for cause, share in causes if share]
-    return table([["Write amplification", number(result["write_amplification"], 3)], *rows])
+    lines = table([["Write amplification", number(result["write_amplification"], 3)], *rows])
+    if "ram" in result:
+        lines.append(
+            f"  not counted: {_size(result['ram']['resident_bytes'])} that is still in the RAM region"
+        )
+    return lines
 
 
 def _flash(result: Figures) -> list[str]:
@@ -199,6 +205,27 @@ def _schemes(result: Figures) -> list[str]:
             *([f"  {key.replace('_', ' ')}", number(value, 3)] for key, value in counters.items()),
         ]
     return table(rows)
+
+
+def _power_loss(result: Figures) -> list[str]:
+    if not (loss := result.get("power_loss")):
+        return []
+    mount = loss["mount"]
+    lines = [
+        f"Power cut at {loss['at_s']:.6g} s: {loss['requests_unanswered']:,} requests unanswered, "
+        f"{_size(loss['dirty_bytes'])} of the cache lost",
+        f"  interrupted: {loss['interrupted_programs']:,} programs (with {loss['paired_pages_destroyed']:,} paired pages), "
+        f"{loss['interrupted_erases']:,} erases",
+        f"  mount {'from a checkpoint' if mount['used_checkpoint'] else 'by a full scan'}: {mount['time_s']:.4g} s, "
+        f"{mount['page_reads']:,} page reads; then {mount['repair_s']:.4g} s to come to rest",
+    ]
+    if "units_checked" in loss:
+        lines.append(
+            f"  of {loss['units_checked']:,} units, {loss['flushed_units_lost']:,} lost flushed data, "
+            f"{loss['unflushed_units_lost']:,} lost unflushed data, {loss['discards_undone']:,} came back from a "
+            f"discard and {loss['units_with_foreign_data']:,} hold foreign data"
+        )
+    return lines
 
 
 def _streams(title: str, streams: Sequence[Figures]) -> list[str]:

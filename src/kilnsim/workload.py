@@ -12,7 +12,7 @@ from kilnsim.errors import InputError, about, suggestion
 from kilnsim.traces.options import ReplayOptions
 
 PRECONDITIONS = ("empty", "full", "steady")
-_WORKLOAD_KEYS = ("precondition", "fill", "warmup_requests", "until")
+_WORKLOAD_KEYS = ("precondition", "fill", "warmup_requests", "until", "power_cut")
 
 TRACE_KEYS: dict[str, tuple[tuple[type, ...], str]] = {
     "format": ((str,), "The trace's format, where its content does not say."),
@@ -55,6 +55,8 @@ class Workload:
     files: list[Path]
     until: str = ""
     """The goal of a lifetime run, which repeats the flows."""
+    power_cut_ns: int | None = None
+    """When the run ends with the loss of power."""
 
 
 def load_workload(
@@ -93,8 +95,20 @@ def load_workload(
         warmup = table.get("warmup_requests", 0)
         if type(warmup) not in (int, float) or not 0 <= warmup < 1 << 63 or warmup % 1:
             raise InputError(f"warmup_requests is {warmup!r}: give a whole number, 0 or more")
+        power_cut = _power_cut(table.get("power_cut"), until)
     files += [flow.trace for flow in flows if isinstance(flow.trace, Path)]
-    return Workload(name, flows, precondition, fill, int(warmup), files, until)
+    return Workload(name, flows, precondition, fill, int(warmup), files, until, power_cut)
+
+
+def _power_cut(given: object, until: str) -> int | None:
+    if given is None:
+        return None
+    if until:
+        raise InputError("power_cut and until both end the run: keep one")
+    with about(f"power_cut = {given!r}"):
+        if (time := _core.nanoseconds(str(given))) >= 1 << 62:
+            raise InputError("give a time within 146 years")
+    return time
 
 
 def _flows(tables: Any, overrides: Mapping[str, Any], folder: Path) -> list[Flow]:

@@ -15,9 +15,11 @@ public:
         device.on_completion = Callback<const Completion&>::to<&Driver::complete>(this);
         for (BlockId block = 0; block < device.geometry().blocks; ++block)
             before_.push_back(device.array()[block]);
+        if (const Report report = device.report(); report.contains("ram.resident_bytes"))
+            held_before_ = count(report, "ram.resident_bytes");
     }
 
-    void drive(uint64_t requests) {
+    void issue(uint64_t requests) {
         uint64_t depth = 1;
         for (uint64_t id = 0; id < requests; ++id) {
             if (random_.chance(0.02)) depth = 1 + random_.below(48);
@@ -31,6 +33,10 @@ public:
             is_complete_.push_back(false);
             device_.submit(draw_request(id));
         }
+    }
+
+    void drive(uint64_t requests) {
+        issue(requests);
         device_.drain();
         device_.audit();
         check(std::ranges::count(is_complete_, false) == 0, "a request never completed");
@@ -64,6 +70,10 @@ public:
         check(count(report, "nand.bytes_programmed_by_cause.cleaning") ==
                   count(report, "cleaning.units_moved") * geometry.unit_size,
               "cleaning programmed other than it moved");
+        check(!report.contains("migration.units_moved") ||
+                  count(report, "nand.bytes_programmed_by_cause.migration") ==
+                      count(report, "migration.units_moved") * geometry.unit_size,
+              "migration programmed other than it moved");
         if (device_.is_worn_out()) {
             // A block whose program failed is lost before it is retired, and that may have been before a
             // save.
@@ -72,7 +82,8 @@ public:
         } else {
             check(count(report, "host.failed") == 0, "a request failed on a healthy device");
             const uint64_t own = count(report, "nand.bytes_programmed_by_cause.host");
-            check(report.contains("cache.write_hits") ? own <= bytes_written_ : own == bytes_written_,
+            const bool absorbs = report.contains("cache.write_hits") || report.contains("ram.unit_writes");
+            check(absorbs ? own <= bytes_written_ + held_before_ : own == bytes_written_,
                   "the host's bytes on flash do not match those that it wrote");
         }
     }
@@ -91,7 +102,8 @@ private:
                         .flow = static_cast<uint32_t>(random_.below(3)),
                         .arrival = device_.now(),
                         .id = id,
-                        .tags = {.priority = static_cast<Priority>(1 + random_.below(4))}};
+                        .tags = {.file = static_cast<uint32_t>(random_.below(4)),
+                                 .priority = static_cast<Priority>(1 + random_.below(4))}};
         if (request.operation == Operation::Flush) return request;
 
         const uint64_t grain = std::array<uint64_t, 4>{1, 512, unit, unit}[random_.below(4)];
@@ -125,7 +137,7 @@ private:
     std::vector<Block> before_;
     std::vector<bool> is_complete_;
     std::array<uint64_t, 4> completed_{};
-    uint64_t bytes_written_ = 0, last_offset_ = 0;
+    uint64_t held_before_ = 0, bytes_written_ = 0, last_offset_ = 0;
 };
 
 Report exercise(Device& device, uint64_t seed, uint64_t requests) {
@@ -152,6 +164,34 @@ void load(Device& device, const std::vector<std::byte>& image) {
     check(at == image.size(), "loading reads less than was saved");
 }
 
+// Each mounted device goes on to the next cut, and the last has to pass what any device does.
+void cut_power_repeatedly(std::unique_ptr<Device> device, Random& random) {
+    for (int cut = 0; cut < 3; ++cut) {
+        Driver driver(*device, random.next());
+        driver.issue(1 + random.below(300));
+        device->advance_to(device->now() + random.below(2'000'000));
+        check(count(device->report(), "verify.mismatches") == 0, "reads returned the wrong data");
+        const bool was_worn_out = device->is_worn_out();
+        Report loss;
+        device = device->cut_power(loss);
+        device->audit();
+        check(count(loss, "power_loss.units_with_foreign_data") == 0,
+              "a mount found data that was never written there");
+        const bool risks_pairs = device->geometry().pages_per_program % device->geometry().bits_per_cell != 0;
+        check(risks_pairs || count(loss, "power_loss.paired_pages_destroyed") == 0,
+              "whole word lines had pairs");
+        check(count(loss, "power_loss.flushed_units_lost") == 0 ||
+                  count(loss, "power_loss.paired_pages_destroyed") > 0,
+              "a power cut lost flushed data");
+        check(was_worn_out || !device->is_worn_out() || device->array().has_lost_blocks() ||
+                  device->array().programs_can_fail(),
+              "a mount left a healthy device without room");
+    }
+    Driver driver(*device, random.next());
+    driver.drive(300);
+    driver.check_counters();
+}
+
 void check_seed(uint64_t seed, Settings& settings) {
     Random random(seed, RandomUse::Ageing, 7);
     const Device::Options options{.seed = seed, .timed = random.chance(0.75)};
@@ -166,10 +206,11 @@ void check_seed(uint64_t seed, Settings& settings) {
 
     // A loaded device holds the same data, and takes untimed requests just as the original would have.
     const std::vector<std::byte> image = saved(device);
-    Device copy(settings, options);
-    load(copy, image);
-    check(saved(copy) == image, "a loaded device saves differently");
-    const Report of_copy = exercise(copy, seed + 1, 400);
+    auto copy = std::make_unique<Device>(settings, options);
+    load(*copy, image);
+    check(saved(*copy) == image, "a loaded device saves differently");
+    const Report of_copy = exercise(*copy, seed + 1, 400);
+    if (copy->array().keeps_labels()) cut_power_repeatedly(std::move(copy), random);
     if (options.timed) return;
     device.reset_statistics();
     Driver(device, seed + 1).drive(400);

@@ -1,30 +1,31 @@
 #pragma once
 
+#include <set>
+
 #include "blocks/segment_pool.h"
 
 namespace kilnsim {
 
-// Hands out the least worn free segment, or ignores wear; among equals, the one that was freed first.
+// Hands out the least worn free segment, or for stable data the most worn; or ignores wear. Among equals, it
+// is the one that was freed first.
 class FreeOrder : public WearLeveller {
 public:
     explicit FreeOrder(const Context& context, bool minds_wear = true)
-        : pool(context.pool), minds_wear_(minds_wear), heaps_(pool.domains) {}
+        : pool(context.pool), minds_wear_(minds_wear), free_(pool.domains) {}
 
     void add_free(SegmentId id) override {
-        std::vector<Entry>& heap = heaps_[pool.domain_of(id)];
-        heap.push_back({minds_wear_ ? pool[id].erases : 0, next_order_++, id});
-        std::ranges::push_heap(heap, std::greater{});
+        std::set<Entry>& free = free_[pool.domain_of(id)];
+        free.insert(free.end(), {minds_wear_ ? pool[id].erases : 0, next_order_++, id});
     }
 
-    SegmentId take_free(DomainId domain, Temperature /*temperature*/) override {
-        std::vector<Entry>& heap = heaps_[domain];
-        std::ranges::pop_heap(heap, std::greater{});
-        const auto id = static_cast<SegmentId>(heap.back().segment);
-        heap.pop_back();
-        return id;
+    SegmentId take_free(DomainId domain, Temperature temperature) override {
+        std::set<Entry>& free = free_[domain];
+        const auto chosen =
+            temperature == Temperature::Stable ? free.lower_bound({free.rbegin()->rank, 0, 0}) : free.begin();
+        return static_cast<SegmentId>(free.extract(chosen).value().segment);
     }
 
-    void serialize(Archive& archive) override { archive(heaps_, next_order_); }
+    void serialize(Archive& archive) override { archive(free_, next_order_); }
 
 protected:
     const SegmentPool& pool;
@@ -36,7 +37,7 @@ private:
     };
 
     bool minds_wear_;
-    std::vector<std::vector<Entry>> heaps_;
+    std::vector<std::set<Entry>> free_;
     uint64_t next_order_ = 0;
 };
 

@@ -20,11 +20,12 @@ uint32_t segment_size(const Geometry& geometry, uint32_t blocks) {
 
 }  // namespace
 
-SegmentPool::SegmentPool(const Context& context, uint32_t blocks_in_segment)
+SegmentPool::SegmentPool(const Context& context, uint32_t blocks_in_segment, SetAside kept)
     : blocks_per_segment(blocks_in_segment),
       units_per_segment(segment_size(context.flash.geometry, blocks_in_segment)),
       domains(context.flash.geometry.planes / blocks_in_segment),
       segments_per_domain(context.flash.geometry.blocks_per_plane),
+      set_aside(kept),
       flash_(context.flash),
       by_segment_(units_per_segment),
       by_domains_(domains),
@@ -43,8 +44,19 @@ SegmentPool::SegmentPool(const Context& context, uint32_t blocks_in_segment)
         lose_block(block / blocks_per_segment);
     }
     for (SegmentId id = 0; id < segments_.size(); ++id) {
-        if (segments_[id].state != Segment::State::Retired) make_free(id);
+        if (segments_[id].state != Segment::State::Retired && !flash_.array.has_lost_power) make_free(id);
     }
+}
+
+bool SegmentPool::is_blank(SegmentId id) const {
+    return std::ranges::all_of(blocks_of(id), [this](BlockId block) {
+        return flash_.array[block].is_bad() || flash_.array[block].programmed == 0;
+    });
+}
+
+void SegmentPool::restore_used(SegmentId id) {
+    note_wear(id);
+    begin_use(id);
 }
 
 uint32_t SegmentPool::cycles_since_heating(SegmentId id) const {
@@ -54,16 +66,26 @@ uint32_t SegmentPool::cycles_since_heating(SegmentId id) const {
     return most;
 }
 
-SegmentId SegmentPool::open(DomainId domain, Temperature temperature) {
-    ensure(domains_[domain].free > 0, "the FTL took a free block where there is none");
+SegmentId SegmentPool::open(DomainId domain, Temperature temperature, CellMode mode) {
+    const bool is_set_aside = mode == CellMode::Slc && set_aside.for_slc > 0;
+    uint32_t& erased = is_set_aside ? domains_[domain].kept_for_slc : domains_[domain].free;
+    ensure(erased > 0, "the FTL took a free block where there is none");
     const SegmentId id = leveller_->take_free(domain, temperature);
     ensure(segments_[id].state == Segment::State::Free && domain_of(id) == domain,
            "a wear leveller gave out a block that is not free");
-    segments_[id].state = Segment::State::Open;
-    --domains_[domain].free;
+    --erased;
     --free_segments_;
-
+    if (flash_.array.has_slc_mode) {
+        for (const BlockId block : blocks_of(id)) flash_.array.set_mode(block, mode);
+    }
+    begin_use(id);
     return id;
+}
+
+void SegmentPool::begin_use(SegmentId id) {
+    segments_[id].state = Segment::State::Open;
+    ++in_use_[static_cast<size_t>(mode(id))];
+    if (mode(id) == CellMode::Slc) ++domains_[domain_of(id)].in_slc_mode;
 }
 
 void SegmentPool::close(SegmentId id) {
@@ -73,7 +95,9 @@ void SegmentPool::close(SegmentId id) {
 }
 
 void SegmentPool::begin_cleaning(SegmentId id) {
-    ensure(id < segments_.size() && segments_[id].state == Segment::State::Closed,
+    const Segment::State wanted =
+        id < segments_.size() && mode(id) == CellMode::Slc ? Segment::State::Held : Segment::State::Closed;
+    ensure(id < segments_.size() && segments_[id].state == wanted,
            "a policy chose a victim that is not a closed block");
     segments_[id].state = Segment::State::Cleaning;
 }
@@ -95,6 +119,8 @@ void SegmentPool::erase(SegmentId id, Intent intent) {
     Segment& segment = segments_[id];
     ensure(segment.used == segment.lost, "the FTL erased a block that holds valid data");
     segment.state = Segment::State::Erasing;
+    --in_use_[static_cast<size_t>(mode(id))];
+    if (mode(id) == CellMode::Slc) --domains_[domain_of(id)].in_slc_mode;
     OpRef erased;
     for (const BlockId block : blocks_of(id)) {
         if (flash_.array[block].is_bad()) continue;
@@ -104,7 +130,7 @@ void SegmentPool::erase(SegmentId id, Intent intent) {
             if (!fails) continue;
         }
         unusable_.set(block);
-        flash_.array.retire(block);
+        flash_.retire(block);
         lose_block(id);
     }
     if (segment.state == Segment::State::Retired) return;
@@ -169,14 +195,26 @@ void SegmentPool::after_heating(SegmentId id) {
     make_free(id);
 }
 
-void SegmentPool::make_free(SegmentId id) {
+void SegmentPool::note_wear(SegmentId id) {
     Segment& segment = segments_[id];
     Domain& owner = domains_[domain_of(id)];
     for (const BlockId block : blocks_of(id))
-        segment.erases = std::max(segment.erases, flash_.array[block].erases);
-    segment.state = Segment::State::Free;
-    owner.most_erases = std::max<uint64_t>(owner.most_erases, segment.erases);
-    ++owner.free;
+        segment.erases = std::max(segment.erases, flash_.array.wear(block));
+    owner.most_erases = std::max(owner.most_erases, segment.erases);
+}
+
+void SegmentPool::make_free(SegmentId id) {
+    note_wear(id);
+    segments_[id].state = Segment::State::Free;
+    Domain& owner = domains_[domain_of(id)];
+    const bool can_spare = owner.free >= set_aside.beyond;
+    if (can_spare && owner.kept_for_mount < set_aside.for_mount) {
+        ++owner.kept_for_mount;
+    } else if (can_spare && owner.kept_for_slc + owner.in_slc_mode < set_aside.for_slc) {
+        ++owner.kept_for_slc;
+    } else {
+        ++owner.free;
+    }
     ++free_segments_;
     leveller_->add_free(id);
 }
@@ -185,6 +223,12 @@ void SegmentPool::add_series(Series& series) const {
     series.add("free_blocks", Series::Kind::Level, [this] { return static_cast<double>(free_blocks()); });
     series.add("max_erases", Series::Kind::Level,
                [this] { return static_cast<double>(flash_.array.most_erases()); });
+    if (flash_.array.has_slc_mode) {
+        series.add("slc_blocks", Series::Kind::Level,
+                   [this] { return static_cast<double>(blocks_in(CellMode::Slc)); });
+        series.add("native_blocks", Series::Kind::Level,
+                   [this] { return static_cast<double>(blocks_in(CellMode::Native)); });
+    }
     if (heals()) heating_.add_series(series);
 }
 
@@ -195,6 +239,10 @@ void SegmentPool::reset_statistics() {
 
 void SegmentPool::report(Report& report) const {
     report["ftl.free_blocks"] = free_blocks();
+    if (flash_.array.has_slc_mode) {
+        report["ftl.slc_blocks"] = blocks_in(CellMode::Slc);
+        report["ftl.native_blocks"] = blocks_in(CellMode::Native);
+    }
     leveller_->report(report);
     if (heals()) heating_.report(report);
 }

@@ -9,13 +9,15 @@ namespace kilnsim {
 
 // What is written and erased as a whole: one block, or a superblock of one block from each plane.
 struct Segment {
-    // NOLINTNEXTLINE(performance-enum-size): a segment is saved as it lies, so it must have no padding
-    enum class State : uint32_t { Free, Open, Closed, Cleaning, Erasing, AwaitsHeat, Retired };
+    // A held one is full, and is not the cleaning policy's to choose: it is in SLC mode, or holds a
+    // checkpoint. NOLINTNEXTLINE(performance-enum-size): a segment is saved as it lies, so it must have no
+    // padding
+    enum class State : uint32_t { Free, Open, Closed, Held, Cleaning, Erasing, AwaitsHeat, Retired };
 
     State state = State::Free;
     uint32_t used = 0;  // units that cleaning cannot win back: the valid ones, and those of lost blocks
     uint32_t lost = 0;
-    uint32_t erases = 0;
+    uint32_t erases = 0;                     // those in SLC mode count at their share of wear
     uint64_t closed_at = 0, changed_at = 0;  // on its domain's clock
 };
 
@@ -23,9 +25,18 @@ struct Segment {
 struct Domain {
     uint32_t free = 0;
     uint32_t erasing = 0;  // or heating. They are not free yet: writes must wait for them
-    uint64_t most_erases = 0;
+    uint32_t in_slc_mode = 0;
+    uint32_t kept_for_slc = 0, kept_for_mount = 0;  // erased, and not counted as free
+    uint32_t most_erases = 0;
     uint64_t valid = 0, good_units = 0;
     uint64_t clock = 0;  // units that have been written to it, copies aside
+};
+
+// Segments of each domain that are set aside, as soon as it has `beyond` free ones.
+struct SetAside {
+    uint32_t beyond = 0;
+    uint32_t for_mount = 0;  // a power cut may find cleaning with no erased segment left
+    uint32_t for_slc = 0;    // a fixed buffer's, in use or not
 };
 
 // The life of each segment, and which of its units are valid.
@@ -43,7 +54,11 @@ public:
     // How many segments a domain could lose for good. Half of them may wait for lazy heating.
     std::function<uint64_t(DomainId)> spare_segments;
 
-    SegmentPool(const Context& context, uint32_t blocks_in_segment);
+    // After a power cut no segment is free, until each has been restored as blank or as used.
+    SegmentPool(const Context& context, uint32_t blocks_in_segment, SetAside kept = {});
+    void restore_blank(SegmentId id) { after_erase(id); }
+    void restore_used(SegmentId id);  // as open
+    bool is_blank(SegmentId id) const;
 
     const Segment& operator[](SegmentId id) const { return segments_[id]; }
     const Domain& domain(DomainId id) const { return domains_[id]; }
@@ -59,12 +74,17 @@ public:
     bool became_gainful(SegmentId id) const { return segments_[id].used == most_gainful_use_; }
     bool is_usable(BlockId block) const { return !unusable_[block]; }
     uint64_t free_blocks() const { return free_segments_ * blocks_per_segment; }
+    uint64_t blocks_in(CellMode mode) const {
+        return in_use_[static_cast<size_t>(mode)] * blocks_per_segment;
+    }
+    CellMode mode(SegmentId id) const { return flash_.array.mode(id * blocks_per_segment); }
     uint32_t cycles_since_heating(SegmentId id) const;
     bool heals() const { return flash_.array.healing.is_on; }
     Time heating_time() const { return flash_.array.healing.time; }
 
-    SegmentId open(DomainId domain, Temperature temperature);
+    SegmentId open(DomainId domain, Temperature temperature, CellMode mode = CellMode::Native);
     void close(SegmentId id);
+    void hold(SegmentId id) { segments_[id].state = Segment::State::Held; }
     void begin_cleaning(SegmentId id);
     void abandon(BlockId block) { unusable_.set(block); }  // it is retired in place of its next erase
     void erase(SegmentId id, Intent intent);
@@ -100,12 +120,15 @@ public:
     void reset_statistics();
     void report(Report& report) const;
     void serialize(Archive& archive) {
-        archive(segments_, domains_, valid_, unusable_, free_segments_, *leveller_, heating_);
+        archive(segments_, domains_, valid_, unusable_, free_segments_, in_use_, *leveller_, heating_);
     }
 
     const uint32_t blocks_per_segment, units_per_segment, domains, segments_per_domain;
+    const SetAside set_aside;
 
 private:
+    void begin_use(SegmentId id);
+    void note_wear(SegmentId id);
     void lose_block(SegmentId id);
     void end_erase(SegmentId id, const OpPath& path);
     void end_heating(SegmentId id, const OpPath& path);
@@ -123,6 +146,7 @@ private:
     std::vector<Domain> domains_;
     Bitmap valid_, unusable_;
     uint64_t free_segments_ = 0;
+    std::array<uint64_t, 2> in_use_{};  // by CellMode
     std::unique_ptr<WearLeveller> leveller_;
     HeatManager heating_;
 };

@@ -10,8 +10,9 @@ class SegmentPool;
 using SegmentId = uint32_t;
 using DomainId = uint32_t;
 
-// What a segment is wanted for. Resting data is what wear levelling moves.
-enum class Temperature : uint8_t { Cold, Hot, Resting };
+// What a segment is wanted for. Resting data is what wear levelling moves. Stable data has gone long without
+// an update, and is wanted in a worn segment.
+enum class Temperature : uint8_t { Cold, Hot, Resting, Stable };
 
 // Keeps the free segments, and so decides how erases spread over a domain.
 class WearLeveller {

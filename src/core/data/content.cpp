@@ -1,5 +1,7 @@
 #include "data/content.h"
 
+#include <utility>
+
 namespace kilnsim {
 
 Content::Content(Extent extent, Version written) {
@@ -24,6 +26,17 @@ Content Content::merge(const Content& other, Combine combine) const {
 
 Content Content::over(const Content& base) const {
     return merge(base, [](Version top, Version below) { return top == version::absent ? below : top; });
+}
+
+void Content::compare(const Content& other,
+                      const std::function<void(Extent, Version, Version)>& visit) const {
+    uint32_t begin = 0;
+    for (auto mine = runs_.begin(), theirs = other.runs_.begin(); mine != runs_.end();) {
+        const uint32_t end = std::min(mine->end, theirs->end);
+        visit({std::exchange(begin, end), end}, mine->version, theirs->version);
+        if (mine->end == end) ++mine;
+        if (theirs->end == end) ++theirs;
+    }
 }
 
 Content Content::within(Extent extent) const {

@@ -30,6 +30,8 @@ public:
 
     Content over(const Content& base) const;  // absent bytes show the base
     Content within(Extent extent) const;      // all other bytes become absent
+    // Calls `visit` with each stretch of bytes over which neither changes, and with both versions.
+    void compare(const Content& other, const std::function<void(Extent, Version, Version)>& visit) const;
     bool is_uniform() const { return runs_.size() == 1; }
     Version first() const { return runs_.front().version; }
     bool operator==(const Content&) const = default;

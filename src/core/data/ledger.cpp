@@ -2,12 +2,13 @@
 
 namespace kilnsim {
 
-Ledger::Ledger(uint64_t units, uint32_t unit_size, Bitmap written_before)
-    : unit_size_(unit_size), written_before_(std::move(written_before)), contents_(units) {}
+Ledger::Ledger(uint64_t units, uint32_t unit_size, Bitmap written_before, bool expects_power_cuts)
+    : units_(units), unit_size_(unit_size), written_before_(std::move(written_before)), contents_(units) {
+    if (expects_power_cuts) promises_.emplace(units);
+}
 
 Content Ledger::content_of(Unit unit) const {
-    if (contents_.has(unit)) return contents_[unit];
-    return Content(written_before_[unit] ? version::initial(unit) : version::zeros);
+    return contents_.has(unit) ? contents_[unit] : content_at_start(unit);
 }
 
 // A content's last run has no end, so a range that reaches the unit's end has none either.
@@ -17,20 +18,48 @@ Extent Ledger::extent_of(uint64_t offset, uint32_t size) const {
 }
 
 Data Ledger::draft(uint64_t offset, uint32_t size) {
-    return Data(Content(extent_of(offset, size), next_version_++));
+    drafted_ = extent_of(offset, size);
+    return Data(Content(drafted_, next_version_++));
 }
 
 void Ledger::record(uint64_t offset, const Data& data) {
     const Unit unit = offset / unit_size_;
     contents_.set(unit, data.content().over(content_of(unit)));
+    if (promises_) promises_->wrote(unit, drafted_, next_version_ - 1);
 }
 
 void Ledger::discard(uint64_t offset, uint64_t size) {
     const Content zeros(version::zeros);
+    if (promises_)
+        promises_->discarded(divide_up(offset, unit_size_), (offset + size) / unit_size_, next_version_);
     for (Unit unit = divide_up(offset, unit_size_); (unit + 1) * unit_size_ <= offset + size; ++unit) {
         written_before_.clear(unit);
         if (contents_.has(unit)) contents_.set(unit, zeros);
     }
+}
+
+void Ledger::audit_mount(const std::function<Content(Unit)>& found_in, Report& report) {
+    Promises& promises = promises_.value();
+    promises.settle([this](Unit unit) { return content_at_start(unit); });
+    uint64_t foreign = 0;
+    uint64_t flushed_lost = 0;
+    uint64_t unflushed_lost = 0;
+    uint64_t discards_undone = 0;
+    for (Unit unit = 0; unit < units_; ++unit) {
+        const Content found = found_in(unit);
+        const Promises::Verdict verdict = promises.judge(unit, found, content_at_start(unit));
+        foreign += verdict.is_foreign ? 1 : 0;
+        flushed_lost += verdict.breaks_promise ? 1 : 0;
+        const Content newest = content_of(unit);
+        if (found == newest) continue;
+        if (!verdict.breaks_promise) ++(newest == Content(version::zeros) ? discards_undone : unflushed_lost);
+        contents_.set(unit, found);
+    }
+    report["power_loss.units_checked"] = units_;
+    report["power_loss.units_with_foreign_data"] = foreign;
+    report["power_loss.flushed_units_lost"] = flushed_lost;
+    report["power_loss.unflushed_units_lost"] = unflushed_lost;
+    report["power_loss.discards_undone"] = discards_undone;
 }
 
 Ledger::Check Ledger::expect(uint64_t offset, uint32_t size, Data returned) const {

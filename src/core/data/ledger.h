@@ -1,6 +1,8 @@
 #pragma once
 
-#include "data/content.h"
+#include <optional>
+
+#include "data/promises.h"
 #include "sim/report.h"
 
 namespace kilnsim {
@@ -16,12 +18,21 @@ public:
         Data returned;
     };
 
-    Ledger(uint64_t units, uint32_t unit_size, Bitmap written_before);
+    Ledger(uint64_t units, uint32_t unit_size, Bitmap written_before, bool expects_power_cuts);
 
-    // The data of a write that lies within one unit. It counts as written once it is recorded.
+    // The data of a write that lies within one unit. It counts as written once it is recorded, which must
+    // come before the next draft.
     Data draft(uint64_t offset, uint32_t size);
     void record(uint64_t offset, const Data& data);
     void discard(uint64_t offset, uint64_t size);
+
+    // Where power cuts are expected: the changes between two marks are now safe from one.
+    uint64_t mark() const { return promises_ ? promises_->mark() : 0; }
+    void promise(Promises::Span span) {
+        if (promises_) promises_->promise(span);
+    }
+    // Compares what each unit holds after a mount with what it may hold, and expects that from now on.
+    void audit_mount(const std::function<Content(Unit)>& found_in, Report& report);
 
     Check expect(uint64_t offset, uint32_t size, Data returned) const;
     bool passes(const Check& check);
@@ -37,9 +48,16 @@ private:
     Content content_of(Unit unit) const;
     Extent extent_of(uint64_t offset, uint32_t size) const;
 
+    Content content_at_start(Unit unit) const {
+        return Content(written_before_[unit] ? version::initial(unit) : version::zeros);
+    }
+
+    uint64_t units_;
     uint32_t unit_size_;
     Bitmap written_before_;
     ContentTable contents_;
+    std::optional<Promises> promises_;
+    Extent drafted_;
     Version next_version_ = version::first_written;
     uint64_t reads_checked_ = 0, mismatches_ = 0, first_mismatch_ = nowhere;
 };

@@ -1,6 +1,7 @@
 #include "device/device.h"
 
 #include "sim/error.h"
+#include "tier/ram_region.h"
 
 namespace kilnsim {
 namespace {
@@ -31,17 +32,26 @@ Geometry affordable_geometry(const Config& config) {
     return geometry;
 }
 
+std::vector<std::unique_ptr<DurableTier>> make_tiers(const Config& config, Mapping& mapping, Flash& flash,
+                                                     Events& events) {
+    std::vector<std::unique_ptr<DurableTier>> tiers;
+    if (auto ram = make_ram_region(config, mapping, flash, events)) tiers.push_back(std::move(ram));
+    return tiers;
+}
+
 }  // namespace
 
-Device::Device(Settings settings, Options options)
-    : config_(std::move(settings)),
+Device::Device(Config config, Options options, Device* before_cut)
+    : config_(std::move(config)),
       options_(options),
       geometry_(affordable_geometry(config_)),
       layout_(config_, geometry_),
-      flash_(config_, geometry_, events_, options.seed),
+      flash_(config_, geometry_, events_, options.seed,
+             before_cut == nullptr ? nullptr : &before_cut->flash_.array),
       idle_(config_, events_),
       mapping_(mapping_kind.make(config_, {config_, layout_, flash_, events_, idle_, options.seed})),
-      cache_(config_, *mapping_, flash_, events_),
+      tiers_(make_tiers(config_, *mapping_, flash_, events_)),
+      cache_(config_, store(), flash_, events_),
       power_(config_),
       controller_(config_, cache_, *mapping_, flash_, events_, power_),
       untimed_path_(cache_, *mapping_, flash_),
@@ -70,6 +80,7 @@ void Device::precondition(const std::vector<double>& fill, bool aged, bool reste
     flash_.array.begin_preconditioning();
     mapping_->precondition({preconditioned_units_, aged, rested, progress});
     mapping_->close_all_programs();
+    mapping_->end_preconditioning();
     flash_.array.end_preconditioning();
     flash_.set_timed(options_.timed);
     reset_statistics();
@@ -86,10 +97,17 @@ void Device::start_checking() {
     }
     // A loaded device has only its own word for what was written.
     for (Unit unit = 0; preconditioned_units_.empty() && unit < layout_.units(); ++unit) {
-        if (mapping_->is_written(unit)) written.set(unit);
+        if (store().is_written(unit)) written.set(unit);
     }
-    ledger_ = std::make_unique<Ledger>(layout_.units(), geometry_.unit_size, std::move(written));
-    flash_.start_checking([this](Address address) { return mapping_->owner_of(address); });
+    flash_.array.start_checking([this](Address address) { return mapping_->owner_of(address); });
+    for (const auto& tier : tiers_) tier->start_checking();
+    use_ledger(std::make_unique<Ledger>(layout_.units(), geometry_.unit_size, std::move(written),
+                                        flash_.array.keeps_labels()));
+}
+
+void Device::use_ledger(std::unique_ptr<Ledger> ledger) {
+    ledger_ = std::move(ledger);
+    flash_.start_checking();
     controller_.check_against(*ledger_);
     untimed_path_.check_against(*ledger_);
 }
@@ -105,6 +123,7 @@ void Device::submit(const Request& request) {
                capacity());
     }
     if (request.flow >= max_flows || request.tags.app >= max_apps) refuse("too many flows or apps");
+    if (!has_power_) refuse("this device has lost its power: use the one that was mounted");
     if (request.arrival > now()) refuse("a request cannot be submitted before it arrives");
     is_new_ = false;
     idle_.close();
@@ -139,6 +158,7 @@ void Device::complete(const Completion& completion) {
 
 void Device::resume() {
     mapping_->resume();
+    for (const auto& tier : tiers_) tier->resume();
     cache_.resume();
     controller_.resume();
 }
@@ -170,6 +190,7 @@ void Device::drain(uint64_t keep_dirty) {
 }
 
 void Device::save(const Archive::Transfer& write) {
+    if (!has_power_) refuse("this device has lost its power: save the one that was mounted");
     drain();
     if (dirty_units() > 0) refuse("a device that wore out with data in its cache cannot be saved");
     cache_.forget();
@@ -211,6 +232,7 @@ void Device::exchange_state(Archive& archive) {
         power_.restart(idle_since);
     }
     archive(flash_.array, *mapping_, idle_);
+    for (const auto& tier : tiers_) archive(*tier);
 }
 
 void Device::add_series() {
@@ -229,6 +251,7 @@ void Device::add_series() {
     series_.add("dirty_bytes", Series::Kind::Level,
                 [this] { return static_cast<double>(dirty_units() * geometry_.unit_size); });
     mapping_->add_series(series_);
+    for (const auto& tier : tiers_) tier->add_series(series_);
     idle_.add_series(series_);
 }
 
@@ -240,6 +263,7 @@ void Device::reset_statistics() {
     flash_.reset_statistics();
     idle_.reset_statistics();
     mapping_->reset_statistics();
+    for (const auto& tier : tiers_) tier->reset_statistics();
     cache_.reset_statistics();
     power_.reset_statistics(now());
 
@@ -262,6 +286,7 @@ Report Device::report() const {
     Report report = all.report(options_.timed);
     flash_.report(report, bytes_written, span);
     idle_.report(report);
+    for (const auto& tier : tiers_) tier->report(report);
     mapping_->report(report);
     cache_.report(report);
     power_.report(report, now());
@@ -283,8 +308,11 @@ Report Device::report() const {
 void Device::report_lifetime(Report& report, uint64_t host_bytes, Time span) const {
     const double bytes_left = static_cast<double>(std::get<uint64_t>(report["wear.erases_left"])) *
                               geometry_.pages_per_block * geometry_.page_size;
-    const double runs_left =
-        is_worn_out() ? 0 : ratio(bytes_left, FlashCounters::sum(flash_.counters.bytes_programmed));
+
+    const double bytes_used = static_cast<double>(FlashCounters::sum(flash_.counters.bytes_programmed)) +
+                              static_cast<double>(flash_.counters.slc_programs) * geometry_.page_size *
+                                  (flash_.array.slc_page_wear() - 1);
+    const double runs_left = is_worn_out() ? 0 : ratio(bytes_left, bytes_used);
     report["lifetime.host_bytes_left"] = runs_left * static_cast<double>(host_bytes);
     report["lifetime.days_left"] = runs_left * seconds(span) / 86400;
     report["lifetime.worn_out"] = is_worn_out();

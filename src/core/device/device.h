@@ -3,6 +3,7 @@
 #include "device/request_stats.h"
 #include "host/controller.h"
 #include "host/untimed_path.h"
+#include "tier/durable_tier.h"
 
 namespace kilnsim {
 
@@ -21,7 +22,7 @@ public:
     // Called as each request completes. In a timed device it may submit more.
     Callback<const Completion&> on_completion;
 
-    Device(Settings settings, Options options);
+    Device(Settings settings, Options options) : Device(Config(std::move(settings)), options, nullptr) {}
 
     // On a new device: one of these, or neither, and then `start_checking` if reads are to be checked.
     void precondition(const std::vector<double>& fill, bool aged, bool rested, const Progress& progress);
@@ -48,6 +49,10 @@ public:
     // Completes every request, flushes the cache down to `keep_dirty` units, and lets the flash come to rest.
     void drain(uint64_t keep_dirty = 0);
     void save(const Archive::Transfer& write);  // drains first
+    // Ends this device's life at this instant. The one that is returned has only what outlasts that: the
+    // cells, and memory with a battery. It is mounted and at rest, and `report` says what it cost.
+    std::unique_ptr<Device> cut_power(Report& report, const std::function<void()>& heartbeat = {});
+    void check_can_lose_power() const;
     void audit() const { mapping_->audit(); }
 
     uint64_t outstanding() const { return controller_.outstanding(); }
@@ -73,6 +78,10 @@ public:
     std::vector<Series::Column> series() const { return series_.table(now()); }
 
 private:
+    Device(Config config, Options options, Device* before_cut);
+    void mount(Device& before_cut, Report& report, const std::function<void()>& heartbeat);
+    UnitStore& store() { return tiers_.empty() ? static_cast<UnitStore&>(*mapping_) : *tiers_.back(); }
+    void use_ledger(std::unique_ptr<Ledger> ledger);
     void complete(const Completion& completion);
     void resume();
     void note_activity() {
@@ -90,6 +99,7 @@ private:
     Flash flash_;
     IdleManager idle_;
     std::unique_ptr<Mapping> mapping_;
+    std::vector<std::unique_ptr<DurableTier>> tiers_;  // from the mapping up
     Cache cache_;
     PowerStates power_;
     Controller controller_;
@@ -97,7 +107,7 @@ private:
     Completion at_once_;
     std::unique_ptr<Ledger> ledger_;
 
-    bool is_new_ = true;
+    bool is_new_ = true, has_power_ = true;
     std::vector<uint64_t> preconditioned_units_;
     Time started_ = 0;
     std::vector<RequestStats> flows_;

@@ -2,6 +2,7 @@
 
 #include "blocks/segment_pool.h"
 #include "ftl/layout.h"
+#include "ftl/recovery/mount.h"
 #include "ftl/unit_store.h"
 #include "idle/idle_manager.h"
 #include "nand/flash.h"
@@ -33,12 +34,22 @@ public:
     };
 
     virtual void precondition(const Preconditioning& plan) = 0;  // on a new device, with the flash untimed
+    virtual void end_preconditioning() {}                        // once every program is closed
     virtual void resume() {}                                     // a flash write has finished
     virtual void close_all_programs() = 0;
     virtual const SegmentPool& pool() const = 0;
     virtual bool is_worn_out() const = 0;
 
-    virtual bool is_written(Unit unit) const = 0;
+    // For the RAM region above it. `note_in_ram` follows each write that this takes.
+    virtual bool belongs_in_ram(const UnitWrite& /*write*/) { return false; }
+    virtual void note_in_ram(const UnitWrite& /*write*/, bool /*was_in_ram*/) {}
+
+    // Where the array keeps labels. A new mapping is mounted on the array of one that lost its power, and
+    // begins to work at `restart`.
+    virtual std::unique_ptr<CheckpointImage> take_checkpoint() { return nullptr; }
+    virtual void mount(std::unique_ptr<CheckpointImage> /*image*/, const Wait& /*wait*/, Report& /*report*/) {
+    }
+    virtual void restart() {}
     virtual Unit owner_of(Address address) const = 0;  // from the spare area
     virtual void prefetch(Unit /*unit*/) const {}
     virtual void audit() const = 0;  // throws a ModelError if the tables disagree with each other

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ftl/layout.h"
+#include "sim/callback.h"
 #include "sim/sparse_table.h"
 
 namespace kilnsim {
@@ -9,6 +10,8 @@ namespace kilnsim {
 // once in order and have not moved since are computed, not stored.
 class PageTable {
 public:
+    Callback<Unit> on_change;
+
     PageTable(const Layout& layout, uint64_t units, uint64_t addresses)
         : layout_(layout), addresses_(units, addresses + 2), owners_(addresses, units + 1) {}
 
@@ -28,8 +31,12 @@ public:
     void map(Unit unit, Address address) {
         addresses_.set(unit, address + 2);
         owners_.set(address, unit + 1);
+        if (on_change) on_change(unit);
     }
-    void unmap(Unit unit) { addresses_.set(unit, 1); }
+    void unmap(Unit unit) {
+        addresses_.set(unit, 1);
+        if (on_change) on_change(unit);
+    }
     void prefetch(Unit unit) const { addresses_.prefetch(unit); }
 
     bool is_computed(Unit unit) const { return unit < units_at_home_ && addresses_.is_blank_around(unit); }

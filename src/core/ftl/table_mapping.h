@@ -22,6 +22,9 @@ public:
         return fetch(unit, bytes, {Cause::Host, tags.priority}, {});
     }
     bool is_written(Unit unit) const override { return table_.address_of(unit) != nowhere; }
+    Content peek(Unit unit) const override {
+        return is_written(unit) ? flash_.array.sense(table_.address_of(unit)) : Content(version::zeros);
+    }
     Unit owner_of(Address address) const override { return table_.owner_of(address); }
     void prefetch(Unit unit) const override {
         table_.is_computed(unit) ? flash_.prefetch(geometry_.block_of(layout_.home_of(unit)))

@@ -12,6 +12,7 @@ struct UnitWrite {
     Source source;
     Tags tags;
     uint32_t clean_bytes = 0;  // those of `bytes` that the host did not write, but a cache had read
+    bool leaves_ram = false;   // the RAM region is writing it back
 };
 
 // Mapping units that can be read and written. Each call takes effect at once, and returns what to wait for.
@@ -26,6 +27,9 @@ public:
     virtual void discard(Unit first, Unit end) = 0;
     // Pads the host's partly filled programs, so that they start.
     virtual void close_programs() = 0;
+
+    virtual bool is_written(Unit unit) const = 0;
+    virtual Content peek(Unit unit) const = 0;  // when checking, with nothing under way; it is no access
 };
 
 }  // namespace kilnsim

@@ -32,6 +32,7 @@ struct Piece {
     Timeline timeline;
     Links links;
     std::vector<Ledger::Check> checks;
+    std::vector<Promises::Span> promises;  // what is safe from a power cut once its waits are over
 };
 
 struct Commands {

@@ -101,6 +101,7 @@ bool DataPath::try_write(PieceId id) {
     Command& command = commands_[piece.command];
     const Request& request = command.request;
     const bool through = request.writes_through() || !cache_.exists();
+    const uint64_t mark = ledger_ != nullptr ? ledger_->mark() : 0;
     for (Unit unit = flash_.geometry.unit_of(piece.cursor);
          piece.cursor < piece.end && !mapping_.is_worn_out(); ++unit) {
         const Extent extent = flash_.geometry.extent_in(unit, piece.cursor, piece.end);
@@ -116,6 +117,7 @@ bool DataPath::try_write(PieceId id) {
         piece.cursor += extent.size();
         command.bytes_left -= extent.size();
     }
+    if (through && ledger_ != nullptr) piece.promises.push_back({mark, ledger_->mark()});
     piece.cache_ready = std::max(piece.cache_ready, cache_.serve_accesses());
     if (piece.cursor < piece.end) return false;
     if (--command.pieces_to_accept == 0 && through) cache_.close_programs();
@@ -126,6 +128,7 @@ bool DataPath::try_flush(PieceId id) {
     if (!cache_.try_flush()) return false;
     const Priority priority = commands_[pieces_[id].command].request.tags.priority;
     wait_for(id, flash_.after_host_programs(priority), priority);
+    if (ledger_ != nullptr) pieces_[id].promises.push_back({0, ledger_->mark()});
     return true;
 }
 
@@ -166,6 +169,14 @@ void DataPath::on_op_finished(PieceId id, const OpPath& path) {
     end_wait(id);
 }
 
+void DataPath::tell_ledger(Piece& piece) {
+    for (const Ledger::Check& check : piece.checks)
+        commands_[piece.command].is_correct &= ledger_->passes(check);
+    for (const Promises::Span span : piece.promises) ledger_->promise(span);
+    piece.checks.clear();
+    piece.promises.clear();
+}
+
 void DataPath::end_wait(PieceId id) {
     Piece& piece = pieces_[id];
     if (--piece.waits > 0) return;
@@ -176,15 +187,14 @@ void DataPath::end_wait(PieceId id) {
     timeline.spend(Part::Array, std::min(now, timeline.mark + piece.path.array));
     timeline.spend(Part::Transfer, std::min(now, timeline.mark + piece.path.transfer));
     timeline.spend(Part::Ecc, std::min(now, timeline.mark + piece.path.ecc));
+    if (piece.path.memory > 0) timeline.spend(Part::Cache, std::min(now, timeline.mark + piece.path.memory));
     for (size_t work = 0; work < background_parts.size(); ++work) {
         const Time waited = piece.path.background[work];
         if (waited > 0) timeline.spend(background_parts[work], std::min(now, timeline.mark + waited));
     }
     timeline.spend(Part::FlashWait, now);
 
-    for (const Ledger::Check& check : piece.checks)
-        commands_[piece.command].is_correct &= ledger_->passes(check);
-    piece.checks.clear();
+    if (ledger_ != nullptr) tell_ledger(piece);
     if (piece.cache_ready > now) {
         timeline.spend(Part::Cache, piece.cache_ready);
         in_cache_.push(piece.cache_ready, id);

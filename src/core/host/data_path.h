@@ -29,6 +29,7 @@ private:
     void wait_for(PieceId id, OpRef op, Priority priority);
     void on_op_finished(PieceId id, const OpPath& path);
     void end_wait(PieceId id);
+    void tell_ledger(Piece& piece);
     void on_cache_served(PieceId id) { on_done(id); }
 
     Pool<Command>& commands_;

@@ -7,7 +7,7 @@ namespace kilnsim {
 bool UntimedPath::carry_out(const Request& request) {
     flash_.begin_batch();
     const bool flushes = request.preflush || request.operation == Operation::Flush;
-    if ((flushes && !cache_.try_flush()) || (request.operation == Operation::Write && !write(request))) {
+    if ((flushes && !flush()) || (request.operation == Operation::Write && !write(request))) {
         ensure(mapping_.is_worn_out(), "a request is outstanding for ever: the FTL has no room for it");
         cache_.close_programs();
         return false;
@@ -17,6 +17,12 @@ bool UntimedPath::carry_out(const Request& request) {
         cache_.discard(request.offset, request.size);
         if (ledger_ != nullptr) ledger_->discard(request.offset, request.size);
     }
+    return true;
+}
+
+bool UntimedPath::flush() {
+    if (!cache_.try_flush()) return false;
+    if (ledger_ != nullptr) ledger_->promise({0, ledger_->mark()});
     return true;
 }
 
@@ -38,6 +44,7 @@ void UntimedPath::read(const Request& request) {
 bool UntimedPath::write(const Request& request) {
     const uint64_t end = request.offset + request.size;
     const bool through = request.writes_through() || !cache_.exists();
+    const uint64_t mark = ledger_ != nullptr ? ledger_->mark() : 0;
     for (uint64_t cursor = request.offset, unit = flash_.geometry.unit_of(cursor); cursor < end; ++unit) {
         const Extent extent = flash_.geometry.extent_in(unit, cursor, end);
         const Data data = ledger_ != nullptr ? ledger_->draft(cursor, extent.size()) : Data();
@@ -50,6 +57,7 @@ bool UntimedPath::write(const Request& request) {
     }
     if (through) {
         cache_.close_programs();
+        if (ledger_ != nullptr) ledger_->promise({mark, ledger_->mark()});
     } else {
         cache_.serve_accesses();
     }

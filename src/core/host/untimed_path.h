@@ -17,6 +17,7 @@ public:
     bool carry_out(const Request& request);  // false if the device is too worn for it
 
 private:
+    bool flush();
     void read(const Request& request);
     bool write(const Request& request);
 

@@ -48,7 +48,10 @@ void IdleManager::host_went_idle() {
 }
 
 void IdleManager::end_idle_period() {
-    if (is_open()) counters_.usable += events_.now() - opened_at_;
+    if (is_open()) {
+        counters_.usable += events_.now() - std::max(opened_at_, counted_from_);
+        usable_ += events_.now() - opened_at_;
+    }
     idle_since_ = opened_at_ = never;
     events_.cancel(timer_);
 }
@@ -104,7 +107,7 @@ void IdleManager::add_series(Series& series) const {
 
 void IdleManager::reset_statistics() {
     counters_ = {};
-    if (is_open()) opened_at_ = events_.now();
+    counted_from_ = events_.now();
     policy_->reset_statistics();
 }
 

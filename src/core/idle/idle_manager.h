@@ -44,6 +44,11 @@ public:
     bool is_open() const { return opened_at_ != never; }
     Time idle_since() const { return idle_since_; }  // `never` while the host has a request
 
+    Time interval() const {
+        return policy_->interval();
+    }  // between jobs on a die; 0 if they run back to back
+    Time usable_so_far() const { return usable_; }  // of the idle periods that have ended
+
     // Of so many blocks that idle work could free, how many it leaves in use.
     uint32_t left_in_use(uint32_t blocks) const {
         return static_cast<uint32_t>(restriction_ * blocks + 1e-9);
@@ -86,7 +91,7 @@ private:
     TimerId timer_;
     JobSource* source_ = nullptr;
     uint32_t domains_ = 0, dies_ = 1;
-    Time idle_since_ = never, opened_at_ = never;
+    Time idle_since_ = never, opened_at_ = never, counted_from_ = 0, usable_ = 0;
     bool is_serving_ = false, is_tick_ = false;
     Counters counters_;
 };

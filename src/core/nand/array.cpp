@@ -55,10 +55,19 @@ const ChoiceParam<bool> program_order{{.key = "nand.program_order",
                                        .only_with = with_log_blocks,
                                        .shapes_state = true}};
 
+const NumberParam slc_wear{{.key = "slc_mode.wear",
+                            .fallback = "0.1",
+                            .min = "0.000001",
+                            .max = "1",
+                            .help = "The share of a native cycle that a cycle in SLC mode wears a block by.",
+                            .only_with = with_slc_mode}};
+
 }  // namespace
 
-Array::Array(const Config& config, const Geometry& geometry, uint64_t seed)
+Array::Array(const Config& config, const Geometry& geometry, uint64_t seed, Array* before_cut)
     : takes_any_order(config[program_order]),
+      has_slc_mode(config.applies(slc_wear)),
+      has_lost_power(before_cut != nullptr),
       healing(config),
       geometry_(geometry),
       blocks_(geometry.blocks),
@@ -68,7 +77,16 @@ Array::Array(const Config& config, const Geometry& geometry, uint64_t seed)
       program_failure_(config[program_failure]),
       erase_failure_(config[erase_failure]),
       data_age_(config[data_age]),
-      failures_(seed, RandomUse::Failures) {
+      failures_(seed, RandomUse::Failures),
+      slc_wear_(geometry.bits_per_cell == 1 ? whole_cycle
+                                            : static_cast<uint32_t>(nearest(config[slc_wear] * whole_cycle))),
+      slc_(has_slc_mode ? geometry.blocks : 0),
+      damaged_(geometry.blocks) {
+    if (before_cut != nullptr) {
+        take_cells(*before_cut);
+        return;
+    }
+    if (recovery_of(config) != Recovery::None) labels_ = std::make_unique<SpareAreas>(geometry.units);
     Random random(seed, RandomUse::BlockLives);
     const double deviation = config[spread];
     const double bad_chance = config[bad_share];
@@ -86,18 +104,39 @@ Array::Array(const Config& config, const Geometry& geometry, uint64_t seed)
     }
 }
 
+void Array::take_cells(Array& other) {
+    blocks_ = other.blocks_;
+    came_bad_ = other.came_bad_;
+    slc_ = other.slc_;
+    damaged_ = other.damaged_;
+    failures_ = other.failures_;
+    bad_blocks_ = other.bad_blocks_;
+    retired_blocks_ = other.retired_blocks_;
+    most_erases_ = other.most_erases_;
+    labels_ = std::move(other.labels_);
+    contents_ = std::move(other.contents_);
+    initial_owner_ = [this](Address address) { return label(address).owner; };
+}
+
+void Array::set_mode(BlockId block, CellMode mode) {
+    ensure(blocks_[block].programmed == 0 || blocks_[block].is_bad(),
+           "the FTL changed the mode of a block that is not erased");
+    slc_[block].mode = mode;
+}
+
 void Array::program(PageAddress first_page, Time now) {
     Block& block = blocks_[first_page.block];
+    const BlockShape& shape = geometry_.shape(mode(first_page.block));
     ensure(!is_programmed(first_page), "the FTL programmed a page that was not erased");
-    ensure((first_page.page == block.programmed || takes_any_order) &&
-               first_page.page < geometry_.pages_per_block,
-           "the FTL programmed a block's pages out of order");
+    ensure(
+        (first_page.page == block.programmed || takes_any_order) && first_page.page < shape.pages_per_block,
+        "the FTL programmed a block's pages out of order");
     if (takes_any_order) {
         const uint64_t first = first_page_of(first_page.block) + first_page.page;
         programmed_.assign(first, first + geometry_.pages_per_program, true);
     }
     if (block.programmed == 0) block.programmed_at = static_cast<int64_t>(now);
-    block.programmed += geometry_.pages_per_program;
+    block.programmed += shape.pages_per_program;
 }
 
 void Array::set_programmed(BlockId block, uint32_t pages) {
@@ -110,9 +149,39 @@ void Array::erase(BlockId block) {
     pages_erased_ += std::exchange(erased.programmed, 0);
     if (takes_any_order) programmed_.assign(first_page_of(block), first_page_of(block + 1), false);
     erased.reads = 0;
+    if (keeps_labels()) damaged_.clear(block);
     if (!wears_) return;
-    ++erased.cycles;
+    erased.cycles += completes_cycle(block) ? 1 : 0;
     most_erases_ = std::max(most_erases_, ++erased.erases);
+}
+
+bool Array::completes_cycle(BlockId block) {
+    if (mode(block) == CellMode::Native) return true;
+    SlcUse& use = slc_[block];
+    use.cycle_share += slc_wear_;
+    const bool completes = use.cycle_share >= whole_cycle;
+    use.cycle_share %= whole_cycle;
+    use.spared += completes ? 0 : 1;
+    return completes;
+}
+
+void Array::destroy(PageAddress page) {
+    damaged_.set(page.block);
+    const Address first = geometry_.address_of(page);
+    for (Address address = first; address < first + geometry_.units_per_page; ++address) {
+        labels_->set(address, {});
+        if (is_checking()) store(address, Content(version::garbage));
+    }
+}
+
+void Array::interrupt_erase(BlockId block) {
+    blocks_[block].programmed = geometry_.shape(mode(block)).pages_per_block;
+    for (uint32_t page = 0; page < blocks_[block].programmed; ++page) destroy({block, page});
+}
+
+void Array::reinstate(BlockId block, uint32_t life) {
+    blocks_[block].life = life;
+    --retired_blocks_;
 }
 
 void Array::heat(BlockId block) {
@@ -151,10 +220,17 @@ Content Array::sense(Address address) const {
     return Content(owner == nowhere ? version::garbage : version::initial(owner));
 }
 
+uint64_t Array::erases_left() const {
+    uint64_t left = 0;
+    for (const Block& block : blocks_) left += healing.erases_left(block.life, block.heatings, block.cycles);
+    return left;
+}
+
 void Array::report(Report& report) const {
+    const uint64_t left = erases_left();
     uint64_t good = 0;
     uint64_t total = 0;
-    uint64_t left = 0;
+    uint64_t worn = 0;
     uint32_t least = none;
     uint32_t most = 0;
     for (BlockId id = 0; id < geometry_.blocks; ++id) {
@@ -162,7 +238,7 @@ void Array::report(Report& report) const {
         const Block& block = blocks_[id];
         ++good;
         total += block.erases;
-        left += healing.erases_left(block.life, block.heatings, block.cycles);
+        worn += wear(id);
         least = std::min(least, block.erases);
         most = std::max(most, block.erases);
     }
@@ -175,7 +251,7 @@ void Array::report(Report& report) const {
     report["wear.max_erases"] = uint64_t{most};
     report["wear.mean_erases"] = mean;
     report["wear.stddev_erases"] = std::sqrt(ratio(squares, good));
-    report["wear.life_used"] = ratio(total, total + left);
+    report["wear.life_used"] = ratio(worn, worn + left);
     report["wear.erases_left"] = left;
     report["wear.bad_blocks"] = bad_blocks_;
     report["wear.retired_blocks"] = retired_blocks_;

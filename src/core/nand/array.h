@@ -6,6 +6,7 @@
 #include "data/content.h"
 #include "nand/geometry.h"
 #include "nand/healing.h"
+#include "nand/spare_areas.h"
 #include "sim/random.h"
 #include "sim/report.h"
 
@@ -25,11 +26,26 @@ struct Block {
 // The cells. Operations reach it as they execute, and it refuses any that real flash would not survive.
 class Array {
 public:
-    Array(const Config& config, const Geometry& geometry, uint64_t seed);
+    // With `before_cut`, it takes that array's cells.
+    Array(const Config& config, const Geometry& geometry, uint64_t seed, Array* before_cut = nullptr);
 
     const Block& operator[](BlockId block) const { return blocks_[block]; }
     uint32_t endurance() const { return endurance_; }
     bool came_bad(BlockId block) const { return came_bad_[block]; }  // from the factory
+
+    CellMode mode(BlockId block) const { return has_slc_mode ? slc_[block].mode : CellMode::Native; }
+    void set_mode(BlockId block, CellMode mode);  // of an erased block
+    double wear_of(CellMode mode) const { return mode == CellMode::Slc ? ratio(slc_wear_, whole_cycle) : 1; }
+    // What a page in SLC mode wears the flash by, in native pages.
+    double slc_page_wear() const {
+        return wear_of(CellMode::Slc) *
+               ratio(geometry_.pages_per_block, geometry_.shape(CellMode::Slc).pages_per_block);
+    }
+    // Its erases, with those in SLC mode counted at their share.
+    uint32_t wear(BlockId block) const {
+        return blocks_[block].erases - (has_slc_mode ? slc_[block].spared : 0);
+    }
+    uint64_t erases_left() const;
 
     void count_read(BlockId block) { blocks_[block].reads += blocks_[block].reads == none ? 0 : 1; }
     void program(PageAddress first_page, Time now);
@@ -59,6 +75,7 @@ public:
         return wears_ && healing.heatings_left(block.life, block.heatings) > 0 &&
                block.cycles >= healing.heated_after(block.life);
     }
+    bool has_factory_bad_blocks() const { return bad_blocks_ > 0; }
     bool has_lost_blocks() const { return bad_blocks_ + retired_blocks_ > 0; }
 
     // Preconditioning causes no wear and no failures, and leaves data of the configured age.
@@ -73,15 +90,43 @@ public:
     Content sense(Address address) const;
     void store(Address address, const Content& content) { contents_->set(address, content); }
 
+    // Only a device that can recover from a power cut keeps them.
+    bool keeps_labels() const { return labels_ != nullptr; }
+    Label label(Address address) const {
+        return is_programmed(geometry_.page_of(address)) ? (*labels_)[address] : Label{};
+    }
+    void set_label(Address address, const Label& label) { labels_->set(address, label); }
+
+    // What a power cut does.
+    void destroy(PageAddress page);
+    void interrupt_erase(BlockId block);
+    void reinstate(BlockId block, uint32_t life);
+    bool is_damaged(BlockId block) const { return damaged_[block]; }  // reading it shows that
+
     void report(Report& report) const;
     void serialize(Archive& archive) {
-        archive(blocks_, came_bad_, programmed_, failures_, bad_blocks_, retired_blocks_, most_erases_);
+        archive(blocks_, came_bad_, programmed_, failures_, bad_blocks_, retired_blocks_, most_erases_, slc_,
+                damaged_);
+        if (keeps_labels()) archive(*labels_);
     }
 
     const bool takes_any_order;  // of a block's programs
+    const bool has_slc_mode, has_lost_power;
     const Healing healing;
 
 private:
+    static constexpr uint32_t whole_cycle = 1'000'000;
+
+    struct SlcUse {
+        CellMode mode = CellMode::Native;
+        uint32_t cycle_share = 0;  // of `whole_cycle`, towards the next
+        uint32_t spared = 0;       // erases that did not complete a cycle
+
+        void serialize(Archive& archive) { archive(mode, cycle_share, spared); }
+    };
+
+    void take_cells(Array& other);
+    bool completes_cycle(BlockId block);
     uint64_t first_page_of(BlockId block) const { return uint64_t{block} * geometry_.pages_per_block; }
     bool is_programmed(PageAddress page) const {
         return takes_any_order ? programmed_[first_page_of(page.block) + page.page]
@@ -97,6 +142,10 @@ private:
     Random failures_;
     uint64_t bad_blocks_ = 0, retired_blocks_ = 0, pages_erased_ = 0;
     bool wears_ = true;
+    uint32_t slc_wear_;
+    std::vector<SlcUse> slc_;
+    Bitmap damaged_;
+    std::unique_ptr<SpareAreas> labels_;
     std::unique_ptr<ContentTable> contents_;
     std::function<Unit(Address)> initial_owner_;
 };

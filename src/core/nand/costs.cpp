@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "sim/conditions.h"
 #include "sim/error.h"
 
 namespace kilnsim {
@@ -15,15 +16,15 @@ ParamSpec duration(std::string_view key, std::string_view fallback, std::string_
     return {.key = key, .fallback = fallback, .max = "100s", .help = help};
 }
 
-const ChoiceParam<uint32_t> cell{{.key = "nand.cell",
-                                  .fallback = "slc",
-                                  .help = "Bits in a cell, which is the number of page types.",
-                                  .choices = "slc,mlc,tlc,qlc"}};
+constexpr Condition with_pairs_apart{"nand.paired_pages", "apart"};
+
 const TypeListParam type_cycle{
     {.key = "nand.page_types",
-     .help = "Page types through a block, repeated, with 0 for the lowest bit. Empty: each type in turn."}};
+     .help = "Page types through a block, repeated, with 0 for the lowest bit. Empty: each type in turn.",
+     .only_with = with_pairs_apart}};
 const TypeListParam type_lead{{.key = "nand.leading_page_types",
-                               .help = "Types of a block's first pages, before nand.page_types starts."}};
+                               .help = "Types of a block's first pages, before nand.page_types starts.",
+                               .only_with = with_pairs_apart}};
 
 const TimeListParam read_latency{
     duration("nand.read_latency", "25us", "Sensing a page: one value, or one for each page type.")};
@@ -62,32 +63,54 @@ const EnergyParam erase_energy{{.key = "energy.erase", .fallback = "0J", .help =
 const EnergyParam byte_energy{
     {.key = "energy.channel_byte", .fallback = "0J", .help = "Moving a byte over a channel."}};
 
+ParamSpec in_slc_mode(std::string_view key, std::string_view help) {
+    return {.key = key, .fallback = "0s", .max = "100s", .help = help, .only_with = with_slc_mode};
+}
+
+const TimeParam slc_read_latency{in_slc_mode(
+    "slc_mode.read_latency", "Sensing a page of a block in SLC mode. 0s: the quickest page type's.")};
+const TimeParam slc_program_latency{
+    in_slc_mode("slc_mode.program_latency",
+                "Programming a page in SLC mode. 0s: the quickest page type's or, where all are alike, their "
+                "time over the bits in a cell.")};
+const TimeParam slc_erase_latency{
+    in_slc_mode("slc_mode.erase_latency", "Erasing a block in SLC mode. 0s: nand.erase_latency.")};
+
 template <typename List>
-auto by_page_type(const Config& config, const List& param) {
-    const size_t types = config[cell] + 1;
+auto by_page_type(const Config& config, const List& param, uint32_t types) {
     auto values = config[param];
     if (values.size() == 1) values.resize(types, values.front());
     if (values.size() != types) {
         refuse(param.spec.key, " has ", values.size(), " values: give one, or one for each of the ", types,
-               " page types of nand.cell = \"", cell.choices()[types - 1].name, "\"");
+               " page types of this nand.cell");
     }
     return values;
 }
 
-std::vector<uint32_t> page_types(const Config& config, uint32_t pages) {
+std::vector<uint32_t> page_types(const Config& config, const Geometry& geometry) {
     std::vector<uint32_t> types = config[type_lead];
     std::vector<uint32_t> cycle = config[type_cycle];
     if (cycle.empty()) {
-        cycle.resize(config[cell] + 1);
+        cycle.resize(geometry.bits_per_cell);
         std::iota(cycle.begin(), cycle.end(), 0);
     }
-    while (types.size() < pages) types.insert(types.end(), cycle.begin(), cycle.end());
-    if (std::ranges::max(types) > config[cell]) {
+    while (types.size() < geometry.pages_per_block) types.insert(types.end(), cycle.begin(), cycle.end());
+    if (std::ranges::max(types) >= geometry.bits_per_cell) {
         refuse("nand.page_types or nand.leading_page_types names type ", std::ranges::max(types),
-               ": with this nand.cell, use 0 to ", config[cell]);
+               ": with this nand.cell, use 0 to ", geometry.bits_per_cell - 1);
     }
     return types;
 }
+
+// The array draws the same power in either mode.
+NandCosts::Cost at_same_power(Time time, const std::vector<Time>& times,
+                              const std::vector<double>& energies) {
+    const Time native = std::reduce(times.begin(), times.end());
+    const double share = native == 0 ? ratio(1, times.size()) : ratio(time, native);
+    return {time, share * std::reduce(energies.begin(), energies.end())};
+}
+
+Time given_or(Time given, Time otherwise) { return given > 0 ? given : otherwise; }
 
 }  // namespace
 
@@ -98,13 +121,16 @@ NandCosts::NandCosts(const Config& config, const Geometry& geometry)
       width_(config[width]),
       by_width_(width_),
       data_cycle_(width_ * 1e9 / config[bandwidth]) {
-    const auto read_times = by_page_type(config, read_latency);
-    const auto read_energies = by_page_type(config, read_energy);
-    const auto program_times = by_page_type(config, program_latency);
-    const auto program_energies = by_page_type(config, program_energy);
-    const std::vector<uint32_t> types = page_types(config, geometry.pages_per_block);
+    const uint32_t bits = geometry.bits_per_cell;
+    const auto read_times = by_page_type(config, read_latency, bits);
+    const auto read_energies = by_page_type(config, read_energy, bits);
+    const auto program_times = by_page_type(config, program_latency, bits);
+    const auto program_energies = by_page_type(config, program_energy, bits);
+    const std::vector<uint32_t> types = page_types(config, geometry);
+    std::vector<uint32_t> pages_of_type(bits);
     for (uint32_t page = 0; page < geometry.pages_per_block; ++page) {
         const uint32_t type = types[page];
+        word_lines_.push_back(pages_of_type[type]++);
         read_[page] = {read_times[type], read_energies[type]};
         Cost& whole_program = program_[page - page % geometry.pages_per_program];
         whole_program.time += program_times[type];
@@ -115,11 +141,20 @@ NandCosts::NandCosts(const Config& config, const Geometry& geometry)
         copy_estimate += read_[page].time + program_[page].time;
     copy_estimate /= geometry.programs_per_block;
 
-    const auto erase_times = by_page_type(config, erase_latency);
+    const auto erase_times = by_page_type(config, erase_latency, bits);
     if (std::ranges::min(erase_times) != std::ranges::max(erase_times)) {
         refuse("nand.erase_latency differs between page types, but a block is erased whole: give one value");
     }
     erase = {erase_times.front(), config[erase_energy]};
+
+    const auto [quickest, slowest] = std::ranges::minmax(program_times);
+    const Time slc_page =
+        given_or(config[slc_program_latency], quickest == slowest ? quickest / bits : quickest);
+    slc_read = at_same_power(given_or(config[slc_read_latency], std::ranges::min(read_times)), read_times,
+                             read_energies);
+    slc_program = at_same_power(slc_page * geometry.shape(CellMode::Slc).pages_per_program, program_times,
+                                program_energies);
+    slc_erase = at_same_power(given_or(config[slc_erase_latency], erase.time), {erase.time}, {erase.energy});
 
     // Two command cycles, around five address cycles for a page or three for a block.
     read_command = 7 * config[command_cycle] + config[read_setup];

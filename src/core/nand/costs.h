@@ -22,13 +22,17 @@ public:
         return nearest(static_cast<double>(by_width_.quotient(bytes + width_ - 1)) * data_cycle_);
     }
 
-    Cost erase;
+    // Whether two pages of a block in native mode share their cells.
+    bool are_paired(uint32_t page, uint32_t other) const { return word_lines_[page] == word_lines_[other]; }
+
+    Cost erase, slc_read, slc_program, slc_erase;
     Time copy_estimate = 0;  // reading and programming one program's pages, on average over a block
     Time read_command = 0, program_command = 0, erase_command = 0;
     double channel_energy;  // per byte
 
 private:
     std::vector<Cost> read_, program_;
+    std::vector<uint32_t> word_lines_;
     uint32_t width_;
     Divisor by_width_;
     double data_cycle_;

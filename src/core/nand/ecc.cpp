@@ -1,5 +1,7 @@
 #include "nand/ecc.h"
 
+#include "sim/conditions.h"
+
 namespace kilnsim {
 namespace {
 
@@ -17,6 +19,12 @@ const NumberParam exponent{{.key = "errors.wear_exponent",
 const NumberParam per_year{rate("errors.per_year", "What a year of retention adds to the rate.")};
 const NumberParam per_reads{
     rate("errors.per_100k_reads", "What 100,000 reads of its block add to the rate.")};
+
+const NumberParam slc_factor{{.key = "slc_mode.error_factor",
+                              .fallback = "0.01",
+                              .max = "1",
+                              .help = "Multiplies the raw bit error rate of a block in SLC mode.",
+                              .only_with = with_slc_mode}};
 
 const SizeParam codeword_size{{.key = "ecc.codeword",
                                .fallback = "512B",
@@ -65,7 +73,8 @@ Ecc::Ecc(const Config& config, const Array& array)
       worn_(config[worn]),
       exponent_(config[exponent]),
       per_nanosecond_(config[per_year] / nanoseconds_a_year),
-      per_read_(config[per_reads] / 1e5) {}
+      per_read_(config[per_reads] / 1e5),
+      slc_factor_(config[slc_factor]) {}
 
 // Heating undoes wear, but each life reaches the same rate sooner.
 double Ecc::wear_rate(const Block& block) const {

@@ -18,12 +18,13 @@ public:
 
     Ecc(const Config& config, const Array& array);
 
-    Outcome judge(const Block& block, Time now) {
+    Outcome judge(const Block& block, CellMode mode, Time now) {
         Memo& memo = wear_rates_[block.cycles % 256];
         if (memo.cycles != block.cycles || memo.heatings != block.heatings)
             memo = {block.cycles, block.heatings, wear_rate(block)};
         const auto age = static_cast<double>(static_cast<int64_t>(now) - block.programmed_at);
         Outcome outcome{.error_rate = memo.rate + per_nanosecond_ * age + per_read_ * block.reads};
+        if (mode == CellMode::Slc) outcome.error_rate *= slc_factor_;
         double load = outcome.error_rate * per_limit_;
         for (; load > 1 && outcome.retries < max_retries_; ++outcome.retries) load *= retry_gain_;
         outcome.correctable = load <= 1;
@@ -43,7 +44,7 @@ private:
     Divisor by_codeword_;
     double fastest_decode_, per_limit_, retry_gain_;
     uint32_t max_retries_;
-    double endurance_, life_step_, fresh_, worn_, exponent_, per_nanosecond_, per_read_;
+    double endurance_, life_step_, fresh_, worn_, exponent_, per_nanosecond_, per_read_, slc_factor_;
 
     struct Memo {
         uint32_t cycles = none, heatings = 0;

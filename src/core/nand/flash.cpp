@@ -17,10 +17,10 @@ const SwitchParam transfer_padding{{.key = "nand.transfer_padding",
 
 }  // namespace
 
-Flash::Flash(const Config& config, const Geometry& layout, Events& events, uint64_t seed)
+Flash::Flash(const Config& config, const Geometry& layout, Events& events, uint64_t seed, Array* before_cut)
     : geometry(layout),
       costs(config, layout),
-      array(config, layout, seed),
+      array(config, layout, seed, before_cut),
       ecc(config, array),
       scheduler(config, layout, costs, ecc, events, ops),
       events_(events),
@@ -31,10 +31,7 @@ Flash::Flash(const Config& config, const Geometry& layout, Events& events, uint6
     scheduler.on_finish = Callback<OpId>::to<&Flash::on_finish>(this);
 }
 
-void Flash::start_checking(std::function<Unit(Address)> owner) {
-    array.start_checking(std::move(owner));
-    scheduler.on_start = Callback<OpId>::to<&Flash::on_start>(this);
-}
+void Flash::start_checking() { scheduler.on_start = Callback<OpId>::to<&Flash::on_start>(this); }
 
 OpId Flash::create(OpKind kind, PageAddress page, Intent intent, Time command_time, Time array_time) {
     const OpId id = ops.create(kind, intent);
@@ -88,7 +85,7 @@ OpId Flash::emit_read(PageAddress page, uint32_t bytes, Intent intent, OpRef aft
     activity.read_attempts = 1 + outcome.retries;
     if (!timed_) return none;
 
-    const OpId id = create(OpKind::Read, page, intent, costs.read_command, costs.read(page.page).time);
+    const OpId id = create(OpKind::Read, page, intent, costs.read_command, read_cost(page).time);
     Op& op = ops[id];
     op.bytes = bytes;
     op.retries = outcome.retries;
@@ -134,14 +131,16 @@ ProgramId Flash::open_program(PageAddress first_page, Intent intent, OpRef after
     program.intent = intent;
     program.op = {};
     program.filled = 0;
-    program.bytes = geometry.pages_per_program * geometry.page_size;
+    const BlockShape& shape = shape_of(first_page.block);
+    program.units = shape.units_per_program;
+    program.bytes = shape.pages_per_program * geometry.page_size;
     program.next_in_block = none;
     if (program.slots.empty()) program.slots.resize(geometry.units_per_program);
 
     if (timed_) {
         const OpId op =
-            create(OpKind::Program, first_page, intent, geometry.pages_per_program * costs.program_command,
-                   costs.program(first_page.page).time);
+            create(OpKind::Program, first_page, intent, shape.pages_per_program * costs.program_command,
+                   program_cost(first_page).time);
         ops[op].program = id;
         program.op = ops.ref(op);
         ops.require(op, after);
@@ -158,6 +157,7 @@ Flash::Slot& Flash::next_slot(Program& program, Address replaced) {
     Slot& slot = program.slots[program.filled++];
     slot.held = replaced == nowhere ? none : geometry.block_of(replaced);
     slot.origin = nowhere;
+    slot.replaced = replaced;
     slot.copied_back = false;
     if (slot.held != none) ++activity_[slot.held].holds;
     return slot;
@@ -174,6 +174,14 @@ Address Flash::add(ProgramId id, Source source, Intent intent, uint32_t new_byte
     counters.bytes_programmed[static_cast<size_t>(intent.cause)] += new_bytes;
     counters.bytes_programmed[static_cast<size_t>(Cause::PartialUnit)] += geometry.unit_size - new_bytes;
     return geometry.address_of(program.page) + program.filled - 1;
+}
+
+void Flash::take_over(ProgramId id, Intent intent) {
+    Program& program = programs_[id];
+    program.intent = intent;
+    if (!timed_) return;
+    Intent& of_op = ops[program.op.id].intent;
+    of_op = {intent.cause, of_op.priority};
 }
 
 void Flash::add_padding(ProgramId id) {
@@ -201,10 +209,10 @@ Address Flash::add_copy(ProgramId id, Address origin, Intent intent, bool copy_b
     array.count_read(page.block);
     ++counters.copy_backs;
     ++counters.reads[static_cast<size_t>(intent.cause)];
-    counters.read_energy += costs.read(page.page).energy;
+    counters.read_energy += read_cost(page).energy;
     if (timed_) {
         ops[program.op.id].command_time += costs.read_command;
-        ops[program.op.id].array_time += costs.read(page.page).time;
+        ops[program.op.id].array_time += read_cost(page).time;
     }
     return target;
 }
@@ -217,7 +225,7 @@ void Flash::program_run(Address first, uint32_t units, Cause cause) {
     for (uint32_t done = 0; done < units; done += geometry.units_per_program) {
         const uint32_t sent = transfers_padding_ ? geometry.units_per_program
                                                  : std::min(geometry.units_per_program, units - done);
-        count_program(page.page, sent * geometry.unit_size);
+        count_program(page, sent * geometry.unit_size);
         array.program(page, events_.now());
         page.page += geometry.pages_per_program;
     }
@@ -241,10 +249,10 @@ OpRef Flash::fail_program(PageAddress first_page, Intent intent, OpRef after) {
 
 void Flash::seal(ProgramId id, Cause rest) {
     Program& program = programs_[id];
-    const uint32_t unfilled = (geometry.units_per_program - program.filled) * geometry.unit_size;
+    const uint32_t unfilled = (program.units - program.filled) * geometry.unit_size;
     counters.bytes_programmed[static_cast<size_t>(rest)] += unfilled;
     if (!transfers_padding_ && rest == Cause::Padding) program.bytes -= unfilled;
-    count_program(program.page.page, program.bytes);
+    count_program(program.page, program.bytes);
     if (!timed_) {
         if (array.is_checking()) capture(program);
         complete_program(id);
@@ -271,10 +279,15 @@ void Flash::complete_program(ProgramId id) {
     Program& program = programs_[id];
     array.program(program.page, events_.now());
     if (array.is_checking()) {
-        for (uint32_t index = 0; index < geometry.units_per_program; ++index) {
+        for (uint32_t index = 0; index < program.units; ++index) {
             array.store(geometry.address_of(program.page) + index,
                         std::exchange(program.slots[index].source.data, {}).content());
         }
+    }
+    if (array.keeps_labels()) {
+        for (uint32_t index = 0; index < program.units; ++index)
+            array.set_label(geometry.address_of(program.page) + index,
+                            std::exchange(program.slots[index].label, {}));
     }
     Activity& activity = activity_[program.page.block];
     activity.first_program = program.next_in_block;
@@ -292,13 +305,15 @@ OpRef Flash::erase(BlockId block, Intent intent, bool fails) {
            "the FTL erased a bad block, or one block twice");
     ++counters.erases;
     counters.erase_failures += fails ? 1 : 0;
-    counters.erase_energy += costs.erase.energy;
+    counters.slc_erases += is_slc(block) ? 1 : 0;
+    const NandCosts::Cost& cost = is_slc(block) ? costs.slc_erase : costs.erase;
+    counters.erase_energy += cost.energy;
     if (!timed_) {
         ensure(activity.holds == 0, "the FTL erased a block that is in use");
         array.erase(block);
         return {};
     }
-    const OpId id = create(OpKind::Erase, {block, 0}, intent, costs.erase_command, costs.erase.time);
+    const OpId id = create(OpKind::Erase, {block, 0}, intent, costs.erase_command, cost.time);
     ++loads_[ops[id].die].writes;
     activity.erase = id;
     if (activity.holds == 0) ops.release(id);
@@ -330,9 +345,15 @@ void Flash::let_go(BlockId block) {
     ops.release(activity.erase);
 }
 
+void Flash::add_host_write(OpRef op) {
+    forget_finished_writes();
+    if (!ops.is_finished(op)) other_host_writes_.push_back(op);
+}
+
 OpRef Flash::after_host_programs(Priority priority) {
-    if (host_programs_.empty()) return {};
+    if (!has_host_programs()) return {};
     const OpId join = ops.create(OpKind::Join, {Cause::Host, priority});
+    for (const OpRef write : other_host_writes_) ops.require(join, write);
     for (ProgramId id = host_programs_.front; id != none; id = programs_[id].links.next) {
         ops.require(join, programs_[id].op);
     }
@@ -383,6 +404,10 @@ void Flash::reset_statistics() {
 void Flash::report(Report& report, uint64_t host_bytes_written, Time span) const {
     counters.report(report, host_bytes_written, costs.channel_energy);
     array.report(report);
+    if (array.has_slc_mode) {
+        report["nand.slc_programs"] = counters.slc_programs;
+        report["nand.slc_erases"] = counters.slc_erases;
+    }
     if (array.healing.is_on)
         report["energy.heating_j"] = static_cast<double>(counters.heatings) * array.healing.energy;
     scheduler.report(report, timed_ ? span : 0);

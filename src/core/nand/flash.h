@@ -1,5 +1,8 @@
 #pragma once
 
+#include <deque>
+#include <unordered_map>
+
 #include "nand/flash_counters.h"
 #include "nand/scheduler.h"
 
@@ -14,7 +17,8 @@ public:
     Callback<BlockId, Time> on_heated;  // with the time at which its die began
     Callback<> on_write_finished;       // a program or an erase has ended, so there may be room
 
-    Flash(const Config& config, const Geometry& geometry, Events& events, uint64_t seed);
+    Flash(const Config& config, const Geometry& geometry, Events& events, uint64_t seed,
+          Array* before_cut = nullptr);
 
     // Reads of one page within a batch share an operation.
     void begin_batch() { ++batch_; }
@@ -35,8 +39,13 @@ public:
     Address add(ProgramId program, Source source, Intent intent, uint32_t new_bytes, Address replaced);
     Address add_copy(ProgramId program, Address origin, Intent intent, bool copy_back);
     void add_padding(ProgramId program);
+    // For the spare area of the unit that was added last, where the array keeps labels.
+    void label(ProgramId program, Unit owner, uint8_t region) {
+        programs_[program].slots[filled(program) - 1].label = {owner, ++sequence, region};
+    }
+    void take_over(ProgramId program, Intent intent);  // the host adds to one that background work began
     uint32_t filled(ProgramId program) const { return programs_[program].filled; }
-    bool is_full(ProgramId program) const { return programs_[program].filled == geometry.units_per_program; }
+    bool is_full(ProgramId program) const { return programs_[program].filled == programs_[program].units; }
     bool holds(ProgramId program, BlockId first, BlockId end) const;
     OpRef op_of(ProgramId program) const { return programs_[program].op; }
     void close_program(ProgramId program);
@@ -44,7 +53,7 @@ public:
 
     // Untimed, a run of copies needs no buffers. `program_run` takes consecutive addresses of one block, and
     // pads.
-    bool copies_in_runs() const { return !timed_ && !array.programs_can_fail(); }
+    bool copies_in_runs() const { return !timed_ && !array.programs_can_fail() && !array.keeps_labels(); }
     void program_run(Address first, uint32_t units, Cause cause);
     void read_for_run(PageAddress page, uint32_t units, Cause cause) {
         count_read(page, array[page.block], whole_codewords(units * geometry.unit_size), cause);
@@ -55,14 +64,26 @@ public:
     OpRef erase(BlockId block, Intent intent, bool fails);
     OpRef heat(BlockId block);  // an erased one; it goes before all host work
 
+    void retire(BlockId block);
+
+    // For each address whose program has not ended, the one that it replaces.
+    std::unordered_map<Address, Address> unfinished_writes() const;
+    // Leaves the array as the loss of power at this instant would, and counts the damage. Nothing may follow.
+    void cut_power(Report& report);
+
+    // The host's writes to other memories are waited for like its programs.
+    void add_host_write(OpRef op);
     OpRef after_host_programs(Priority priority);
-    bool has_host_programs() const { return !host_programs_.empty(); }
+    bool has_host_programs() {
+        forget_finished_writes();
+        return !host_programs_.empty() || !other_host_writes_.empty();
+    }
     uint32_t writes_waiting(DieId die) const { return loads_[die].writes; }
     bool has_credit(DieId die) const { return loads_[die].foreground_programs < die_queue_depth_; }
 
     void set_timed(bool timed) { timed_ = timed; }
     bool is_timed() const { return timed_; }
-    void start_checking(std::function<Unit(Address)> owner);
+    void start_checking();  // once the array does
     void dispatch() {
         begin_batch();
         scheduler.dispatch();
@@ -78,20 +99,22 @@ public:
     OpGraph ops;
     Scheduler scheduler;
     FlashCounters counters;
+    uint64_t sequence = 1;  // of the newest label
 
 private:
     struct Slot {
         BlockId held = none;
         bool copied_back = false;
-        Address origin = nowhere;
+        Address origin = nowhere, replaced = nowhere;
         Source source;
+        Label label;
     };
 
     struct Program {
         PageAddress page{};
         Intent intent;
         OpRef op;
-        uint32_t filled = 0, bytes = 0;
+        uint32_t units = 0, filled = 0, bytes = 0;
         ProgramId next_in_block = none;
         Links links;
         std::vector<Slot> slots;
@@ -121,19 +144,29 @@ private:
     uint32_t whole_codewords(uint32_t bytes) const {
         return std::min(ecc.codewords(bytes) * ecc.codeword, geometry.page_size);
     }
+    bool is_slc(BlockId block) const { return array.mode(block) == CellMode::Slc; }
+    const BlockShape& shape_of(BlockId block) const { return geometry.shape(array.mode(block)); }
+    const NandCosts::Cost& read_cost(PageAddress page) const {
+        return is_slc(page.block) ? costs.slc_read : costs.read(page.page);
+    }
+    const NandCosts::Cost& program_cost(PageAddress first_page) const {
+        return is_slc(first_page.block) ? costs.slc_program : costs.program(first_page.page);
+    }
     Ecc::Outcome count_read(PageAddress page, const Block& block, uint32_t bytes, Cause cause) {
-        const Ecc::Outcome outcome = ecc.judge(block, events_.now());
+        const Ecc::Outcome outcome = ecc.judge(block, array.mode(page.block), events_.now());
         ++counters.reads[static_cast<size_t>(cause)];
         counters.retries += outcome.retries;
         counters.uncorrectable += outcome.correctable ? 0 : 1;
         counters.error_rates += outcome.error_rate;
-        counters.read_energy += costs.read(page.page).energy * (1 + outcome.retries);
+        counters.read_energy += read_cost(page).energy * (1 + outcome.retries);
         counters.channel_bytes += uint64_t{bytes} * (1 + outcome.retries);
         return outcome;
     }
-    void count_program(uint32_t first_page, uint32_t bytes) {
-        counters.programs += geometry.pages_per_program;
-        counters.program_energy += costs.program(first_page).energy;
+    void count_program(PageAddress first_page, uint32_t bytes) {
+        const uint32_t pages = shape_of(first_page.block).pages_per_program;
+        counters.programs += pages;
+        if (is_slc(first_page.block)) counters.slc_programs += pages;
+        counters.program_energy += program_cost(first_page).energy;
         counters.channel_bytes += bytes;
     }
     OpId emit_read(PageAddress page, uint32_t bytes, Intent intent, OpRef after, bool written);
@@ -150,6 +183,11 @@ private:
     void capture(Program& program);
     void complete_program(ProgramId id);
     void let_go(BlockId block);
+    void forget_finished_writes() {
+        while (!other_host_writes_.empty() && ops.is_finished(other_host_writes_.front()))
+            other_host_writes_.pop_front();
+    }
+    uint64_t interrupt_program(PageAddress first_page);
     void on_start(OpId id);
     void on_finish(OpId id);
 
@@ -161,6 +199,8 @@ private:
     std::vector<Load> loads_;
     Pool<Program> programs_;
     IndexList host_programs_;
+    std::deque<OpRef> other_host_writes_;
+    std::vector<std::pair<BlockId, uint32_t>> retired_lives_;
     uint64_t batch_ = 1;
     OpRef batch_after_;
     std::vector<std::vector<Fill>> fills_;  // by read operation, when checking

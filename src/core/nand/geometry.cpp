@@ -1,5 +1,7 @@
 #include "nand/geometry.h"
 
+#include <numeric>
+
 #include "sim/error.h"
 
 namespace kilnsim {
@@ -21,6 +23,19 @@ const CountParam blocks_param{count("nand.blocks_per_plane", "1024", "1_000_000_
 const CountParam pages_param{count("nand.pages_per_block", "64", "65536", "Pages in a block.")};
 const CountParam program_param{
     count("nand.pages_per_program", "1", "16", "Pages that are programmed together: 3 for one-shot TLC.")};
+const ChoiceParam<uint32_t> cell{{.key = "nand.cell",
+                                  .fallback = "slc",
+                                  .help = "Bits in a cell, which is the number of page types.",
+                                  .choices = "slc,mlc,tlc,qlc",
+                                  .shapes_state = true}};
+const ChoiceParam<bool> paired_pages{
+    {.key = "nand.paired_pages",
+     .fallback = "apart",
+     .help =
+         "Whether the pages that share cells may lie in different programs, so that a power cut in a later "
+         "one destroys the earlier; or each program is widened to whole word lines.",
+     .choices = "apart,together",
+     .shapes_state = true}};
 const SizeParam page_size_param{{.key = "nand.page_size",
                                  .fallback = "4KiB",
                                  .min = "512B",
@@ -38,24 +53,26 @@ constexpr uint32_t sector = 512;
 }  // namespace
 
 Geometry::Geometry(const Config& config)
-    : channels(config[channels_param]),
+    : bits_per_cell(config[cell] + 1),
+      channels(config[channels_param]),
       dies_per_channel(config[dies_param]),
       dies_per_chip(config[chip_param]),
       planes_per_die(config[planes_param]),
       blocks_per_plane(config[blocks_param]),
       pages_per_block(config[pages_param]),
-      pages_per_program(config[program_param]),
+      pages_per_program(std::lcm(config[program_param], config[paired_pages] ? bits_per_cell : 1)),
       page_size(static_cast<uint32_t>(config[page_size_param])),
       unit_size(static_cast<uint32_t>(config[unit_param].of(page_size))),
       dies(channels * dies_per_channel),
       planes(dies * planes_per_die) {
-    check();
+    check(pages_per_program != config[program_param]);
     blocks = planes * blocks_per_plane;
     units_per_page = page_size / unit_size;
     units_per_program = units_per_page * pages_per_program;
     units_per_block = units_per_page * pages_per_block;
     programs_per_block = pages_per_block / pages_per_program;
     units = uint64_t{blocks} * units_per_block;
+    shapes_ = {{{pages_per_block, pages_per_program, programs_per_block, units_per_program}, slc_shape()}};
     by_planes_ = Divisor(planes);
     by_dies_ = Divisor(dies);
     by_block_ = Divisor(units_per_block);
@@ -63,7 +80,14 @@ Geometry::Geometry(const Config& config)
     by_unit_ = Divisor(unit_size);
 }
 
-void Geometry::check() const {
+// Each word line then holds one page.
+BlockShape Geometry::slc_shape() const {
+    const uint32_t program = std::max(1U, pages_per_program / bits_per_cell);
+    const uint32_t programs = std::max(1U, pages_per_block / bits_per_cell / program);
+    return {programs * program, program, programs, program * units_per_page};
+}
+
+void Geometry::check(bool programs_word_lines) const {
     if (page_size % sector != 0) {
         refuse("nand.page_size is ", page_size,
                " bytes: make it a multiple of 512 (KB is 1000 bytes, KiB 1024)");
@@ -73,8 +97,10 @@ void Geometry::check() const {
                " bytes: make it a multiple of 512 that divides nand.page_size (", size_text(page_size), ")");
     }
     if (pages_per_block % pages_per_program != 0) {
-        refuse("nand.pages_per_block is ", pages_per_block,
-               ": make it a multiple of nand.pages_per_program (", pages_per_program, ")");
+        refuse("nand.pages_per_block is ", pages_per_block, ": make it a multiple of ",
+               programs_word_lines ? "whole word lines, as nand.paired_pages asks ("
+                                   : "nand.pages_per_program (",
+               pages_per_program, ")");
     }
     if (dies_per_channel % dies_per_chip != 0) {
         refuse("nand.dies_per_channel is ", dies_per_channel, ": make it a multiple of nand.dies_per_chip (",

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "sim/divisor.h"
 #include "sim/params.h"
 #include "sim/tags.h"
@@ -16,6 +18,13 @@ inline constexpr uint32_t max_planes_per_die = 16;
 struct PageAddress {
     BlockId block;
     uint32_t page;
+};
+
+// A block is opened in one of these, and stays so until its erase. In SLC mode only its first pages exist.
+enum class CellMode : uint8_t { Native, Slc };
+
+struct BlockShape {
+    uint32_t pages_per_block = 0, pages_per_program = 0, programs_per_block = 0, units_per_program = 0;
 };
 
 // Numbers stripe over the parts: consecutive blocks lie on consecutive planes, consecutive planes on
@@ -46,6 +55,9 @@ struct Geometry {
         return uint64_t{page.block} * units_per_block + uint64_t{page.page} * units_per_page;
     }
 
+    const BlockShape& shape(CellMode mode) const { return shapes_[static_cast<size_t>(mode)]; }
+
+    uint32_t bits_per_cell;
     uint32_t channels, dies_per_channel, dies_per_chip, planes_per_die, blocks_per_plane;
     uint32_t pages_per_block, pages_per_program, page_size, unit_size;
     uint32_t dies = 0, planes = 0, blocks = 0;
@@ -53,8 +65,10 @@ struct Geometry {
     uint64_t units = 0;
 
 private:
-    void check() const;
+    void check(bool programs_word_lines) const;
+    BlockShape slc_shape() const;
 
+    std::array<BlockShape, 2> shapes_{};
     Divisor by_planes_, by_dies_, by_block_, by_page_, by_unit_;
 };
 

@@ -28,16 +28,19 @@ struct Source {
 enum class OpKind : uint8_t { Read, Program, Erase, Heat, Join };
 
 // Why flash is read or programmed.
-enum class Cause : uint8_t { Host, PartialUnit, Padding, Cleaning, WearLevelling, Table, Failure };
-inline constexpr std::array<std::string_view, 7> cause_names{
-    "host", "read_modify_write", "padding", "cleaning", "wear_levelling", "tables", "failed_programs"};
+enum class Cause : uint8_t { Host, PartialUnit, Padding, Cleaning, WearLevelling, Table, Failure, Migration };
+inline constexpr std::array<std::string_view, 8> cause_names{
+    "host",   "read_modify_write", "padding",  "cleaning", "wear_levelling",
+    "tables", "failed_programs",   "migration"};
 
 struct Intent {
     Cause cause = Cause::Host;
     Priority priority = Priority::Medium;
     bool in_idle_time = false;  // nothing had asked for it yet
 
-    bool is_background() const { return cause == Cause::Cleaning || cause == Cause::WearLevelling; }
+    bool is_background() const {
+        return cause == Cause::Cleaning || cause == Cause::WearLevelling || cause == Cause::Migration;
+    }
 };
 
 // Die time that went to background work: cleaning on demand, work begun in idle time, and heating.
@@ -46,7 +49,7 @@ using BackgroundTime = std::array<Time, 3>;
 
 // Where the time of an operation, and of the reads that it waited for, went. The rest was waiting.
 struct OpPath {
-    Time array = 0, transfer = 0, ecc = 0;
+    Time array = 0, transfer = 0, ecc = 0, memory = 0;
     BackgroundTime background{};
 };
 

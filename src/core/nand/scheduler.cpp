@@ -317,6 +317,16 @@ void Scheduler::let_go(Die& die) {
     die_use_.background[work] += held;
 }
 
+std::vector<OpId> Scheduler::changing_cells() const {
+    std::vector<OpId> ids;
+    for (const Die& die : dies_) {
+        const bool has_begun =
+            die.state == State::Writing && (events_.now() >= die.write_starts || die.suspensions > 0);
+        std::ranges::copy((has_begun ? die.group : die.suspended).members(), std::back_inserter(ids));
+    }
+    return ids;
+}
+
 void Scheduler::reset_statistics() { counters_ = {}; }
 
 void Scheduler::report(Report& report, Time span) const {

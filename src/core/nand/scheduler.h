@@ -34,6 +34,7 @@ public:
     void dispatch();
 
     bool is_busy() const { return active_ops_ > 0; }
+    std::vector<OpId> changing_cells() const;  // the programs, erases and heatings that have begun to
     const DieUse& die_use() const { return die_use_; }
     void reset_statistics();
     void report(Report& report, Time span) const;

@@ -35,6 +35,10 @@ private:
             value.serialize(*this);
         } else if constexpr (requires { value.resize(0); }) {
             exchange_sequence(value);
+        } else if constexpr (requires { typename Value::key_compare; }) {
+            std::vector<typename Value::key_type> keys(value.begin(), value.end());
+            exchange_sequence(keys);
+            if (loading_) value = Value(keys.begin(), keys.end());
         } else {
             static_assert(is_plain<Value>, "a type with padding or pointers needs a serialize method");
             bytes(&value, sizeof value);

@@ -10,5 +10,7 @@ inline constexpr Condition with_log_blocks{"ftl.mapping", "nftl or bast"};
 inline constexpr Condition with_page_log{with_log_blocks.key, with_log_blocks.value, true};
 inline constexpr Condition with_healing{"nand.self_healing", "true"};
 inline constexpr Condition with_idle_work{"idle.policy", "none", true};
+inline constexpr Condition with_slc_mode{"ftl.placement", "slc-cache or flexfs"};
+inline constexpr Condition with_regions{"ftl.placement", "dac or deb"};
 
 }  // namespace kilnsim

@@ -27,6 +27,18 @@ const TimeParam lasts{{.key = "duration",
                        .scope = flow}};
 const TimeParam delay{
     {.key = "delay", .fallback = "0s", .max = "3650d", .help = "When the flow begins.", .scope = flow}};
+const TimeParam period_length{
+    {.key = "period",
+     .fallback = "0s",
+     .max = "3650d",
+     .help = "A closed loop makes period_requests, and then waits for the next period. 0s: it never waits.",
+     .scope = flow}};
+const LongCountParam per_period{{.key = "period_requests",
+                                 .fallback = "1",
+                                 .min = "1",
+                                 .help = "Requests in each period.",
+                                 .only_with = {"period", "0", true},
+                                 .scope = flow}};
 const ChoiceParam<DataKind> kind{{.key = "kind",
                                   .fallback = "data",
                                   .help = "What the requests are tagged as.",
@@ -66,7 +78,13 @@ Flow::Flow(const Config& config, uint32_t app, std::unique_ptr<RequestSource> re
       depth(config[queue_depth]),
       requests(config[request_count] == 0 ? nowhere : config[request_count]),
       start(config[delay]),
-      duration(config[lasts]) {
+      duration(config[lasts]),
+      period(config[period_length]),
+      period_requests(config[per_period]) {
+    if (period > 0 && is_open_loop)
+        refuse(
+            "period paces a closed loop: remove it, or give queue_depth in place of rate or the trace's "
+            "times");
     prototype.cache = config[cache];
     prototype.tags = {
         .app = app, .kind = config[kind], .priority = static_cast<Priority>(config[priority] + 1)};

@@ -26,7 +26,8 @@ struct Flow {
     bool is_open_loop;
     uint32_t depth;  // of a closed loop
     uint64_t requests;
-    Time start, duration;
+    Time start, duration, period;
+    uint64_t period_requests;
     Request prototype;
 };
 

@@ -48,7 +48,12 @@ void Runner::run() {
     for (Running& running : flows_)
         running.ends = later(std::max(device_.now(), running.origin), running.flow.duration);
     if (options_.until) options_.until->start();
+    stops_at_ = later(device_.now(), options_.power_cut);
     run_phase();
+    if (stops_at_ != never) {
+        device_.advance_to(stops_at_);
+        return;
+    }
     if (options_.until) run_further_passes();
     device_.drain(dirty_before);
 }
@@ -68,7 +73,7 @@ void Runner::run_further_passes() {
         for (Running& running : flows_) {
             running.flow.source->rewind();
             running.has_next = running.has_ended = false;
-            running.issued = 0;
+            running.issued = running.in_pass = 0;
             running.origin = device_.now() + running.flow.start;
             running.due = running.flow.is_open_loop ? running.origin : std::max(running.due, running.origin);
             running.ends = later(running.origin, running.flow.duration);
@@ -98,6 +103,7 @@ void Runner::run_phase() {
         }
         if (warming_up_ && warmup_left_ == 0) next_arrival = never;
         if (next_arrival == never && device_.outstanding() == 0) return;
+        if (std::min(next_arrival, device_.next_event_time()) > stops_at_) return;
         if (next_arrival != never && next_arrival <= device_.next_event_time()) {
             device_.advance_to(next_arrival);
             arrivals_changed_ = true;
@@ -135,6 +141,11 @@ void Runner::issue_due(Running& running) {
         ++running.issued;
         if (warming_up_ && --warmup_left_ == 0) warmup_ended_ = device_.now();
         if (!device_.is_timed() && !running.flow.is_open_loop) running.due = device_.now() + untimed_step_;
+        if (const Flow& flow = running.flow; flow.period > 0) {
+            const Wide wait = Wide{++running.in_pass / flow.period_requests} * flow.period;
+            running.due = std::max(
+                running.due, running.origin + static_cast<Time>(std::min<Wide>(wait, Device::end_of_time)));
+        }
         device_.submit(running.next);
     }
 }
@@ -149,6 +160,7 @@ void Runner::complete(const Completion& completion) {
         arrivals_changed_ = arrivals_changed_ || was_held_back;
     } else {
         issue_due(running);
+        arrivals_changed_ = arrivals_changed_ || running.due > device_.now();
     }
 }
 

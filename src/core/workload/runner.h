@@ -14,6 +14,8 @@ public:
         std::function<void()> heartbeat;                       // called often; it may throw to stop the run
         std::function<void(const Completion&)> on_completion;  // of measured requests
         std::optional<Goal> until{};  // the flows run again and again, each pass once the last has ended
+        Time power_cut =
+            never;  // from the start of the figures. The run stops there, with whatever is under way
     };
 
     Runner(Device& device, std::vector<Flow> flows, Options options);
@@ -33,7 +35,7 @@ private:
         bool has_next = false, has_ended = false;
         Time origin = 0, ends = never;  // of its arrival times, and of its duration
         Time due = 0;
-        uint64_t outstanding = 0, issued = 0;
+        uint64_t outstanding = 0, issued = 0, in_pass = 0;
     };
 
     void run_phase();
@@ -54,7 +56,7 @@ private:
     uint64_t warmup_left_;
     bool warming_up_;
     bool arrivals_changed_ = true;
-    Time warmup_ended_ = 0, last_beat_time_ = never;
+    Time stops_at_ = never, warmup_ended_ = 0, last_beat_time_ = never;
     uint64_t passes_ = 1, completed_ = 0, completed_at_that_time_ = 0;
 };
 

@@ -6,11 +6,12 @@
 
 #include "device/device.h"
 #include "sim/error.h"
+#include "workload/postmark.h"
 
 namespace kilnsim {
 namespace {
 
-enum class Pattern : uint8_t { Random, Sequential, HotCold, Zipf };
+enum class Pattern : uint8_t { Random, Sequential, HotCold, Zipf, Postmark };
 
 std::set<std::string_view>& synthetic_keys() {
     static std::set<std::string_view> keys;
@@ -23,18 +24,21 @@ ParamSpec own(ParamSpec spec) {
     return spec;
 }
 
+constexpr Condition with_postmark{"pattern", "postmark"};
+constexpr Condition with_own_mix{with_postmark.key, with_postmark.value, true};
+
 ParamSpec share(std::string_view key, std::string_view fallback, std::string_view help,
-                Condition only_with = {}) {
+                Condition only_with = with_own_mix) {
     return own({.key = key, .fallback = fallback, .max = "1", .help = help, .only_with = only_with});
 }
 
 constexpr Condition with_rate{"rate", "0", true};
 
-const ChoiceParam<Pattern> pattern{
-    own({.key = "pattern",
-         .fallback = "random",
-         .help = "Where requests go. A sequential flow wraps round at its end.",
-         .choices = "random,sequential,hot-cold,zipf"})};
+const ChoiceParam<Pattern> pattern{own(
+    {.key = "pattern",
+     .fallback = "random",
+     .help = "Where requests go. A sequential flow wraps round at its end. postmark is that file benchmark.",
+     .choices = "random,sequential,hot-cold,zipf,postmark"})};
 const NumberParam hot_space{
     share("hot_space", "0.2", "The leading share of the addresses that is hot.", {"pattern", "hot-cold"})};
 const NumberParam hot_requests{
@@ -56,24 +60,51 @@ const NumberParam read_fraction{share("read_fraction", "0", "The share of reques
 const NumberParam discard_fraction{share("discard_fraction", "0", "The share that discard. The rest write.")};
 const NumberParam fua_fraction{
     share("fua_fraction", "0", "The share of writes that go straight to flash (FUA).")};
-const LongCountParam flush_every{
-    own({.key = "flush_every", .fallback = "0", .help = "A flush follows this many writes. 0: none."})};
+const LongCountParam flush_every{own({.key = "flush_every",
+                                      .fallback = "0",
+                                      .help = "A flush follows this many writes. 0: none.",
+                                      .only_with = with_own_mix})};
 const ListParam<uint64_t, Dimension::Size> sizes{own({.key = "size",
                                                       .fallback = "4KiB",
                                                       .min = "1B",
                                                       .max = "4GiB",
-                                                      .help = "Request size, or several to draw from."})};
+                                                      .help = "Request size, or several to draw from.",
+                                                      .only_with = with_own_mix})};
 const ListParam<double, Dimension::Number> size_weights{
-    own({.key = "size_weights", .help = "How often each size is drawn. Empty: all alike."})};
+    own({.key = "size_weights",
+         .help = "How often each size is drawn. Empty: all alike.",
+         .only_with = with_own_mix})};
 const SizeParam size_deviation{
     own({.key = "size_deviation",
          .fallback = "0B",
          .max = "1GiB",
-         .help = "Standard deviation of sizes around `size`. They are rounded up to 512B."})};
+         .help = "Standard deviation of sizes around `size`. They are rounded up to 512B.",
+         .only_with = with_own_mix})};
 const SizeParam alignment{
     own({.key = "alignment",
          .fallback = "0B",
-         .help = "Requests start at multiples of this. 0B: the largest that divides every size."})};
+         .help = "Requests start at multiples of this. 0B: the largest that divides every size.",
+         .only_with = with_own_mix})};
+const LongCountParam files{own({.key = "files",
+                                .fallback = "500",
+                                .max = "1_000_000_000",
+                                .help = "Files that are created first, with one request each.",
+                                .only_with = with_postmark})};
+const LongCountParam transactions{own({.key = "transactions",
+                                       .fallback = "500",
+                                       .help = "The flow ends after this many.",
+                                       .only_with = with_postmark})};
+const SizeParam smallest_file{own({.key = "smallest_file",
+                                   .fallback = "500B",
+                                   .min = "1B",
+                                   .help = "The least size of a new file.",
+                                   .only_with = with_postmark})};
+const SizeParam largest_file{own({.key = "largest_file",
+                                  .fallback = "10000B",
+                                  .min = "1B",
+                                  .max = "4GiB",
+                                  .help = "The most that a file is created with, or grows to.",
+                                  .only_with = with_postmark})};
 const NumberParam rate{
     own({.key = "rate",
          .fallback = "0",
@@ -134,6 +165,11 @@ public:
                                      [](uint64_t left, uint64_t right) { return std::gcd(left, right); });
         }
         by_alignment_ = Divisor(alignment_);
+        if (pattern_ == Pattern::Postmark) {
+            postmark_.emplace(Postmark::Plan{config[files], config[transactions], config[smallest_file],
+                                             config[largest_file]},
+                              range, Random(random_.next()));
+        }
         if (pattern_ == Pattern::Zipf) {
             const uint64_t places = places_for(std::ranges::max(sizes_));
             popularity_.emplace(Zipf(places, config[zipf_exponent]), Permutation(places, random_));
@@ -142,6 +178,7 @@ public:
 
     bool next(Request& request) override {
         if (gap_ > 0) request.arrival = next_arrival();
+        if (postmark_) return postmark_->next(request);
         if (flush_every_ > 0 && writes_since_flush_ == flush_every_) {
             writes_since_flush_ = 0;
             request.operation = Operation::Flush;
@@ -160,7 +197,10 @@ public:
         return true;
     }
 
-    void rewind() override { clock_ = 0; }
+    void rewind() override {
+        clock_ = 0;
+        if (postmark_) postmark_->rewind();
+    }
 
 private:
     // Fractions of a nanosecond are carried on, so that high rates stay exact.
@@ -222,6 +262,7 @@ private:
     bool is_poisson_;
     double pause_chance_, pause_;
     std::optional<std::pair<Zipf, Permutation>> popularity_;
+    std::optional<Postmark> postmark_;
     uint64_t cursor_ = 0, writes_since_flush_ = 0;
     Time clock_ = 0;
     double carry_ = 0;
@@ -234,7 +275,7 @@ Flow synthetic_flow(const Config& config, const Device& device, uint32_t app, ui
     Flow flow(config, app, std::make_unique<Synthetic>(config, range_of_flow(config, device), random),
               config[rate] > 0);
     if (config[rate] > 0 && !flow.is_open_loop) refuse("rate and queue_depth are both given: keep one");
-    if (flow.requests == nowhere && flow.duration == never)
+    if (flow.requests == nowhere && flow.duration == never && config[pattern] != Pattern::Postmark)
         refuse("the flow would never end: give requests or duration");
     return flow;
 }

@@ -32,6 +32,9 @@ def run(
         str | None,
         Option(metavar="GOAL", help='Repeat the workload until "N heatings", retired-block or death.'),
     ] = None,
+    power_cut: Annotated[
+        str | None, Option(metavar="TIME", help="End the run there by cutting the power, and time the mount.")
+    ] = None,
     verify: options.Verify = False,
     untimed: Annotated[bool, Option("--untimed", help="Count operations, and give them no time.")] = False,
     seed: options.Seed = 1,
@@ -77,6 +80,7 @@ def run(
                 precondition=precondition,
                 warmup_requests=warmup,
                 until=until,
+                power_cut=power_cut,
                 verify=verify,
                 untimed=untimed,
                 seed=seed,

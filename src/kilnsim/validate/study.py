@@ -114,7 +114,7 @@ class Study:
         def text(cell: str | float | None) -> str:
             if cell is None or isinstance(cell, str):
                 return cell or "-"
-            return f"{cell:,.0f}" if abs(cell) >= 1000 else f"{cell:.3g}"
+            return f"{cell:,.0f}" if abs(cell) >= 999.5 else f"{cell:.3g}"
 
         lines = [header, ["---"] * len(header), *([text(cell) for cell in row] for row in rows)]
         self.notes += [caption, "\n".join(f"| {' | '.join(cells)} |" for cells in lines)]

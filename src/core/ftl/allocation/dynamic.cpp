@@ -23,7 +23,7 @@ public:
 
     DomainId choose(const Choice& choice) override {
         Cursor& cursor = cursors_[choice.partition.group][choice.slot];
-        if (cursor.plane != none && choice.log.frontier(choice.slot, cursor.plane).program != none) {
+        if (cursor.plane != none && choice.log.frontier(choice.slot, cursor.plane).is_gathering_new_data()) {
             return cursor.plane;
         }
         const std::vector<Die>& dies = groups_[choice.partition.group];
@@ -59,16 +59,16 @@ private:
             const Frontier& at = choice.log.frontier(choice.slot, plane);
             if (next != nullptr && at.programs_opened >= next->programs_opened) continue;
             const uint64_t valid = choice.log.pool.domain(plane).valid;
-            if (valid + choice.log.streams * flash_.geometry.units_per_program <=
+            if (valid + choice.log.slots * flash_.geometry.units_per_program <=
                 choice.cleaner.capacity(plane))
                 next = &at;
         }
-        return next != nullptr && choice.log.has_room(*next) ? next->domain : none;
+        return next != nullptr && choice.log.has_room_for_new_data(*next) ? next->domain : none;
     }
 
     const Flash& flash_;
     std::vector<std::vector<Die>> groups_;
-    std::vector<std::array<Cursor, 4>> cursors_;  // by group and slot
+    std::vector<std::array<Cursor, 12>> cursors_;  // by group and slot
 };
 
 const Register<Allocation, Dynamic> registered{

@@ -22,7 +22,7 @@ public:
         for (const DomainId domain : cohort.domains) {
             const auto share = static_cast<uint64_t>(Wide{units} * cleaner_.capacity(domain) /
                                                      std::max<uint64_t>(1, capacity));
-            log_.append_anonymous(log_.frontier(Stream::Host, domain), share);
+            log_.append_anonymous(log_.frontier(0, domain), share, Cause::Host);
             units -= share;
             capacity -= cleaner_.capacity(domain);
         }
@@ -85,15 +85,14 @@ private:
     static constexpr double overwriting_share = 0.6;
 
     void overwrite(DomainId domain, uint64_t programs) {
-        Frontier& at = log_.frontier(Stream::Host, domain);
+        Frontier& at = log_.frontier(0, domain);
         const uint64_t units = std::min<uint64_t>(geometry_.units_per_program, pool_.domain(domain).valid);
-        while (at.programs_opened < programs) {
+        for (uint64_t written = at.programs_opened; written < programs; ++written) {
             clean(domain, cleaner_.threshold);
             for (uint64_t unit = 0; unit < units; ++unit) log_.invalidate(any_valid_address(domain));
-            log_.append_anonymous(at, units);
-            if (at.programs_opened % 16384 == 0) {
-                plan_.progress(overwriting_share * (domain + ratio(at.programs_opened, programs)) /
-                               pool_.domains);
+            log_.append_anonymous(at, units, Cause::Host);
+            if (written % 16384 == 0) {
+                plan_.progress(overwriting_share * (domain + ratio(written, programs)) / pool_.domains);
             }
         }
         clean(domain, plan_.rested ? cleaner_.idle_target : cleaner_.threshold);
@@ -116,7 +115,7 @@ private:
             const uint32_t valid = pool_[victim].used - pool_[victim].lost;
             pool_.invalidate_all(victim);
             pool_.erase(victim, {Cause::Cleaning});
-            log_.append_anonymous(log_.frontier(Stream::Copies, domain), valid);
+            log_.append_anonymous(log_.frontier_for_copies(victim), valid, Cause::Cleaning);
         }
     }
 

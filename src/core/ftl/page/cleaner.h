@@ -6,26 +6,37 @@
 
 namespace kilnsim {
 
-// Wins back room, a few programs at a time in each domain: on demand, in idle time, and for wear levelling.
+// Wins back room, a few programs at a time in each domain: on demand, in idle time, and for wear levelling. A
+// segment in SLC mode is emptied in the same way, and that is called migration.
 class Cleaner : public JobSource, Pinned {
 public:
     Callback<Unit> on_moved;
     Callback<> on_victim_emptied;
     Callback<> on_blocks_lost;
 
+    struct Options {
+        bool copy_back = false;
+        uint32_t held_segments = 0;    // the most that checkpoints keep from it in a domain
+        bool may_be_overfull = false;  // a mount may find more in a domain than it would have been given
+    };
+
     Cleaner(const Config& config, Flash& flash, Log& log, PageTable& table, IdleManager& idle,
-            bool copy_back);
+            Options options);
 
     // Call when a domain's room has shrunk.
     void check(DomainId domain) { is_short(domain, threshold) ? pump(domain) : idle_.poke(domain); }
+    void check_all();
+    void check_overfull() {
+        if (!overfull_.empty()) [[unlikely]] {
+            for (const DomainId domain : std::exchange(overfull_, {})) check(domain);
+        }
+    }
     bool is_short(DomainId domain, uint32_t wanted_segments) const {
         const Domain& state = log_.pool.domain(domain);
         const uint64_t segments = uint64_t{state.free} + state.erasing;
         if (segments >= wanted_segments) return false;
         if (!counts_open_blocks_ || segments <= log_.reserve) return true;
-        const uint64_t open = log_.units_left(log_.frontier(Stream::Host, domain)) +
-                              log_.units_left(log_.frontier(Stream::Copies, domain));
-        return open < (wanted_segments - segments) * log_.pool.units_per_segment;
+        return log_.open_native_units(domain) < (wanted_segments - segments) * log_.pool.units_per_segment;
     }
 
     // The most valid units with which a domain can always reach its threshold.
@@ -42,9 +53,10 @@ public:
 
     void reset_statistics() { counters_ = {}; }
     void report(Report& report) const;
-    void serialize(Archive& archive) { archive(tasks_, stuck_); }
+    void serialize(Archive& archive) { archive(tasks_, stuck_, overfull_); }
 
     const uint32_t threshold, idle_target;
+    const uint32_t unusable_segments;  // of each domain: free, open or set aside
 
 private:
     enum class Reason : uint8_t { Demand, Idle, Levelling };
@@ -54,6 +66,7 @@ private:
         Reason reason = Reason::Demand;
         Address cursor = 0;
         uint32_t programs_in_flight = 0;
+        bool has_turn = false;  // for one step of a paced migration
 
         void serialize(Archive& archive) { archive(victim, reason, cursor); }
     };
@@ -61,6 +74,16 @@ private:
     struct Counters {
         std::array<uint64_t, 3> victims{}, units_moved{};  // by Reason
     };
+
+    Counters& counters_of(const Task& task) {
+        return counters_[static_cast<size_t>(log_.pool.mode(task.victim))];
+    }
+    SegmentId choose_victim(DomainId domain);
+    SegmentId nearly_stale(DomainId domain);
+    bool goes_in_steps(const Task& task) const {
+        return task.reason == Reason::Idle && idle_.interval() > 0 &&
+               log_.pool.mode(task.victim) == CellMode::Slc;
+    }
 
     void pump(DomainId domain);
     void work(DomainId domain);
@@ -78,13 +101,14 @@ private:
     Log& log_;
     PageTable& table_;
     IdleManager& idle_;
-    bool counts_open_blocks_, copy_back_;
+    bool counts_open_blocks_, copy_back_, may_be_overfull_;
     Priority priority_;
     uint32_t urgent_below_, window_;
     uint64_t unusable_units_;
     std::vector<Task> tasks_;
     bool stuck_ = false;
-    Counters counters_;
+    std::vector<DomainId> overfull_;
+    std::array<Counters, 2> counters_{};  // by the victim's CellMode
 };
 
 }  // namespace kilnsim

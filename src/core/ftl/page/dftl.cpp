@@ -41,10 +41,10 @@ public:
     }
 
     std::optional<OpRef> try_write(const UnitWrite& write) override {
-        Frontier* const at = write_back() ? prepare(write.unit, {Cause::Host, write.tags.priority}) : nullptr;
-        if (at == nullptr) return std::nullopt;
+        const Route chosen = write_back() ? prepare(write, Cause::Host) : Route{};
+        if (chosen.at == nullptr) return std::nullopt;
         const OpRef program =
-            commit(*at, write, Cause::Host, look_up(write.unit, Access::Write, write.tags.priority));
+            commit(chosen, write, Cause::Host, look_up(write.unit, Access::Write, write.tags.priority));
         write_back();
         return program;
     }
@@ -59,7 +59,20 @@ public:
         write_back();
     }
 
-    void resume() override { write_back(); }
+    void resume() override {
+        PageMapping::resume();
+        write_back();
+    }
+
+    // Nothing says which pages of the table had changes in the cache, so all are written again.
+    void restart() override {
+        for (Unit unit = 0; unit < layout_.units(); ++unit) {
+            if (is_written(unit)) queue(by_entries_.quotient(unit));
+        }
+        allowance_ = backlog_.size();
+        PageMapping::restart();
+        write_back();
+    }
 
     void precondition(const Preconditioning& plan) override {
         PageMapping::precondition(plan);
@@ -219,14 +232,14 @@ private:
         for (; allowance_ > 0 && !backlog_.empty(); --allowance_) {
             const uint64_t page = backlog_.front();
             const Unit unit = layout_.units() + page;
-            Frontier* const at = prepare(unit, intent);
-            if (at == nullptr) return false;
+            const Route chosen = prepare({unit, unit_size, {}, {}}, Cause::Table);
+            if (chosen.at == nullptr) return false;
             backlog_.pop_front();
             pages_[page] = {.edition = pages_[page].edition + 1, .reading = pages_[page].reading};
             ++counters_.write_backs;
             flash_.begin_batch();
             const Source old = is_written(unit) ? fetch(unit, unit_size, intent, {}) : Source{};
-            commit(*at, {unit, unit_size, old, {}}, Cause::Table, {});
+            commit(chosen, {unit, unit_size, old, {}}, Cause::Table, {});
         }
         return true;
     }

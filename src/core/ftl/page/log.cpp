@@ -10,58 +10,124 @@ const PolicyParam<CleaningPolicy> cleaning{{.fallback = "greedy",
                                             .only_with = with_page_log,
                                             .shapes_state = true}};
 
+SetAside set_aside_for(const Placement::Plan& plan, const Log::Shape& shape, const Geometry& geometry) {
+    const uint64_t slc_row =
+        uint64_t{geometry.shape(CellMode::Slc).pages_per_block} * geometry.page_size * geometry.planes;
+    return {.beyond = shape.reserve,
+            .for_mount = shape.recovery == Recovery::None ? 0U : 1U,
+            .for_slc = static_cast<uint32_t>(
+                std::min<uint64_t>(divide_up(plan.fixed_slc_bytes, slc_row), geometry.blocks_per_plane))};
+}
+
+// The first slot that is free after the regions and these, any of which may be `none`.
+uint32_t slot_after(const Placement::Plan& plan, std::initializer_list<uint32_t> taken) {
+    return static_cast<uint32_t>(plan.regions.size() + taken.size() - std::ranges::count(taken, none));
+}
+
 }  // namespace
 
-Log::Log(const SegmentPool::Context& context, Shape shape)
-    : pool(context, shape.blocks_per_segment),
+Log::Log(const SegmentPool::Context& context, Placement& placement, Shape shape)
+    : plan(placement.plan()),
+      pool(context, shape.blocks_per_segment, set_aside_for(plan, shape, context.flash.geometry)),
+      slc(pool, context.flash.array.has_slc_mode),
       sorts_data(pool.leveller().sorts_data()),
-      hot_slot(shape.streams),
-      streams(shape.streams + (sorts_data ? 1 : 0) + shape.host_lanes - 1),
+      table_slot(shape.has_tables ? slot_after(plan, {}) : none),
+      checkpoint_slot(shape.recovery == Recovery::Checkpoint ? slot_after(plan, {table_slot}) : none),
+      hot_slot(sorts_data ? slot_after(plan, {table_slot, checkpoint_slot}) : none),
+      slots(slot_after(plan, {table_slot, checkpoint_slot, hot_slot}) + shape.host_lanes - 1),
       reserve(shape.reserve),
       flash_(context.flash),
       geometry_(flash_.geometry),
-      programs_per_segment_(geometry_.programs_per_block * shape.blocks_per_segment),
+      placement_(placement),
+      keeps_labels_(flash_.array.keeps_labels()),
+      native_regions_(
+          static_cast<uint32_t>(std::ranges::count(plan.regions, CellMode::Native, &Region::mode))),
       by_members_(shape.blocks_per_segment),
       policy_(cleaning.make(context.config, {context.config, pool, context.seed})),
-      gainful_(pool.domains) {
+      gainful_(pool.domains),
+      segment_slots_(size_t{pool.domains} * pool.segments_per_domain, none) {
+    std::vector<Region> regions = plan.regions;
+    regions.resize(slots);
+    if (sorts_data) regions[hot_slot].temperature = Temperature::Hot;
     for (DomainId domain = 0; domain < pool.domains; ++domain) {
-        for (uint32_t stream = 0; stream < shape.streams; ++stream)
-            frontiers_.push_back({static_cast<Stream>(stream), domain});
-        if (sorts_data) frontiers_.push_back({Stream::Host, domain, Temperature::Hot});
-        frontiers_.insert(frontiers_.end(), shape.host_lanes - 1, {Stream::Host, domain});
+        for (uint32_t slot = 0; slot < slots; ++slot) {
+            const bool takes_copies = std::ranges::count(plan.regions, slot, &Region::copies_go_to) > 0;
+            frontiers_.push_back({regions[slot], slot, domain, takes_copies});
+        }
     }
 }
 
 PageAddress Log::next_page(const Frontier& at) const {
     const auto row = static_cast<uint32_t>(by_members_.quotient(at.position));
-    return {(at.segment - row) * pool.blocks_per_segment + at.position, row * geometry_.pages_per_program};
+    return {(at.segment - row) * pool.blocks_per_segment + at.position, row * shape_of(at).pages_per_program};
 }
 
-void Log::open_segment(Frontier& at) {
-    at.segment = pool.open(at.domain, at.temperature);
+void Log::open_segment(Frontier& at, Cause cause) {
+    at.segment =
+        pool.open(at.domain, cause == Cause::WearLevelling ? Temperature::Resting : at.region.temperature,
+                  at.region.mode);
     at.position = 0;
+    const RegionId before = slot_of(at.segment) == none ? Placement::unwritten : region_of(at.segment);
+    segment_slots_[at.segment] = at.slot;
+    if (flash_.array.wears()) placement_.opened(region_of(at.segment), before, pool.blocks_per_segment);
     move_on(at);
 }
 
 // Passes over blocks that cannot be programmed, and closes the segment at its end.
 void Log::move_on(Frontier& at) {
-    while (at.position < programs_per_segment_ && !pool.is_usable(next_page(at).block)) ++at.position;
-    if (at.position < programs_per_segment_) return;
-    pool.close(at.segment);
-    gainful_[at.domain] += pool.is_gainful(at.segment) ? 1 : 0;
-    policy_->add(std::exchange(at.segment, none));
+    const uint32_t end = programs_in(at);
+    while (at.position < end && !pool.is_usable(next_page(at).block)) ++at.position;
+    if (at.position == end) close_segment(std::exchange(at.segment, none));
+}
+
+void Log::close_segment(SegmentId id) {
+    if (pool.mode(id) == CellMode::Slc) {
+        pool.hold(id);
+        slc.add(id);
+    } else if (slot_of(id) == checkpoint_slot) {
+        pool.hold(id);
+        checkpoint_segments_.push_back(id);
+    } else {
+        offer_for_cleaning(id);
+    }
+}
+
+void Log::offer_for_cleaning(SegmentId id) {
+    pool.close(id);
+    gainful_[pool.domain_of(id)] += pool.is_gainful(id) ? 1 : 0;
+    policy_->add(id);
+}
+
+void Log::release_checkpoints_except(const std::vector<SegmentId>& kept) {
+    for (const SegmentId id : std::exchange(checkpoint_segments_, {})) {
+        std::ranges::binary_search(kept, id) ? checkpoint_segments_.push_back(id) : offer_for_cleaning(id);
+    }
+}
+
+void Log::restore(SegmentId id, uint8_t label) {
+    // Its mode is the cells' own, whatever became of its labels.
+    const bool is_slc = pool.mode(id) == CellMode::Slc;
+    segment_slots_[id] = is_slc                      ? native_regions_
+                         : label == checkpoint_label ? checkpoint_slot
+                                                     : std::min<uint32_t>(label, native_regions_ - 1);
+    pool.restore_used(id);
+    close_segment(id);
 }
 
 bool Log::open_next(Frontier& at, Intent intent) {
-    while (has_room(at)) {
-        if (at.segment == none) open_segment(at);
+    const bool is_copy = intent.is_background();
+    while (is_copy ? at.segment != none || pool.domain(at.domain).free > 0 : has_room_for_new_data(at)) {
+        if (at.segment == none) open_segment(at, intent.cause);
         const PageAddress page = next_page(at);
-        if (at.stream != Stream::Copies && !flash_.has_credit(geometry_.die_of(page.block))) return false;
+        if (!is_copy && !flash_.has_credit(geometry_.die_of(page.block))) return false;
         ++at.position;
         if (!flash_.array.program_fails()) {
             ++at.programs_opened;
             at.program = flash_.open_program(page, intent, at.failed_program);
-            gathering_[static_cast<size_t>(at.stream)].push_back(frontiers_, index_of(at));
+            at.stream = is_copy                       ? Stream::Copies
+                        : intent.cause == Cause::Host ? Stream::Host
+                                                      : Stream::Tables;
+            gathering(at.stream).push_back(frontiers_, index_of(at));
             return true;
         }
         at.failed_program = flash_.fail_program(page, intent, at.failed_program);
@@ -71,21 +137,28 @@ bool Log::open_next(Frontier& at, Intent intent) {
     return false;
 }
 
+bool Log::join_copies(Frontier& at, Intent intent) {
+    if (!has_room_for_new_data(at)) return false;
+    flash_.take_over(at.program, intent);
+    gathering(std::exchange(at.stream, Stream::Host)).remove(frontiers_, index_of(at));
+    gathering(at.stream).push_back(frontiers_, index_of(at));
+    return true;
+}
+
 void Log::close(Frontier& at) {
-    gathering_[static_cast<size_t>(at.stream)].remove(frontiers_, index_of(at));
+    gathering(at.stream).remove(frontiers_, index_of(at));
     flash_.close_program(std::exchange(at.program, none));
     move_on(at);
 }
 
 void Log::close_all(Stream stream) {
-    const IndexList& open = gathering_[static_cast<size_t>(stream)];
-    while (!open.empty()) close(frontiers_[open.front]);
+    while (!gathering(stream).empty()) close(frontiers_[gathering(stream).front]);
 }
 
 // An erase waits for the programs that replace its block's data, so those must not be left gathering.
 void Log::close_holders_of(SegmentId id) {
     for (const Stream stream : {Stream::Host, Stream::Tables}) {
-        for (uint32_t index = gathering_[static_cast<size_t>(stream)].front; index != none;) {
+        for (uint32_t index = gathering(stream).front; index != none;) {
             Frontier& at = frontiers_[index];
             index = at.links.next;
             if (flash_.holds(at.program, id * pool.blocks_per_segment, (id + 1) * pool.blocks_per_segment))
@@ -96,40 +169,44 @@ void Log::close_holders_of(SegmentId id) {
 
 void Log::begin_cleaning(SegmentId id) {
     pool.begin_cleaning(id);
+    if (pool.mode(id) == CellMode::Slc) {
+        slc.remove(id);
+        return;
+    }
     gainful_[pool.domain_of(id)] -= pool.is_gainful(id) ? 1 : 0;
     policy_->remove(id);
 }
 
-Log::Run Log::take_run(Frontier& at, uint64_t units) {
-    if (at.segment == none) open_segment(at);
+Log::Run Log::take_run(Frontier& at, uint64_t units, Cause cause) {
+    if (at.segment == none) open_segment(at, cause);
     const uint64_t longest = pool.blocks_per_segment == 1 ? units_left(at) : geometry_.units_per_program;
     const Run run{geometry_.address_of(next_page(at)), static_cast<uint32_t>(std::min(units, longest))};
-    claim(at, run);
+    claim(at, run, cause);
     return run;
 }
 
-void Log::claim(Frontier& at, Run run) {
+void Log::claim(Frontier& at, Run run, Cause cause) {
     const uint32_t programs = (run.units - 1) / geometry_.units_per_program + 1;
     pool.validate_range(at.segment, run.first, run.units);
-    if (at.stream != Stream::Copies) pool.tick(at.domain, run.units);
+    if (cause == Cause::Host) pool.tick(at.domain, run.units);
     at.position += programs;
     at.programs_opened += programs;
     move_on(at);
 }
 
-void Log::append_anonymous(Frontier& at, uint64_t units) {
+void Log::append_anonymous(Frontier& at, uint64_t units, Cause cause) {
     while (units > 0) {
-        if (at.segment == none) open_segment(at);
+        if (at.segment == none) open_segment(at, cause);
         const BlockId first = at.segment * pool.blocks_per_segment;
         if (at.position == 0 && units >= pool.units_per_segment && pool[at.segment].lost == 0) {
             for (BlockId block = first; block < first + pool.blocks_per_segment; ++block) {
                 flash_.array.set_programmed(block, geometry_.pages_per_block);
             }
-            claim(at, {pool.first_address(at.segment), pool.units_per_segment});
+            claim(at, {pool.first_address(at.segment), pool.units_per_segment}, cause);
             units -= pool.units_per_segment;
             continue;
         }
-        const Run run = take_run(at, units);
+        const Run run = take_run(at, units, cause);
         const PageAddress last = geometry_.page_of(run.first + run.units - 1);
         flash_.array.set_programmed(
             last.block, last.page + geometry_.pages_per_program - last.page % geometry_.pages_per_program);

@@ -12,6 +12,10 @@ const PolicyParam<Allocation> allocation{{.fallback = "dynamic",
                                           .help = "Which plane a write goes to.",
                                           .only_with = with_page_log,
                                           .shapes_state = true}};
+const PolicyParam<Placement> placement{{.fallback = "plain",
+                                        .help = "Which data shares a block, and in which mode.",
+                                        .only_with = with_page_log,
+                                        .shapes_state = true}};
 const ChoiceParam<bool> open_blocks{
     {.key = "ftl.open_blocks",
      .fallback = "shared",
@@ -20,6 +24,7 @@ const ChoiceParam<bool> open_blocks{
          "priorities also order their programs.",
      .choices = "shared,per-partition",
      .only_with = {Allocation::key, "static"},
+     .also_with = {Placement::key, "plain"},
      .shapes_state = true}};
 
 const Register<Mapping, PageMapping> registered{"page", "A table in memory maps each unit to any address."};
@@ -33,11 +38,23 @@ PageMapping::PageMapping(const Context& context, uint32_t entries_per_table_unit
       keeps_partitions_apart_(context.config[open_blocks]),
       entries_per_table_unit_(entries_per_table_unit),
       allocation_(allocation.make(context.config, {context.config, layout_, flash_})),
-      log_(pool_context(context), {.blocks_per_segment = allocation_->blocks_per_segment(),
-                                   .reserve = options_.reserve,
-                                   .streams = own_units_ == 0 ? 2U : 3U,
-                                   .host_lanes = keeps_partitions_apart_ ? layout_.lanes() : 1}),
-      cleaner_(context.config, flash_, log_, table_, context.idle, options_.copy_back) {
+      placement_(
+          placement.make(context.config, {context.config, layout_, flash_, context.events, context.idle})),
+      has_choice_(context.config[placement] != "plain"),
+      log_(pool_context(context), *placement_,
+           {.blocks_per_segment = allocation_->blocks_per_segment(),
+            .reserve = options_.reserve,
+            .has_tables = own_units_ > 0,
+            .host_lanes = keeps_partitions_apart_ ? layout_.lanes() : 1,
+            .recovery = recovery_of(context.config)}),
+      cleaner_(context.config, flash_, log_, table_, context.idle,
+               {.copy_back = options_.copy_back,
+                .held_segments = log_.checkpoint_slot == none
+                                     ? 0
+                                     : Checkpoints::segments_held(geometry_, log_.pool, mapped_units()),
+                .may_be_overfull = flash_.array.keeps_labels() && !allocation_->is_static()}) {
+    if (log_.checkpoint_slot != none)
+        checkpoints_.emplace(context.config, flash_, context.events, log_, cleaner_, table_, mapped_units());
     cleaner_.on_blocks_lost = Callback<>::to<&PageMapping::check_spare>(this);
 
     std::vector<uint64_t> all_units;
@@ -45,7 +62,7 @@ PageMapping::PageMapping(const Context& context, uint32_t entries_per_table_unit
     for (const Cohort& cohort : cohorts(all_units)) {
         // A dynamic choice needs a plane with room for whole programs, whichever way the data has spread.
         const uint64_t slack =
-            allocation_->is_static() ? 0 : uint64_t{log_.streams} * geometry_.units_per_program;
+            allocation_->is_static() ? 0 : uint64_t{log_.slots} * geometry_.units_per_program;
         demands_.emplace_back(cohort.domains, cohort.units() + slack * cohort.domains.size());
     }
     for (Unit unit = layout_.units(); unit < layout_.units() + own_units_; ++unit) {
@@ -54,15 +71,18 @@ PageMapping::PageMapping(const Context& context, uint32_t entries_per_table_unit
               .second;
     }
 
-    if (const uint64_t missing = shortfall(); missing > 0) {
-        const double needed =
-            std::ceil(1000 * ratio(spare_units() + missing * log_.pool.domains, geometry_.units) + 1) / 1000;
-        refuse("ftl.spare is too small for the reserve: cleaning keeps ",
-               cleaner_.idle_target + log_.streams - 1, " of each plane's ", geometry_.blocks_per_plane,
-               " blocks free or open", flash_.array.has_lost_blocks() ? ", and some are bad" : "", ". ",
-               needed < 0.99 ? concat("Raise ftl.spare to ", needed) : std::string("Add blocks"),
-               ", or lower ftl.cleaning_threshold");
-    }
+    check_spare();
+    if (out_of_spare_ && !flash_.array.has_lost_power) refuse_spare(shortfall());
+}
+
+void PageMapping::refuse_spare(uint64_t missing) const {
+    const double needed =
+        std::ceil(1000 * ratio(spare_units() + missing * log_.pool.domains, geometry_.units) + 1) / 1000;
+    refuse("ftl.spare is too small for the reserve: ", cleaner_.unusable_segments, " of each plane's ",
+           geometry_.blocks_per_plane, " blocks are kept free, open or set aside",
+           flash_.array.has_lost_blocks() ? ", and some are bad" : "", ". ",
+           needed < 0.99 ? concat("Raise ftl.spare to ", needed) : std::string("Add blocks"),
+           log_.plan.fixed_slc_bytes > 0 ? ", or lower slc_cache.size" : ", or lower ftl.cleaning_threshold");
 }
 
 // How many units the worst placed domains each lack.
@@ -117,40 +137,64 @@ Address PageMapping::home_of(Unit unit) const {
 }
 
 std::optional<OpRef> PageMapping::try_write(const UnitWrite& write) {
-    Frontier* const at = prepare(write.unit, {Cause::Host, write.tags.priority});
-    if (at == nullptr) return std::nullopt;
-    return commit(*at, write, Cause::Host, {});
+    const Route chosen = prepare(write, Cause::Host);
+    if (chosen.at == nullptr) return std::nullopt;
+    return commit(chosen, write, Cause::Host, {});
 }
 
-Frontier* PageMapping::prepare(Unit unit, Intent intent) {
-    const auto [partition, offset] = place_of(unit);
-    uint32_t slot = Log::slot_of(unit < layout_.units() ? Stream::Host : Stream::Tables);
-    if (unit < layout_.units()) {
-        const bool is_hot = log_.sorts_data && log_.pool.leveller().is_hot(geometry_.block_of(unit));
-        slot = is_hot ? log_.hot_slot : log_.slot_of_lane(keeps_partitions_apart_ ? partition.lane : 0);
-    }
+RegionId PageMapping::region_of(Unit unit) const {
+    const Address address = table_.address_of(unit);
+    return address == nowhere ? Placement::unwritten : log_.region_of(log_.pool.segment_of(address));
+}
+
+PageMapping::Route PageMapping::route(const UnitWrite& write) {
+    const RegionId from = write.leaves_ram ? Placement::ram : region_of(write.unit);
+    return {from, placement_->choose(write, from)};
+}
+
+uint32_t PageMapping::slot_for(Unit unit, const Partition& partition, RegionId region) {
+    if (unit >= layout_.units()) return log_.table_slot;
+    if (region != 0) return region;
+    if (log_.sorts_data && log_.pool.leveller().is_hot(geometry_.block_of(unit))) return log_.hot_slot;
+    return log_.slot_of_lane(keeps_partitions_apart_ ? partition.lane : 0);
+}
+
+PageMapping::Route PageMapping::prepare(const UnitWrite& write, Cause cause) {
+    cleaner_.check_overfull();
+    Route chosen = is_routed(cause) ? route(write) : Route{};
+    const auto [partition, offset] = place_of(write.unit);
     while (!is_worn_out()) {
+        const uint32_t slot = slot_for(write.unit, partition, chosen.to.region);
         const DomainId domain =
             allocation_->choose({log_, cleaner_, slot, partition, layout_.stripe_of(offset)});
+        if (log_.is_in_fixed_buffer(log_.frontier(slot, 0)) &&
+            (domain == none || !log_.has_room_for_new_data(log_.frontier(slot, domain)))) {
+            chosen.to = {};  // it does not wait for the buffer to be emptied
+            continue;
+        }
         if (domain == none) break;
         Frontier& at = log_.frontier(slot, domain);
         const uint64_t failures = flash_.counters.program_failures;
-        if (log_.open(at, intent)) return &at;
+        if (log_.open(at, {cause, write.tags.priority})) return {chosen.from, chosen.to, &at};
         cleaner_.check(domain);  // a new segment or a failed program has used up room
         if (flash_.counters.program_failures == failures) break;
     }
-    return nullptr;
+    return {};
 }
 
-OpRef PageMapping::commit(Frontier& at, const UnitWrite& write, Cause cause, OpRef after) {
+OpRef PageMapping::commit(const Route& route, const UnitWrite& write, Cause cause, OpRef after) {
+    Frontier& at = *route.at;
     const Intent intent{cause, write.tags.priority};
     const Address replaced = table_.address_of(write.unit);
     const OpRef program = flash_.op_of(at.program);
     const Address address = add_write(at.program, write, intent, replaced, after);
+    if (is_routed(cause)) placement_->placed(write, route.from, route.to);
+    if (at.region.mode == CellMode::Slc) log_.slc.mark(address, route.to.is_hot);
+    if (checkpoints_ && cause == Cause::Host) checkpoints_->note_host_change();
     if (log_.sorts_data && replaced != nowhere && cause == Cause::Host) count_update(write.unit, at.domain);
     log_.pool.tick(at.domain, 1);
     if (replaced != nowhere) log_.invalidate(replaced);
-    if (!log_.placed(at, address)) padding_timer_.touch();
+    if (!log_.placed(at, write.unit, address)) padding_timer_.touch();
     cleaner_.check(at.domain);
     return program;
 }
@@ -168,6 +212,7 @@ void PageMapping::discard(Unit first, Unit end) {
         if (address == nowhere) continue;
         table_.unmap(unit);
         log_.invalidate(address);
+        if (checkpoints_) checkpoints_->note_host_change();
     }
 }
 
@@ -183,6 +228,7 @@ void PageMapping::close_all_programs() {
 }
 
 void PageMapping::precondition(const Preconditioning& plan) {
+    if (checkpoints_) checkpoints_->stop_following();
     if (plan.aged) {
         synthesise_aged_state(log_, cleaner_, table_, geometry_, cohorts(plan.units), plan, seed_);
     } else if (!layout_.is_whole() || flash_.array.has_lost_blocks()) {
@@ -193,11 +239,31 @@ void PageMapping::precondition(const Preconditioning& plan) {
         for (size_t place = 0; place < log_.pool.domains; ++place) {
             const uint64_t share =
                 log_.pool.domains == 1 ? plan.units[0] : layout_.share(whole, place, plan.units[0]);
-            log_.append_anonymous(log_.frontier(Stream::Host, whole.planes[place]), share);
+            log_.append_anonymous(log_.frontier(0, whole.planes[place]), share, Cause::Host);
         }
         table_.set_at_home(plan.units[0]);
     }
-    for (DomainId domain = 0; domain < log_.pool.domains; ++domain) cleaner_.check(domain);
+    cleaner_.check_all();
+}
+
+// Preconditioning marks pages as programmed without programming them, so they have no labels yet.
+void PageMapping::end_preconditioning() {
+    if (!flash_.array.keeps_labels()) return;
+    for (BlockId block = 0; block < geometry_.blocks; ++block) {
+        const uint8_t region = log_.label_of(log_.region_of(block / log_.pool.blocks_per_segment));
+        const Address end = geometry_.address_of({block, flash_.array[block].programmed});
+        for (Address address = geometry_.address_of({block, 0}); address < end; ++address)
+            flash_.array.set_label(
+                address, {log_.pool.valid_units()[address] ? table_.owner_of(address) : nowhere, 1, region});
+    }
+    if (checkpoints_) checkpoints_->write_first();
+}
+
+void PageMapping::mount(std::unique_ptr<CheckpointImage> image, const Wait& wait, Report& report) {
+    if (checkpoints_) checkpoints_->stop_following();
+    const Mounted mounted = mount_from_flash(flash_, log_, table_, mapped_units(), image.get(), wait);
+    if (checkpoints_) checkpoints_->go_on_from(std::move(image), mounted);
+    report["power_loss.mount.used_checkpoint"] = mounted.used_checkpoint;
 }
 
 void PageMapping::audit() const {
@@ -209,9 +275,28 @@ void PageMapping::audit() const {
     });
 }
 
+void PageMapping::add_series(Series& series) const {
+    log_.pool.add_series(series);
+    placement_->add_series(series);
+}
+
+void PageMapping::reset_statistics() {
+    cleaner_.reset_statistics();
+    log_.pool.reset_statistics();
+    placement_->reset_statistics();
+    if (checkpoints_) checkpoints_->reset_statistics();
+}
+
 void PageMapping::report(Report& report) const {
     cleaner_.report(report);
     log_.pool.report(report);
+    placement_->report(report);
+    if (checkpoints_) checkpoints_->report(report);
+}
+
+void PageMapping::serialize(Archive& archive) {
+    archive(log_, table_, cleaner_, *allocation_, *placement_, out_of_spare_, last_written_, flash_.sequence);
+    if (checkpoints_) archive(*checkpoints_);
 }
 
 }  // namespace kilnsim

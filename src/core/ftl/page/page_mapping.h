@@ -2,6 +2,7 @@
 
 #include "ftl/allocation/allocation.h"
 #include "ftl/page/ageing.h"
+#include "ftl/recovery/checkpoints.h"
 #include "ftl/table_mapping.h"
 
 namespace kilnsim {
@@ -17,26 +18,43 @@ public:
     void close_programs() override { log_.close_all(Stream::Host); }
 
     void precondition(const Preconditioning& plan) override;
+    void end_preconditioning() override;
+    void resume() override {
+        if (checkpoints_) checkpoints_->resume();
+    }
     void close_all_programs() override;
     bool is_worn_out() const override { return out_of_spare_ || cleaner_.is_stuck(); }
 
     const SegmentPool& pool() const override { return log_.pool; }
     void audit() const override;
 
-    void add_series(Series& series) const override { log_.pool.add_series(series); }
-    void reset_statistics() override {
-        cleaner_.reset_statistics();
-        log_.pool.reset_statistics();
-    }
-    void report(Report& report) const override;
-    void serialize(Archive& archive) override {
-        archive(log_, table_, cleaner_, *allocation_, out_of_spare_, last_written_);
+    bool belongs_in_ram(const UnitWrite& write) override { return route(write).to.region == Placement::ram; }
+    void note_in_ram(const UnitWrite& write, bool was_in_ram) override {
+        placement_->placed(write, was_in_ram ? Placement::ram : region_of(write.unit), {Placement::ram});
     }
 
+    std::unique_ptr<CheckpointImage> take_checkpoint() override {
+        return checkpoints_ ? checkpoints_->take_image() : nullptr;
+    }
+    void mount(std::unique_ptr<CheckpointImage> image, const Wait& wait, Report& report) override;
+    void restart() override { cleaner_.check_all(); }
+
+    void add_series(Series& series) const override;
+    void reset_statistics() override;
+    void report(Report& report) const override;
+    void serialize(Archive& archive) override;
+
 protected:
-    // Opens a program for the unit, or returns null while it has to wait. `commit` must follow at once.
-    Frontier* prepare(Unit unit, Intent intent);
-    OpRef commit(Frontier& at, const UnitWrite& write, Cause cause, OpRef after);
+    struct Route {
+        RegionId from = 0;
+        Placement::Destination to{};
+        Frontier* at = nullptr;
+    };
+
+    // Opens a program for the write. The route has no frontier while it has to wait; otherwise `commit` must
+    // follow at once.
+    Route prepare(const UnitWrite& write, Cause cause);
+    OpRef commit(const Route& route, const UnitWrite& write, Cause cause, OpRef after);
 
     Cleaner& cleaner() { return cleaner_; }
 
@@ -48,6 +66,13 @@ private:
         uint64_t offset;
     };
 
+    RegionId region_of(Unit unit) const;
+    Route route(const UnitWrite& write);
+    bool is_routed(Cause cause) const { return has_choice_ && cause == Cause::Host && flash_.array.wears(); }
+    uint32_t slot_for(Unit unit, const Partition& partition, RegionId region);
+
+    [[noreturn]] void refuse_spare(uint64_t missing) const;
+    uint64_t mapped_units() const { return layout_.units() + own_units_; }
     Place place_of(Unit unit) const;
     std::vector<Cohort> cohorts(const std::vector<uint64_t>& units) const;
     uint64_t shortfall() const;
@@ -59,8 +84,11 @@ private:
     bool keeps_partitions_apart_;
     uint32_t entries_per_table_unit_;
     std::unique_ptr<Allocation> allocation_;
+    std::unique_ptr<Placement> placement_;
+    bool has_choice_;
     Log log_;
     Cleaner cleaner_;
+    std::optional<Checkpoints> checkpoints_;
     std::vector<std::pair<std::vector<DomainId>, uint64_t>> demands_;  // units that these domains must hold
     bool out_of_spare_ = false;
     Unit last_written_ = nowhere;

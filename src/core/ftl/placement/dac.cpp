@@ -1,0 +1,33 @@
+// Dynamic data clustering (Chiang, Lee and Chang, 1999).
+
+#include "ftl/placement/clustering.h"
+
+namespace kilnsim {
+namespace {
+
+const CountParam regions{{.key = "dac.regions",
+                          .fallback = "4",
+                          .min = "2",
+                          .max = "8",
+                          .help = "Regions in flash.",
+                          .only_with = {Placement::key, "dac"},
+                          .shapes_state = true}};
+
+class Dac : public Clustering {
+public:
+    explicit Dac(const Context& context) : Clustering(context, context.config[regions], false) {}
+
+    Destination choose(const UnitWrite& /*write*/, RegionId from) override {
+        return {from == unwritten ? 0 : from == ram ? hottest : hotter_than(from)};
+    }
+    void placed(const UnitWrite& /*write*/, RegionId from, Destination to) override {
+        count_move(from, to.region);
+    }
+    void report(Report& report) const override { report_as("dac", report); }
+};
+
+const Register<Placement, Dac> registered{
+    "dac", "Each update moves data one region hotter, and each cleaning one colder."};
+
+}  // namespace
+}  // namespace kilnsim

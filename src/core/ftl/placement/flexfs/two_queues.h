@@ -1,0 +1,69 @@
+#pragma once
+
+#include <array>
+
+#include "sim/index_map.h"
+#include "sim/pool.h"
+
+namespace kilnsim {
+
+// 2Q: a file enters the cold queue, and moves to the hot one if it is updated while it is still there.
+class TwoQueues {
+public:
+    TwoQueues(uint32_t cold_entries, uint32_t hot_entries) : limits_{cold_entries, hot_entries} {}
+
+    // Whether the file is hot once this write is counted.
+    bool is_hot_after(uint64_t file, Unit unit, bool overwrites) const {
+        const uint32_t id = index_.find(file);
+        // A run of neighbouring units is one access, however long.
+        return id != none && (nodes_[id].queue == hot || (overwrites && unit != nodes_[id].next_unit));
+    }
+
+    void count(uint64_t file, Unit unit, bool makes_hot) {
+        uint32_t id = index_.find(file);
+        if (id == none) {
+            id = nodes_.take();
+            nodes_[id].file = file;
+            index_.insert(file, id);
+        } else {
+            leave(id);
+        }
+        nodes_[id].next_unit = unit + 1;
+        enter(id, makes_hot ? hot : cold);
+        if (sizes_[hot] > limits_[hot]) enter(leave(queues_[hot].front), cold);
+        if (sizes_[cold] > limits_[cold]) {
+            const uint32_t oldest = leave(queues_[cold].front);
+            index_.erase(nodes_[oldest].file);
+            nodes_.give_back(oldest);
+        }
+    }
+
+    void serialize(Archive& archive) { archive(nodes_, index_, queues_, sizes_); }
+
+private:
+    static constexpr uint64_t cold = 0, hot = 1;
+
+    struct Node {
+        uint64_t file = 0, queue = cold;
+        Unit next_unit = 0;
+        Links links;
+    };
+
+    void enter(uint32_t id, uint64_t queue) {
+        nodes_[id].queue = queue;
+        queues_[queue].push_back(nodes_, id);
+        ++sizes_[queue];
+    }
+    uint32_t leave(uint32_t id) {
+        queues_[nodes_[id].queue].remove(nodes_, id);
+        --sizes_[nodes_[id].queue];
+        return id;
+    }
+
+    std::array<uint32_t, 2> limits_, sizes_{};
+    std::array<IndexList, 2> queues_{};
+    Pool<Node> nodes_;
+    IndexMap index_;
+};
+
+}  // namespace kilnsim

@@ -1,0 +1,92 @@
+#pragma once
+
+#include "ftl/unit_store.h"
+#include "sim/index_map.h"
+#include "sim/series.h"
+#include "tier/memory_port.h"
+
+namespace kilnsim {
+
+// Whole mapping units in a memory that keeps them without power. While a unit is here, this is its only copy
+// that counts, and it is updated in place. Its slot comes free once the store below has made it durable.
+class DurableTier : public UnitStore {
+public:
+    Source read(Unit unit, uint32_t bytes, const Tags& tags) override;
+    std::optional<OpRef> try_write(const UnitWrite& write) override;
+    void discard(Unit first, Unit end) override;
+    void close_programs() override { below_.close_programs(); }
+    bool is_written(Unit unit) const override { return index_.find(unit) != none || below_.is_written(unit); }
+    Content peek(Unit unit) const override;
+
+    void resume() { write_back(); }  // a write below has finished
+    void start_checking();
+    void take_over(const DurableTier& before_cut);  // once the store below is mounted
+
+    void add_series(Series& series) const;
+    virtual void reset_statistics() { counters_ = {}; }
+    virtual void report(Report& report) const;
+    virtual void serialize(Archive& archive);
+
+protected:
+    using Slot = uint32_t;
+
+    struct Entry {
+        Unit unit = nowhere;
+        Tags tags;
+        uint32_t new_bytes = 0;  // those that the host has written, up to the whole unit
+        bool is_leaving = false, is_read_out = false;
+        Data data;
+        OpRef filled;  // until then the rest of a partly written unit is only below
+        OpRef stored, written_back;
+        Links links;
+
+        void serialize(Archive& archive) {
+            archive(unit, tags.app, tags.file, tags.kind, tags.guest, tags.priority, new_bytes, is_leaving,
+                    links);
+        }
+    };
+
+    // `name` starts its figures.
+    DurableTier(std::string name, uint64_t bytes, UnitStore& below, Flash& flash, Events& events,
+                MemoryPort::Timing timing);
+
+    // Whether a unit that is not here comes in. It is asked again while the write waits.
+    virtual bool admits(const UnitWrite& write) = 0;
+    virtual void noted(const UnitWrite& write, bool was_here) = 0;
+    virtual void after_write() = 0;  // the time to start write-backs
+    virtual void prepare_write_back(UnitWrite& /*write*/) const {}
+
+    uint64_t staying() const { return staying_; }
+    // Has the least recently written units go, in whole programs, until no more than so many stay.
+    void write_back_to(uint64_t units);
+
+    struct Counters {
+        uint64_t reads = 0, writes = 0, updates = 0, write_backs = 0, bytes_read = 0, bytes_written = 0;
+    };
+
+    const uint64_t capacity_;
+    Counters counters_;
+
+private:
+    bool has_room();
+    Slot enter(Unit unit);
+    void stay(Slot slot);
+    void unlist(Slot slot);
+    void drop(Slot slot);
+    OpRef access(Slot slot, uint32_t bytes, bool is_write, OpRef after);
+    void forget_below(Slot slot, const OpPath& path);
+    void write_back();
+    void on_written_back(Slot slot, const OpPath& path);
+
+    std::string name_;
+    UnitStore& below_;
+    Flash& flash_;
+    uint32_t unit_size_;
+    MemoryPort memory_;
+    Pool<Entry> entries_;
+    IndexMap index_;
+    IndexList by_age_, leaving_;
+    uint64_t staying_ = 0, owed_ = 0;
+};
+
+}  // namespace kilnsim

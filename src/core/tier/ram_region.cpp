@@ -1,0 +1,79 @@
+#include "tier/ram_region.h"
+
+#include "ftl/placement/placement.h"
+
+namespace kilnsim {
+namespace {
+
+constexpr Condition with_ram{"ram.size", "0", true};
+
+const NumberParam threshold{
+    {.key = "ram.threshold",
+     .fallback = "0.9",
+     .max = "1",
+     .help = "The oldest data is written back once more than this share of the RAM is used.",
+     .only_with = with_ram}};
+const NumberParam keep{{.key = "ram.write_back_to",
+                        .fallback = "0.5",
+                        .max = "1",
+                        .help = "Writing back goes on down to this share of ram.threshold.",
+                        .only_with = with_ram}};
+const TimeParam latency{{.key = "ram.latency",
+                         .fallback = "100ns",
+                         .max = "1s",
+                         .help = "Fixed time of an access.",
+                         .only_with = with_ram}};
+const BandwidthParam bandwidth{{.key = "ram.bandwidth",
+                                .fallback = "3.2GB/s",
+                                .min = "1kB/s",
+                                .help = "Data rate of the RAM.",
+                                .only_with = with_ram}};
+const EnergyParam byte_energy{{.key = "energy.ram_byte",
+                               .fallback = "0J",
+                               .help = "Moving a byte into or out of the RAM region.",
+                               .only_with = with_ram}};
+
+MemoryPort::Timing flat_timing(const Config& config) {
+    return [fixed = config[latency], byte_time = 1e9 / config[bandwidth], bus = Server()](
+               Time now, const MemoryPort::Access& access) mutable {
+        return bus.reserve(now, fixed + nearest(access.bytes * byte_time));
+    };
+}
+
+class RamRegion : public DurableTier {
+public:
+    RamRegion(const Config& config, Mapping& mapping, Flash& flash, Events& events)
+        : DurableTier("ram", ram_region_bytes(config), mapping, flash, events, flat_timing(config)),
+          mapping_(mapping),
+          high_(Quantity{config[threshold], true}.of(capacity_)),
+          low_(Quantity{config[keep], true}.of(high_)),
+          byte_energy_(config[byte_energy]) {}
+
+    void report(Report& report) const override {
+        DurableTier::report(report);
+        report["energy.ram_j"] =
+            static_cast<double>(counters_.bytes_read + counters_.bytes_written) * byte_energy_;
+    }
+
+private:
+    bool admits(const UnitWrite& write) override { return mapping_.belongs_in_ram(write); }
+    void noted(const UnitWrite& write, bool was_here) override { mapping_.note_in_ram(write, was_here); }
+    void after_write() override {
+        if (staying() > high_) write_back_to(low_);
+    }
+    void prepare_write_back(UnitWrite& write) const override { write.leaves_ram = true; }
+
+    Mapping& mapping_;
+    uint64_t high_, low_;
+    double byte_energy_;
+};
+
+}  // namespace
+
+std::unique_ptr<DurableTier> make_ram_region(const Config& config, Mapping& mapping, Flash& flash,
+                                             Events& events) {
+    return ram_region_bytes(config) == 0 ? nullptr
+                                         : std::make_unique<RamRegion>(config, mapping, flash, events);
+}
+
+}  // namespace kilnsim

@@ -1,0 +1,155 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from replaying import PAGE, US, flush, frame, read, write
+
+import kilnsim
+from kilnsim.errors import KilnsimWarning
+
+MS = 1000 * US
+CACHE = {"cache.size": "1MiB"}
+SMALL = {"nand.blocks_per_plane": 100, "ftl.spare": 0.2}
+
+
+def cut(instant, *requests, keys=None, schemes=(), precondition="full", **more):
+    return kilnsim.run(
+        "ideal",
+        frame(requests),
+        schemes,
+        SMALL | (keys or {}),
+        power_cut=instant,
+        precondition=precondition,
+        verify=True,
+        **more,
+    )
+
+
+def losses(result):
+    return result["power_loss.flushed_units_lost"], result["power_loss.unflushed_units_lost"]
+
+
+@pytest.mark.parametrize(("instant", "interrupted", "lost"), [("199us", 1, 1), ("200us", 0, 0)])
+def test_a_program_in_flight_is_lost(instant, interrupted, lost):
+    result = cut(instant, write(0))
+    assert (result["power_loss.interrupted_programs"], result["power_loss.requests_unanswered"]) == (
+        interrupted,
+    ) * 2
+    assert losses(result) == (0, lost)
+
+
+def test_a_program_that_has_not_reached_the_cells_harms_nothing():
+    result = cut("50us", write(0), keys={"nand.channel_bandwidth": "40.96MB/s"})
+    assert (result["power_loss.interrupted_programs"], losses(result)) == (0, (0, 1))
+
+
+def test_the_cache_is_lost_and_what_was_flushed_is_not():
+    result = cut("10ms", write(0, pages=3), flush(MS), write(8, 5 * MS, pages=2), keys=CACHE)
+    assert (result["power_loss.dirty_bytes"], losses(result)) == (2 * PAGE, (0, 2))
+
+
+def test_battery_backed_ram_survives():
+    result = cut("10ms", write(0, pages=3), schemes=["lfss"], precondition="empty")
+    assert (result["nand.programs"], losses(result)) == (0, (0, 0))
+
+
+@pytest.mark.parametrize(("cell", "pairs"), [("mlc", 1), ("tlc", 2), ("qlc", 3)])
+def test_an_upper_page_takes_its_pairs_with_it(cell, pairs):
+    writes = [write(page, page * MS) for page in range(pairs + 1)]
+    keys = {"nand.cell": cell, "nand.pages_per_block": 48}
+    with pytest.warns(KilnsimWarning, match="lost flushed data"):
+        exposed = cut(
+            f"{pairs}.1ms", *writes, keys=keys | {"nand.paired_pages": "apart"}, precondition="empty"
+        )
+    assert (exposed["power_loss.paired_pages_destroyed"], losses(exposed)) == (pairs, (pairs, 1))
+    safe = cut(f"{pairs}.1ms", *writes, keys=keys, precondition="empty")
+    assert (losses(safe), safe["nand.programs"]) == ((0, 1), (pairs + 1) ** 2)
+
+
+def test_an_interrupted_erase_is_done_again(tmp_path):
+    # The discard empties block 0, which idle time starts to erase 1 ms later.
+    keys = {"nand.cell": "mlc", "idle.wait": "1ms", "flexfs.variant": "bm"}
+    state = tmp_path / "mounted"
+    result = cut("2ms", (0, "discard", 0, 64 * PAGE), keys=keys, schemes=["flexfs"], save_state=state)
+    assert (result["power_loss.interrupted_erases"], result["power_loss.discards_undone"]) == (1, 0)
+    safe = {"recovery.method": "scan", "nand.paired_pages": "together"}
+    after = kilnsim.run(
+        "ideal",
+        frame([read(0), read(64, 50 * MS)]),
+        ["flexfs"],
+        SMALL | keys | safe,
+        load_state=state,
+        verify=True,
+    )
+    assert (after["nand.erases"], after["nand.reads"]) == (1, 1)
+
+
+def test_a_scan_reads_each_programmed_page_and_the_first_blank_one_of_each_block():
+    result = cut("1s", write(0, pages=3))
+    reads = 80 * 64 + 4 + 19
+    assert result["power_loss.mount"]["page_reads"] == reads
+    assert result["power_loss.mount"]["time_s"] == pytest.approx(reads * 25e-6)
+    assert (
+        cut("1s", write(0, pages=3), keys={"nand.channels": 4})["power_loss.mount.time_s"]
+        < 1.01 * reads * 25e-6
+    )
+
+
+def test_a_checkpoint_spares_the_mount_all_but_what_came_after_it():
+    # 5,120 entries and 100 blocks take 22,080 bytes: 6 pages. The second checkpoint follows the first in its block.
+    keys = {"recovery.method": "checkpoint", "recovery.interval": "1s"}
+    result = cut("2500ms", write(0, pages=10), write(20, 2000 * MS, pages=5), keys=keys)
+    assert result["recovery"] == {"checkpoints": 1, "checkpoint_bytes": 6 * PAGE}
+    assert result["nand.bytes_programmed_by_cause.tables"] == 6 * PAGE
+    mount = result["power_loss.mount"]
+    assert (mount["used_checkpoint"], mount["page_reads"], losses(result)) == (True, 100 + 13 + 6, (0, 0))
+
+
+def test_a_checkpoint_that_the_cut_interrupts_is_passed_over():
+    result = cut(
+        "1000.5ms", write(0, pages=10), keys={"recovery.method": "checkpoint", "recovery.interval": "1s"}
+    )
+    assert (result["recovery.checkpoints"], result["power_loss.interrupted_programs"]) == (0, 1)
+    assert (result["power_loss.mount.used_checkpoint"], losses(result)) == (True, (0, 0))
+
+
+@pytest.mark.parametrize(("method", "undone"), [("scan", 2), ("checkpoint", 0)])
+def test_only_a_checkpoint_remembers_a_discard(method, undone):
+    result = cut("60s", (0, "discard", 0, 2 * PAGE), keys={"recovery.method": method})
+    assert result["power_loss.discards_undone"] == undone
+
+
+def test_dftl_writes_its_table_again():
+    result = cut("1s", write(0), schemes=["dftl"])
+    assert (losses(result), result["power_loss.mount.repair_s"]) == ((0, 0), pytest.approx(5 * 225e-6))
+
+
+@pytest.mark.parametrize("mapping", ["nftl", "bast"])
+def test_a_mapping_that_cannot_recover_refuses(mapping):
+    with pytest.raises(kilnsim.InputError, match=f'"{mapping}" cannot recover from a power cut'):
+        cut("1s", write(0), schemes=[mapping])
+
+
+def test_the_command_line(command):
+    arguments = "run", "ideal", "random-write", "--verify", "--power-cut"
+    assert "mount by a full scan" in command(*arguments, "10ms").stdout
+    assert json.loads(command(*arguments, "10ms", "--json").stdout)["power_loss"]["at_s"] == 0.01
+    for more, words in (
+        (["soon"], "power_cut = 'soon'"),
+        (["1s", "--until", "death"], "keep one"),
+        (["1s", "--set", "recovery.method=none"], "needs recovery.method"),
+    ):
+        refused = command(*arguments, *more)
+        assert (refused.returncode, words in refused.stderr) == (2, True)
+
+
+def test_seeded_cuts_lose_nothing_that_was_flushed():
+    benchmark = Path(__file__).parents[1] / "benchmarks/power_cuts.py"
+    output = subprocess.run(
+        [sys.executable, benchmark, "40"], capture_output=True, text=True, check=True
+    ).stdout
+    counts = {line[:28].strip(): int(line[28:].replace(",", "")) for line in output.splitlines()[1:]}
+    assert counts["flushed units lost"] == counts["units with foreign data"] == 0
+    assert counts["interrupted programs"] > 0 < counts["unflushed units lost"]
