@@ -73,7 +73,11 @@ def sources_in(folder):
 
 
 # Policies register themselves as they are loaded, so the core is linked as objects and not as an archive.
-EMBEDDING = [*sources_in("src/core/bus"), *sources_in("src/core/nvme"), *sources_in("src/capi")]
+EMBEDDING = [
+    source
+    for folder in ("core/bus", "core/images", "core/nvme", "capi")
+    for source in sources_in(f"src/{folder}")
+]
 MODEL = [source for source in sources_in("src/core") if source not in EMBEDDING]
 fast = variant("fast", ["-O3", "-flto=auto"])
 # The host simulator's time dwarfs these, so they are kept out of the costly link-time optimisation.

@@ -18,7 +18,7 @@ DEVICE = {
     },
     "ftl": {"mapping_unit": "4KiB", "spare": 0.35},
 }
-PLACEMENTS = ([], ["slc-cache"], ["flexfs"], ["dac"], ["dac-ram"], ["lfss"], ["jffs"])
+PLACEMENTS = [[], ["slc-cache"], ["flexfs"], ["dac"], ["dac-ram"], ["lfss"], ["jffs"]]
 FLOWS = [
     {
         "pattern": "zipf",

@@ -14,7 +14,7 @@ import nanobind  # type: ignore[import-untyped]
 # From version 22 clang-tidy leaves system headers alone, which makes it several times faster.
 VERSIONS = {"clang-format": 19, "clang-tidy": 22}
 # These compile only against another project's headers, so they are formatted and not tidied.
-NEEDS_OTHER_HEADERS = ("ext/gem5/", "workloads/guest/kernel/")
+NEEDS_OTHER_HEADERS = ("ext/gem5/", "ext/nvmain/", "ext/ramulator/", "workloads/guest/kernel/")
 
 
 def tracked(*patterns: str) -> list[str]:

@@ -159,7 +159,8 @@ def mobile_workload(study: Study) -> kilnsim.Result:
         longer = simulate(["flexfs"], {"flexfs.lifetime": "2190d"}, SEEDS[0])
         return (
             f"FlexFS equals SLC here. The paper's loss comes from δ falling to 0.5, and with its printed capacity, cycles "
-            f"and lifetime our δ never falls below {min(flexible[0].series['delta']):.2g}. With twice the lifetime it falls to "
+            f"and lifetime our δ never falls below {min(flexible[0].series['delta']):.2g}. "
+            "With twice the lifetime it falls to "
             f"{min(longer.series['delta']):.2f}, and the throughput to {100 * bulk(longer) / slc[0]:.0f}%."
         )
 

@@ -173,7 +173,8 @@ def file_benchmark(study: Study) -> None:
         )
         return (
             f"Under DAC a block needs four updates to reach the RAM, and Postmark deletes most sooner: the RAM takes "
-            f"{in_ram(runs['dac-ram', SEEDS[0]]):.1%} of the writes, against {in_ram(runs['lfss', SEEDS[0]]):.0%} under DEB. "
+            f"{in_ram(runs['dac-ram', SEEDS[0]]):.1%} of the writes, "
+            f"against {in_ram(runs['lfss', SEEDS[0]]):.0%} under DEB. "
             f"With two regions it takes {in_ram(shorter):.1%}, and DEB's lead is "
             f"{saved(counts['lfss'][:1], [shorter['nand.erases']])[0]:.0f}%."
         )

@@ -18,11 +18,12 @@ public:
             if (!load_batch()) return false;
         }
         const size_t row = row_++;
-        constexpr uint8_t fua = 1, preflush = 2;
+        constexpr uint8_t fua = 1, preflush = 2, more = 4;
         if (operations_(row) > 3 || kinds_(row) > 2) refuse("a request has an unknown operation or kind");
         request.operation = static_cast<Operation>(operations_(row));
         request.fua = (flags_(row) & fua) != 0;
         request.preflush = (flags_(row) & preflush) != 0;
+        request.has_more = (flags_(row) & more) != 0;
         request.offset = base_ + offsets_(row);
         request.size = sizes_(row);
         request.arrival = times_(row);

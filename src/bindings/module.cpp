@@ -7,6 +7,7 @@
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/unique_ptr.h>
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
@@ -16,6 +17,8 @@
 #include "bindings/batch_source.h"
 #include "bindings/request_log.h"
 #include "device/tables.h"
+#include "images/ext_layout.h"
+#include "memory/memory.h"
 #include "sim/error.h"
 #include "workload/runner.h"
 #include "workload/synthetic.h"
@@ -68,8 +71,9 @@ nb::list describe_parameters(bool of_flows) {
         for (const Condition& needs : {spec.only_with, spec.also_with}) {
             if (!needs.key.empty()) conditions.append(nb::make_tuple(needs.key, needs.value, needs.negated));
         }
-        described.append(nb::make_tuple(spec.key, param->type_name(), spec.fallback, spec.min, spec.max,
-                                        spec.help, choices, conditions));
+        described.append(nb::make_tuple(
+            spec.key, param->type_name(), spec.fallback, spec.min, spec.max, spec.help, choices, conditions,
+            nb::make_tuple(spec.or_with.key, spec.or_with.value, spec.or_with.negated)));
     }
     return described;
 }
@@ -149,6 +153,42 @@ Archive::Transfer transfer_through(const nb::object& function, int access) {
             if (nb::cast<Py_ssize_t>(function(view)) != size) refuse("the saved device is cut short");
         }
     };
+}
+
+// When each access ends, and the memory's figures.
+std::pair<std::vector<Time>, Report> time_memory(
+    Settings settings, const std::vector<std::tuple<Time, uint64_t, uint32_t, bool>>& accesses) {
+    struct Ends {
+        Events events;
+        std::vector<Time> times;
+        void note(uint32_t id) { times[id] = events.now(); }
+    } ends;
+    const std::unique_ptr<Memory> memory = make_nvm(Config(std::move(settings)), ends.events);
+    memory->on_done = Handler::to<&Ends::note>(&ends);
+    for (const auto& [time, address, bytes, is_write] : accesses) {
+        while (ends.events.next_time() < time) ends.events.fire_next();
+        ends.events.move_to(std::max(time, ends.events.now()));
+        ends.times.push_back(
+            memory->submit(static_cast<uint32_t>(ends.times.size()), {address, bytes, is_write}));
+    }
+    while (ends.events.next_time() != never) ends.events.fire_next();
+    return {ends.times, {{"energy_j", memory->energy}, {"activations", memory->activations}}};
+}
+
+nb::list read_ext_layouts(uint64_t size, const nb::callable& read) {
+    const auto fill = [&](uint64_t offset, std::span<std::byte> into) {
+        const auto bytes = nb::cast<nb::bytes>(read(offset, into.size()));
+        ensure(bytes.size() == into.size(), "a disk gave fewer bytes than it has");
+        std::ranges::copy(std::span(static_cast<const std::byte*>(bytes.data()), bytes.size()), into.begin());
+    };
+    nb::list layouts;
+    for (const ExtLayout& layout : ext_layouts({size, fill})) {
+        nb::list runs;
+        for (const ByteRun& run : layout.metadata) runs.append(nb::make_tuple(run.offset, run.size));
+        layouts.append(nb::make_tuple(layout.start, layout.block_size, layout.inode_size,
+                                      layout.inodes_per_group, layout.inode_tables, runs));
+    }
+    return layouts;
 }
 
 void bind_device(nb::module_& module) {
@@ -235,6 +275,9 @@ NB_MODULE(_core, module) {  // NOLINT: the macro is nanobind's
                [](std::string_view text) { return parse_quantity(text, Dimension::Duration).whole(); });
     module.def("bytes_of",
                [](std::string_view text) { return parse_quantity(text, Dimension::Size).whole(); });
+
+    module.def("time_memory", &time_memory);
+    module.def("ext_layouts", &read_ext_layouts);
 
     nb::class_<FlowPlan>(module, "FlowPlan")
         .def(nb::init<Settings, uint32_t, nb::object, bool>(), "settings"_a, "app"_a, "batches"_a.none(),

@@ -1,6 +1,7 @@
 """Kilnsim: an SSD architecture simulator for mobile and hybrid flash storage."""
 
 from kilnsim.errors import InputError, KilnsimWarning, RunError
+from kilnsim.memory.replay import time_memory
 from kilnsim.result import Result
 from kilnsim.simulation import DataMismatchError, age, run
 from kilnsim.version import __version__
@@ -14,4 +15,5 @@ __all__ = [
     "__version__",
     "age",
     "run",
+    "time_memory",
 ]

@@ -28,6 +28,8 @@ class Flag(IntFlag):
     FUA = 1
     PREFLUSH = 2
     """The cache is flushed before this request's data is written."""
+    MORE = 4
+    """The next write has more of the same page, and is the one that waits for flash."""
 
 
 class Batch(NamedTuple):

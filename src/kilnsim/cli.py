@@ -6,7 +6,19 @@ from typing import Annotated
 
 import typer
 
-from kilnsim.commands import calibrate, catalogue, embed, gem5, guest, mqsim, run, serve, trace, validate
+from kilnsim.commands import (
+    calibrate,
+    catalogue,
+    embed,
+    gem5,
+    guest,
+    image,
+    mqsim,
+    run,
+    serve,
+    trace,
+    validate,
+)
 from kilnsim.errors import InputError, RunError
 from kilnsim.version import __version__
 
@@ -25,6 +37,7 @@ app.command()(calibrate.calibrate)
 app.command()(mqsim.mqsim)
 app.command()(validate.validate)
 app.command()(serve.serve)
+app.command()(image.image)
 app.add_typer(trace.app, name="trace")
 app.add_typer(guest.app, name="guest")
 app.add_typer(gem5.app, name="gem5")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from itertools import permutations
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +13,9 @@ from kilnsim.errors import InputError, about, warn
 DeviceLike = str | Path | Mapping[str, Any]
 """A preset's name, a TOML file, or that file's content."""
 
-_MAY_LIE_DORMANT = "slc_mode."
-"""A device's file describes its chips, whether or not a scheme uses this mode."""
+_MAY_LIE_DORMANT = ("slc_mode.", "nvm.word", "nvm.read_", "nvm.write_", "nvm.endurance")
+"""A device's file describes its parts, whether or not a scheme uses them."""
+_MEMORIES, _LIVE = ("dram", "nvm"), ("nvmain", "ramulator")
 
 
 @dataclass(frozen=True)
@@ -51,13 +53,17 @@ def configure(
     overlays = [_layers(scheme, "scheme") for scheme in ([schemes] if isinstance(schemes, str) else schemes)]
     _refuse_clashes(overlays)
     dormant = {key for layer in layers for key in layer.settings if key.startswith(_MAY_LIE_DORMANT)}
-    schemes_layers = [layer for overlay in overlays for layer in overlay]
-    layers += [
-        _Layer(layer.name, layer.defaults) for layer in schemes_layers if layer.defaults
-    ] + schemes_layers
-    layers.append(_Layer("overrides", as_settings(overrides or {})))
+    of_schemes = [layer for overlay in overlays for layer in overlay]
+    layers += [_Layer(layer.name, layer.defaults) for layer in of_schemes if layer.defaults] + of_schemes
+    _refuse_switching_off(layers, overlays)
+    layers.append(_Layer("overrides", _with_paths_from(Path(), as_settings(overrides or {}))))
     files = [layer.path for layer in layers if layer.path]
-    settings = _merge(layers, dormant - layers[-1].settings.keys())
+    settings = _merge(_with_nvmain_files_read(layers), dormant - layers[-1].settings.keys())
+    for group in _MEMORIES:
+        if settings.get(f"{group}.timing") in _LIVE:
+            from kilnsim.memory.adapters import live_keys
+
+            settings |= live_keys(group, settings)
     if needs:
         settings = {**needs, **settings}
         for key in _core.inapplicable(settings):
@@ -94,7 +100,57 @@ def _layers(
             raise InputError(
                 'it sets nothing: start with extends = "phone-ufs", or see `kilnsim describe keys`'
             )
-        return [*bases, _Layer(name, as_settings(table), path, as_settings(defaults))]
+        return [
+            *bases,
+            _Layer(
+                name,
+                _with_paths_from(path.parent if path else folder, as_settings(table)),
+                path,
+                as_settings(defaults),
+            ),
+        ]
+
+
+def _with_paths_from(folder: Path, settings: dict[str, str]) -> dict[str, str]:
+    paths = {f"{group}.{leaf}" for group in _MEMORIES for leaf in ("config", "simulator")}
+    return {
+        key: str((folder / Path(value).expanduser()).absolute()) if key in paths and value else value
+        for key, value in settings.items()
+    }
+
+
+def _with_nvmain_files_read(layers: list[_Layer]) -> list[_Layer]:
+    """Unless a simulator is to read it live, a memory's `config` stands for the keys that it sets."""
+    layers = list(layers)
+    for group in _MEMORIES:
+        timings = [
+            layer.settings[f"{group}.timing"] for layer in layers if f"{group}.timing" in layer.settings
+        ]
+        for index, layer in enumerate(layers):
+            own = dict(layer.settings)
+            if (path := own.pop(f"{group}.config", None)) and not (timings and timings[-1] in _LIVE):
+                from kilnsim.memory.nvmain_config import read_nvmain_config
+
+                layers[index] = _Layer(layer.name, as_settings({group: read_nvmain_config(Path(path))}) | own)
+    return layers
+
+
+def _refuse_switching_off(layers: list[_Layer], overlays: list[list[_Layer]]) -> None:
+    """One scheme would otherwise drop another's keys, and the run would pass for that of both."""
+    if len(overlays) < 2:
+        return
+
+    def unused(without: list[_Layer]) -> set[str]:
+        kept = [layer for layer in layers if not any(layer is each for each in without)]
+        return set(
+            _core.inapplicable({key: value for layer in kept for key, value in layer.settings.items()})
+        )
+
+    for overlay, other in permutations(overlays, 2):
+        if keys := {key for layer in overlay for key in layer.settings} & unused([]) - unused(other):
+            raise InputError(
+                f"{overlay[-1].name} and {other[-1].name} do not combine: {min(keys)} does nothing under {other[-1].name}. Keep one"
+            )
 
 
 def _refuse_clashes(overlays: list[list[_Layer]]) -> None:

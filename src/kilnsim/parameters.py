@@ -15,6 +15,7 @@ class Parameter:
     help: str
     choices: dict[str, str]
     only_with: list[tuple[str, str, bool]]
+    or_with: tuple[str, str, bool]
 
     @property
     def values(self) -> str:
@@ -25,8 +26,13 @@ class Parameter:
 
     @property
     def condition(self) -> str:
-        needs = [f"{key} is {'not ' * negated}{value or 'empty'}" for key, value, negated in self.only_with]
-        return f"Only where {' and '.join(needs)}." if needs else ""
+        def words(key: str, value: str, negated: bool) -> str:
+            return f"{key} is {'not ' * negated}{value or 'empty'}"
+
+        needs = " and ".join(words(*each) for each in self.only_with)
+        return (
+            f"Only where {needs}{f', or {words(*self.or_with)}' if self.or_with[0] else ''}." if needs else ""
+        )
 
 
 def parameters(*, of_flows: bool = False) -> dict[str, Parameter]:

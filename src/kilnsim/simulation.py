@@ -25,7 +25,11 @@ _SURVIVES_POWER_CUTS = {"recovery.method": "scan", "nand.paired_pages": "togethe
 class DataMismatchError(RunError):
     """The device returned or kept other data than it should. The figures are in `result`, and are not to be trusted."""
 
-    def __init__(self, result: Result, fault: str) -> None:
+    def __init__(self, result: Result, fault: str = "") -> None:
+        fault = fault or (
+            f"{result['verify.mismatches']} reads returned the wrong data, the first at byte "
+            f"{result['verify.first_mismatch_offset']}"
+        )
         super().__init__(f"{fault}. The model has a fault: do not use this run's figures")
         self.result = result
 
@@ -249,9 +253,8 @@ def _given(**values: Any) -> dict[str, Any]:
 
 
 def _check_data(result: Result) -> None:
-    if wrong := result["verify.mismatches"]:
-        first = result["verify.first_mismatch_offset"]
-        raise DataMismatchError(result, f"{wrong} reads returned the wrong data, the first at byte {first}")
+    if result["verify.mismatches"]:
+        raise DataMismatchError(result)
     if "power_cut_ns" not in result["workload"]:
         return
     if foreign := result["power_loss.units_with_foreign_data"]:

@@ -136,10 +136,16 @@ def _amplification(result: Figures) -> list[str]:
     )
     rows = [[f"  {cause.replace('_', ' ')}", number(share, 3)] for cause, share in causes if share]
     lines = table([["Write amplification", number(result["write_amplification"], 3)], *rows])
-    if "ram" in result:
-        lines.append(
-            f"  not counted: {_size(result['ram']['resident_bytes'])} that is still in the RAM region"
-        )
+    places = {
+        "the RAM region": result.get("ram"),
+        "NVM": result.get("nvm"),
+        "the log region": result["schemes"].get("pram-log"),
+    }
+    lines += [
+        f"  not counted: {_size(held['resident_bytes'])} that is still in {place}"
+        for place, held in places.items()
+        if held
+    ]
     return lines
 
 

@@ -6,13 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from kilnsim import _core
+from kilnsim import _core, generators
 from kilnsim.documents import as_settings, contents, locate, read_toml
 from kilnsim.errors import InputError, about, suggestion
 from kilnsim.traces.options import ReplayOptions
 
 PRECONDITIONS = ("empty", "full", "steady")
 _WORKLOAD_KEYS = ("precondition", "fill", "warmup_requests", "until", "power_cut")
+
+_SOURCES = {"trace", *generators.NAMES}
 
 TRACE_KEYS: dict[str, tuple[tuple[type, ...], str]] = {
     "format": ((str,), "The trace's format, where its content does not say."),
@@ -25,6 +27,8 @@ TRACE_KEYS: dict[str, tuple[tuple[type, ...], str]] = {
     "device": ((str, int), "One of the trace's devices; all, side by side; or shared, in one address space."),
     "fit": ((str,), "For addresses beyond the device: refuse, fold or compact."),
     "skip_damaged": ((bool,), "Count damaged lines and go on."),
+    "image": ((str,), "The raw or qcow2 image of the trace's ext disk: it says which requests are metadata."),
+    "guest_image": ((str,), "The trace is a guest's, whose image is this file inside `image`."),
 }
 """The keys of a flow with `trace`, beside those that the core declares."""
 
@@ -37,12 +41,16 @@ class Flow:
     trace: Any = None
     """A path or a data frame; None for a synthetic flow."""
     replay: ReplayOptions = dataclasses.field(default_factory=ReplayOptions)
+    generator: dict[str, Any] = dataclasses.field(default_factory=dict)
+    """The one that made the trace, with its keys."""
 
     def describe(self) -> dict[str, Any]:
         if self.trace is None:
             return {"app": self.app, **_core.resolve(self.settings, of_flows=True)}
-        trace = str(self.trace) if isinstance(self.trace, Path) else "data frame"
-        return {"app": self.app, "trace": trace, **dataclasses.asdict(self.replay), **self.settings}
+        source = self.generator or {
+            "trace": str(self.trace) if isinstance(self.trace, Path) else "data frame"
+        }
+        return {"app": self.app, **source, **dataclasses.asdict(self.replay), **self.settings}
 
 
 @dataclass(frozen=True)
@@ -115,31 +123,49 @@ def _flows(tables: Any, overrides: Mapping[str, Any], folder: Path) -> list[Flow
     tables = [tables] if isinstance(tables, Mapping) else tables
     if not isinstance(tables, list) or not tables or not all(isinstance(table, Mapping) for table in tables):
         raise InputError("a workload needs at least one [[flow]] table")
-    has_traces = any("trace" in table for table in tables)
+    has_traces = any(table.keys() & _SOURCES for table in tables)
     flows = []
     for index, table in enumerate(tables):
         # Replay options are meant for the traces, where there are any among the flows.
-        skipped = TRACE_KEYS if has_traces and "trace" not in table else {}
+        skipped = TRACE_KEYS if has_traces and not table.keys() & _SOURCES else {}
         own = {key: value for key, value in overrides.items() if key not in skipped}
         with about(f"flow {index}"):
-            flows.append(_flow({**table, **own}, index, folder))
+            flows.append(_flow(_overridden(table, own), index, folder))
     return flows
+
+
+def _overridden(table: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(table)
+    for key, value in overrides.items():
+        generator, _, leaf = key.partition(".")
+        if leaf and isinstance(merged.get(generator), Mapping):
+            merged[generator] = {**merged[generator], leaf: value}
+        else:
+            merged[key] = str(Path(value).expanduser().absolute()) if key == "image" else value
+    return merged
 
 
 def _flow(table: dict[str, Any], index: int, folder: Path) -> Flow:
     app = str(table.pop("app", ""))
     name = str(table.pop("name", app or f"flow {index}"))
+    if len(sources := sorted(table.keys() & _SOURCES)) > 1:
+        raise InputError(f"a flow has one source of requests, and this has {' and '.join(sources)}")
     trace = table.pop("trace", None)
+    generator = {key: table.pop(key) for key in generators.NAMES if key in table}
+    if isinstance(table.get("image"), str | Path):
+        table["image"] = str(folder / Path(table["image"]).expanduser())
     replay = {key: table.pop(key) for key in TRACE_KEYS if key in table}
     core_keys = {parameter[0] for parameter in _core.parameters(of_flows=True)}
     for key in table.keys() - core_keys:
         if key in _WORKLOAD_KEYS:
             raise InputError(f"{key} belongs to the whole workload: move it above the first [[flow]]")
         raise InputError(
-            f"unknown key {key}; {suggestion(key, [*core_keys, *TRACE_KEYS, 'app', 'name', 'trace'])}"
+            f"unknown key {key}; {suggestion(key, [*core_keys, *TRACE_KEYS, 'app', 'name', *_SOURCES])}"
         )
     settings = as_settings(table)
     _core.resolve(settings, of_flows=True)
+    for key, keys in generator.items():
+        trace, generator[key] = generators.generate(key, keys, folder)
     if trace is None:
         for key in replay:
             raise InputError(f"{key} does nothing in a flow without a trace: remove it")
@@ -150,7 +176,7 @@ def _flow(table: dict[str, Any], index: int, folder: Path) -> Flow:
         )
     if isinstance(trace, str | Path):
         trace = folder / Path(trace).expanduser()
-    return Flow(name, app, settings, trace, _replay_options(replay))
+    return Flow(name, app, settings, trace, _replay_options(replay), generator)
 
 
 def _replay_options(given: dict[str, Any]) -> ReplayOptions:

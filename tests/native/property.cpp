@@ -8,6 +8,10 @@
 namespace kilnsim::testing {
 namespace {
 
+uint64_t count_or_none(const Report& report, const std::string& key) {
+    return report.contains(key) ? count(report, key) : 0;
+}
+
 class Driver {
 public:
     Driver(Device& device, uint64_t seed)
@@ -15,8 +19,9 @@ public:
         device.on_completion = Callback<const Completion&>::to<&Driver::complete>(this);
         for (BlockId block = 0; block < device.geometry().blocks; ++block)
             before_.push_back(device.array()[block]);
-        if (const Report report = device.report(); report.contains("ram.resident_bytes"))
-            held_before_ = count(report, "ram.resident_bytes");
+        const Report report = device.report();
+        held_before_ =
+            count_or_none(report, "ram.resident_bytes") + count_or_none(report, "nvm.resident_bytes");
     }
 
     void issue(uint64_t requests) {
@@ -63,16 +68,17 @@ public:
             pages += uint64_t{device_.array()[block].programmed} - before_[block].programmed;
         }
         check(count(report, "nand.erases") == erases, "erases were counted that the array did not see");
-        check(count(report, "nand.programs") == pages, "programs do not balance");
+        check(count(report, "nand.programs") == pages + count_or_none(report, "nand.partial_programs"),
+              "programs do not balance");
         check(device_.heatings().size() == heatings, "heatings were counted that the array did not see");
-        check(count(report, "nand.bytes_programmed") == count(report, "nand.programs") * geometry.page_size,
+        check(count(report, "nand.bytes_programmed") ==
+                  pages * geometry.page_size + count_or_none(report, "nand.partial_program_bytes"),
               "the causes do not add up to the pages programmed");
         check(count(report, "nand.bytes_programmed_by_cause.cleaning") ==
                   count(report, "cleaning.units_moved") * geometry.unit_size,
               "cleaning programmed other than it moved");
-        check(!report.contains("migration.units_moved") ||
-                  count(report, "nand.bytes_programmed_by_cause.migration") ==
-                      count(report, "migration.units_moved") * geometry.unit_size,
+        check(count(report, "nand.bytes_programmed_by_cause.migration") ==
+                  count_or_none(report, "migration.units_moved") * geometry.unit_size,
               "migration programmed other than it moved");
         if (device_.is_worn_out()) {
             // A block whose program failed is lost before it is retired, and that may have been before a
@@ -82,7 +88,8 @@ public:
         } else {
             check(count(report, "host.failed") == 0, "a request failed on a healthy device");
             const uint64_t own = count(report, "nand.bytes_programmed_by_cause.host");
-            const bool absorbs = report.contains("cache.write_hits") || report.contains("ram.unit_writes");
+            const bool absorbs = report.contains("cache.write_hits") || report.contains("ram.unit_writes") ||
+                                 report.contains("nvm.unit_writes") || report.contains("energy.pram_log_j");
             check(absorbs ? own <= bytes_written_ + held_before_ : own == bytes_written_,
                   "the host's bytes on flash do not match those that it wrote");
         }
@@ -98,11 +105,14 @@ private:
                                                    : Operation::Flush,
                         .fua = random_.chance(0.05),
                         .preflush = random_.chance(0.01),
+                        .has_more = random_.chance(0.05),
                         .cache = static_cast<CacheUse>(random_.chance(0.7) ? 0 : random_.below(5)),
                         .flow = static_cast<uint32_t>(random_.below(3)),
                         .arrival = device_.now(),
                         .id = id,
-                        .tags = {.file = static_cast<uint32_t>(random_.below(4)),
+                        .tags = {.app = static_cast<uint32_t>(random_.below(4)),
+                                 .file = static_cast<uint32_t>(random_.below(4)),
+                                 .kind = static_cast<DataKind>(random_.below(3)),
                                  .priority = static_cast<Priority>(1 + random_.below(4))}};
         if (request.operation == Operation::Flush) return request;
 

@@ -4,6 +4,8 @@
 
 #include "bus/image.h"
 #include "device/device.h"
+#include "images/identifier.h"
+#include "tier/nvm/nvm_tier.h"
 
 namespace kilnsim {
 
@@ -13,10 +15,18 @@ class Drive : Pinned {
 public:
     Drive(Settings settings, uint64_t seed) : model(std::move(settings), {.seed = seed}) {
         model.on_completion = Callback<const Completion&>::to<&Drive::keep>(this);
+        if (!keeps_metadata_in_nvm(model.config())) return;
+        identifier_ = std::make_unique<MetadataIdentifier>(
+            DiskBytes{model.capacity(),
+                      [this](uint64_t offset, std::span<std::byte> into) { image.read(offset, into); }});
+        image.on_change = [this](uint64_t offset, uint64_t size) { identifier_->note_write(offset, size); };
     }
 
     void submit(Request request) {
         request.arrival = model.now();
+        const bool is_untagged = request.tags.kind == DataKind::Data && request.operation <= Operation::Write;
+        if (identifier_ != nullptr && is_untagged && identifier_->is_metadata(request.offset))
+            request.tags.kind = DataKind::Metadata;
         model.submit(request);
         if (on_submit) on_submit(request);
     }
@@ -28,6 +38,8 @@ public:
 
 private:
     void keep(const Completion& completion) { completions.push_back(completion); }
+
+    std::unique_ptr<MetadataIdentifier> identifier_;
 };
 
 }  // namespace kilnsim

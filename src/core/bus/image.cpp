@@ -15,6 +15,7 @@ void Image::read(uint64_t offset, std::span<std::byte> into) const {
 }
 
 void Image::write(uint64_t offset, std::span<const std::byte> from) {
+    if (on_change) on_change(offset, from.size());
     while (!from.empty()) {
         const uint64_t start = offset % page_size, size = std::min<uint64_t>(from.size(), page_size - start);
         Page& page = pages_[offset / page_size];
@@ -26,6 +27,7 @@ void Image::write(uint64_t offset, std::span<const std::byte> from) {
 }
 
 void Image::zero(uint64_t offset, uint64_t size) {
+    if (on_change) on_change(offset, size);
     const uint64_t end = offset + size;
     const uint64_t head_end = std::min(end, round_up(offset, page_size));
     const uint64_t tail = std::max(head_end, end - end % page_size);

@@ -1,6 +1,7 @@
 #include "device/device.h"
 
 #include "sim/error.h"
+#include "tier/nvm/nvm_tier.h"
 #include "tier/ram_region.h"
 
 namespace kilnsim {
@@ -32,10 +33,12 @@ Geometry affordable_geometry(const Config& config) {
     return geometry;
 }
 
-std::vector<std::unique_ptr<DurableTier>> make_tiers(const Config& config, Mapping& mapping, Flash& flash,
-                                                     Events& events) {
+std::vector<std::unique_ptr<DurableTier>> make_tiers(const Mapping::Context& context, Mapping& mapping) {
     std::vector<std::unique_ptr<DurableTier>> tiers;
-    if (auto ram = make_ram_region(config, mapping, flash, events)) tiers.push_back(std::move(ram));
+    if (auto ram = make_ram_region(context.config, mapping, context.flash, context.events))
+        tiers.push_back(std::move(ram));
+    UnitStore& below = tiers.empty() ? static_cast<UnitStore&>(mapping) : *tiers.back();
+    if (auto nvm = make_nvm_tier(context, mapping, below)) tiers.push_back(std::move(nvm));
     return tiers;
 }
 
@@ -50,7 +53,7 @@ Device::Device(Config config, Options options, Device* before_cut)
              before_cut == nullptr ? nullptr : &before_cut->flash_.array),
       idle_(config_, events_),
       mapping_(mapping_kind.make(config_, {config_, layout_, flash_, events_, idle_, options.seed})),
-      tiers_(make_tiers(config_, *mapping_, flash_, events_)),
+      tiers_(make_tiers({config_, layout_, flash_, events_, idle_, options.seed}, *mapping_)),
       cache_(config_, store(), flash_, events_),
       power_(config_),
       controller_(config_, cache_, *mapping_, flash_, events_, power_),
@@ -100,6 +103,7 @@ void Device::start_checking() {
         if (store().is_written(unit)) written.set(unit);
     }
     flash_.array.start_checking([this](Address address) { return mapping_->owner_of(address); });
+    mapping_->start_checking();
     for (const auto& tier : tiers_) tier->start_checking();
     use_ledger(std::make_unique<Ledger>(layout_.units(), geometry_.unit_size, std::move(written),
                                         flash_.array.keeps_labels()));
@@ -275,6 +279,12 @@ RequestStats Device::all_flows() const {
     RequestStats all;
     for (const RequestStats& flow : flows_) all += flow;
     return all;
+}
+
+Report Device::app_report(uint32_t app) const {
+    Report report = apps_[app].report(options_.timed);
+    for (const auto& tier : tiers_) tier->report_app(app, report);
+    return report;
 }
 
 Report Device::report() const {

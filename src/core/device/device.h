@@ -72,6 +72,7 @@ public:
 
     void reset_statistics();
     Report report() const;
+    Report app_report(uint32_t app) const;
     RequestStats all_flows() const;
     const std::vector<RequestStats>& flows() const { return flows_; }
     const std::vector<AppStats>& apps() const { return apps_; }

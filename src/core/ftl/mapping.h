@@ -35,6 +35,7 @@ public:
 
     virtual void precondition(const Preconditioning& plan) = 0;  // on a new device, with the flash untimed
     virtual void end_preconditioning() {}                        // once every program is closed
+    virtual void start_checking() {}                             // for one that holds data outside the array
     virtual void resume() {}                                     // a flash write has finished
     virtual void close_all_programs() = 0;
     virtual const SegmentPool& pool() const = 0;

@@ -12,7 +12,12 @@ struct UnitWrite {
     Source source;
     Tags tags;
     uint32_t clean_bytes = 0;  // those of `bytes` that the host did not write, but a cache had read
+    uint32_t begin = 0;        // where they start, if they are one range
+    uint64_t touched = 0;      // if they are not: a bit for each 64th of the unit that has any
     bool leaves_ram = false;   // the RAM region is writing it back
+    bool in_idle_time = false;
+
+    Intent intent(Cause cause = Cause::Host) const { return {cause, tags.priority, in_idle_time}; }
 };
 
 // Mapping units that can be read and written. Each call takes effect at once, and returns what to wait for.

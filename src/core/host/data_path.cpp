@@ -78,7 +78,7 @@ void DataPath::read(PieceId id) {
         piece.cursor += extent.size();
         command.bytes_left -= extent.size();
     }
-    piece.cache_ready = cache_.serve_accesses();
+    wait_for_cache(id, false);
     end_wait(id);
 }
 
@@ -109,7 +109,7 @@ bool DataPath::try_write(PieceId id) {
         if (through) {
             const std::optional<OpRef> program = cache_.try_write_through(unit, extent, data, request.tags);
             if (!program) break;
-            wait_for(id, *program, request.tags.priority);
+            if (!request.has_more) wait_for(id, *program, request.tags.priority);
         } else if (!cache_.try_write(unit, extent, data, request.tags)) {
             break;
         }
@@ -117,10 +117,10 @@ bool DataPath::try_write(PieceId id) {
         piece.cursor += extent.size();
         command.bytes_left -= extent.size();
     }
-    if (through && ledger_ != nullptr) piece.promises.push_back({mark, ledger_->mark()});
-    piece.cache_ready = std::max(piece.cache_ready, cache_.serve_accesses());
+    if (through && !request.has_more && ledger_ != nullptr) piece.promises.push_back({mark, ledger_->mark()});
+    wait_for_cache(id, true);
     if (piece.cursor < piece.end) return false;
-    if (--command.pieces_to_accept == 0 && through) cache_.close_programs();
+    if (--command.pieces_to_accept == 0 && through && !request.has_more) cache_.close_programs();
     return true;
 }
 
@@ -162,6 +162,12 @@ void DataPath::wait_for(PieceId id, OpRef op, Priority priority) {
     if (!flash_.ops.listen(op, OpListener::to<&DataPath::on_op_finished>(this), id)) return;
     ++piece.waits;
     flash_.ops.promote(op, priority);
+}
+
+void DataPath::wait_for_cache(PieceId id, bool writes) {
+    const auto [time, op] = cache_.serve_accesses(writes);
+    pieces_[id].cache_ready = std::max(pieces_[id].cache_ready, time);
+    if (op.id != none) wait_for(id, op, Priority::Lowest);
 }
 
 void DataPath::on_op_finished(PieceId id, const OpPath& path) {

@@ -27,6 +27,7 @@ private:
     void discard(Piece& piece);
     void accept(PieceId id);
     void wait_for(PieceId id, OpRef op, Priority priority);
+    void wait_for_cache(PieceId id, bool writes);
     void on_op_finished(PieceId id, const OpPath& path);
     void end_wait(PieceId id);
     void tell_ledger(Piece& piece);

@@ -37,7 +37,7 @@ void UntimedPath::read(const Request& request) {
             is_correct &= ledger_->passes(ledger_->expect(cursor, extent.size(), source.data));
         cursor += extent.size();
     }
-    cache_.serve_accesses();
+    cache_.serve_accesses(false);
     if (ledger_ != nullptr) ledger_->count_read(is_correct);
 }
 
@@ -55,11 +55,10 @@ bool UntimedPath::write(const Request& request) {
         if (ledger_ != nullptr) ledger_->record(cursor, data);
         cursor += extent.size();
     }
-    if (through) {
+    cache_.serve_accesses(true);
+    if (through && !request.has_more) {
         cache_.close_programs();
         if (ledger_ != nullptr) ledger_->promise({mark, ledger_->mark()});
-    } else {
-        cache_.serve_accesses();
     }
     return true;
 }

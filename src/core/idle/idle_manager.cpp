@@ -40,6 +40,7 @@ void IdleManager::set_source(JobSource& source, uint32_t domains, uint32_t dies)
 void IdleManager::host_went_idle() {
     idle_since_ = events_.now();
     if (on_host_idle) on_host_idle();
+    if (on_idle_change) on_idle_change();
     if (!ever_works) return;
     const Time timeout = policy_->timeout();
     ++counters_.timeouts;
@@ -60,6 +61,7 @@ void IdleManager::open(uint32_t /*tag*/) {
     if (!is_open()) {
         opened_at_ = events_.now();
         ++counters_.periods;
+        if (on_idle_change) on_idle_change();
     }
     if (source_ == nullptr) return;
     bool is_working = false;

@@ -33,6 +33,7 @@ public:
 class IdleManager : Pinned {
 public:
     Callback<> on_host_idle;
+    Callback<> on_idle_change;  // then too, and when background work may start
 
     IdleManager(const Config& config, Events& events);
 

@@ -231,6 +231,31 @@ void Flash::program_run(Address first, uint32_t units, Cause cause) {
     }
 }
 
+OpRef Flash::program_sectors(PageAddress page, uint32_t bytes, uint32_t payload, Intent intent, OpRef after) {
+    const NandCosts::Cost& word_line = costs.program(page.page - page.page % geometry.pages_per_program);
+    ++counters.programs;
+    ++counters.partial_programs;
+    counters.partial_program_bytes += bytes;
+    counters.channel_bytes += bytes;
+    counters.bytes_programmed[static_cast<size_t>(intent.cause)] += payload;
+    counters.bytes_programmed[static_cast<size_t>(Cause::Padding)] += bytes - payload;
+    counters.program_energy +=
+        word_line.energy * ratio(bytes, geometry.pages_per_program * geometry.page_size);
+    if (!timed_) return {};
+
+    const OpId id = create(OpKind::Program, page, intent, costs.program_command, word_line.time);
+    Activity& activity = activity_[page.block];
+    ops[id].program = none;
+    ops[id].bytes = bytes;
+    ++activity.holds;
+    ++loads_[ops[id].die].writes;
+    ++loads_[ops[id].die].foreground_programs;
+    ops.require(id, after);
+    if (activity.last_program != none) ops.require(id, programs_[activity.last_program].op);
+    ops.release(id);
+    return ops.ref(id);
+}
+
 bool Flash::holds(ProgramId id, BlockId first, BlockId end) const {
     const Program& program = programs_[id];
     return std::ranges::any_of(std::span(program.slots).first(program.filled),
@@ -362,7 +387,7 @@ OpRef Flash::after_host_programs(Priority priority) {
 }
 
 void Flash::on_start(OpId id) {
-    if (ops[id].kind == OpKind::Program) capture(programs_[ops[id].program]);
+    if (ops[id].kind == OpKind::Program && ops[id].program != none) capture(programs_[ops[id].program]);
     if (id >= fills_.size()) return;
     for (const Fill& fill : fills_[id]) fill.data.sense(array.sense(fill.address));
 }
@@ -381,7 +406,10 @@ void Flash::on_finish(OpId id) {
     }
 
     --loads_[op.die].writes;
-    if (op.kind == OpKind::Program) {
+    if (op.kind == OpKind::Program && op.program == none) {
+        --loads_[op.die].foreground_programs;
+        let_go(block);
+    } else if (op.kind == OpKind::Program) {
         const Intent intent = programs_[op.program].intent;
         if (!intent.is_background()) --loads_[op.die].foreground_programs;
         if (intent.cause == Cause::Host) host_programs_.remove(programs_, op.program);

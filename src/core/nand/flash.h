@@ -51,6 +51,14 @@ public:
     void close_program(ProgramId program);
     OpRef fail_program(PageAddress first_page, Intent intent, OpRef after);
 
+    // For a log in a block's last pages, which is programmed a few sectors at a time. The array does not
+    // follow those pages: their data is the caller's to keep. Of the `bytes`, `payload` are the cause's own.
+    OpRef program_sectors(PageAddress page, uint32_t bytes, uint32_t payload, Intent intent, OpRef after);
+    OpRef read_sectors(PageAddress page, uint32_t bytes, Intent intent, OpRef after) {
+        const OpId id = emit_read(page, bytes, intent, after, true);
+        return timed_ ? ops.ref(id) : OpRef{};
+    }
+
     // Untimed, a run of copies needs no buffers. `program_run` takes consecutive addresses of one block, and
     // pads.
     bool copies_in_runs() const { return !timed_ && !array.programs_can_fail() && !array.keeps_labels(); }

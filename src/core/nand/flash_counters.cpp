@@ -7,6 +7,10 @@ namespace kilnsim {
 void FlashCounters::report(Report& report, uint64_t host_bytes_written, double channel_energy) const {
     report["nand.reads"] = sum(reads);
     report["nand.programs"] = programs;
+    if (partial_programs > 0) {
+        report["nand.partial_programs"] = partial_programs;
+        report["nand.partial_program_bytes"] = partial_program_bytes;
+    }
     report["nand.erases"] = erases;
     report["nand.copy_backs"] = copy_backs;
     report["nand.program_buffer_reads"] = buffer_reads;

@@ -72,7 +72,7 @@ struct Op {
 
     bool is_foreground_read() const { return kind == OpKind::Read && !intent.is_background(); }
     Background background() const {
-        if (!intent.is_background()) return Background::None;
+        if (!intent.is_background() && !intent.in_idle_time) return Background::None;
         if (kind == OpKind::Heat) return Background::Heating;
         return intent.in_idle_time ? Background::IdleWork : Background::Cleaning;
     }

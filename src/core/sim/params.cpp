@@ -134,16 +134,19 @@ bool Config::applies(const Param& param) const {
     return param.spec.scope == scope_ && unmet_condition(param) == nullptr;
 }
 
+const Condition* Config::unmet(const Condition& needs) const {
+    if (needs.key.empty()) return nullptr;
+    const Param& selector = find(needs.key);
+    if (const Condition* further = unmet_condition(selector)) return further;
+    const std::string value = " or " + selector.canonical(text(selector)) + " or ";
+    const bool is_listed = (" or " + std::string(needs.value) + " or ").find(value) != std::string::npos;
+    return is_listed == needs.negated ? &needs : nullptr;
+}
+
 const Condition* Config::unmet_condition(const Param& param) const {
-    for (const Condition* needs : {&param.spec.only_with, &param.spec.also_with}) {
-        if (needs->key.empty()) continue;
-        const Param& selector = find(needs->key);
-        if (const Condition* further = unmet_condition(selector)) return further;
-        const std::string value = " or " + selector.canonical(text(selector)) + " or ";
-        const bool is_listed = (" or " + std::string(needs->value) + " or ").find(value) != std::string::npos;
-        if (is_listed == needs->negated) return needs;
-    }
-    return nullptr;
+    if (!param.spec.or_with.key.empty() && unmet(param.spec.or_with) == nullptr) return nullptr;
+    const Condition* first = unmet(param.spec.only_with);
+    return first != nullptr ? first : unmet(param.spec.also_with);
 }
 
 Settings Config::resolved() const {

@@ -28,6 +28,7 @@ struct ParamSpec {
     std::string_view help{};
     std::string_view choices{};  // of a ChoiceParam, in the order of its enumeration
     Condition only_with{}, also_with{};
+    Condition or_with{};        // it applies with this too, whatever those two say
     bool shapes_state = false;  // a saved device fits only where this has the same value
     Scope scope = Scope::Device;
 };
@@ -131,6 +132,7 @@ public:
 
 private:
     std::vector<std::string> check() const;
+    const Condition* unmet(const Condition& needs) const;
     const Condition* unmet_condition(const Param& param) const;
     std::string_view text(const Param& param) const;
     const Param& find(std::string_view key) const;

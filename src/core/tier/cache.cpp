@@ -38,12 +38,14 @@ const TimeParam latency{{.key = "cache.latency",
                          .fallback = "0ns",
                          .max = "1s",
                          .help = "Fixed time of a host access to the cache.",
-                         .only_with = with_cache}};
+                         .only_with = with_cache,
+                         .also_with = with_flat_dram}};
 const BandwidthParam bandwidth{{.key = "cache.bandwidth",
                                 .fallback = "unlimited",
                                 .min = "1kB/s",
                                 .help = "Data rate of host accesses to the cache.",
-                                .only_with = with_cache}};
+                                .only_with = with_cache,
+                                .also_with = with_flat_dram}};
 const EnergyParam byte_energy{{.key = "energy.cache_byte",
                                .fallback = "0J",
                                .help = "Moving a byte into or out of the cache.",
@@ -70,10 +72,12 @@ Cache::Cache(const Config& config, UnitStore& below, Flash& flash, Events& event
           std::max<uint64_t>(batch_, nearest(config[destage_level] * static_cast<double>(write_limit_)))),
       keeps_reads_(config[keep_reads]),
       hot_window_(config[hot_window]),
-      latency_(config[latency]),
-      byte_time_(1e9 / config[bandwidth]),
+
       byte_energy_(config[byte_energy]),
       flush_timer_(events, config[flush_after], Callback<>::to<&Cache::on_quiet>(this)) {
+    const double byte_time = 1e9 / config[bandwidth];
+    if (exists())
+        memory_.emplace(flash, events, make_dram(config, events, {config[latency], 1, byte_time, byte_time}));
     if (config[cache_size] > 0 && write_limit_ == 0) {
         refuse("cache.size and cache.write_limit must each hold a mapping unit (", size_text(unit_size_),
                "): raise them, or set cache.size = \"0B\"");
@@ -98,7 +102,7 @@ uint32_t Cache::insert(Unit unit) {
     if (is_full()) drop(list(State::Clean).entries.front);
     const uint32_t id = entries_.take();
     entries_[id].unit = unit;
-    entries_[id].known = entries_[id].written = 0;
+    entries_[id].known = entries_[id].written = entries_[id].touched = 0;
     entries_[id].listed_bytes = 0;
     entries_[id].state = State::Clean;
     list(State::Clean).entries.push_back(entries_, id);
@@ -134,6 +138,7 @@ Source Cache::read(Unit unit, Extent extent, const Tags& tags, bool keep) {
     if (id != none && (touched_by(extent) & ~entries_[id].known) == 0) {
         ++counters_.read_hits;
         unserved_bytes_ += extent.size();
+        last_served_ = id;
         if (entries_[id].state == State::Clean) move(id, State::Clean);
         return entries_[id].source;
     }
@@ -175,7 +180,9 @@ bool Cache::try_write(Unit unit, Extent extent, const Data& data, const Tags& ta
                                                : Source{entry.source.ready, data.over(entry.source.data)};
     entry.known |= covered_by(extent);
     entry.written |= covered_by(extent);
+    entry.touched |= touched_by(extent);
     entry.tags = tags;
+    last_served_ = id;
     move(id, hot ? State::Hot : State::Due);
     if (size(State::Hot) > capacity_ - write_limit_) move(list(State::Hot).entries.front, State::Due);
     if (hot_window_ > 0 && !hot) written_lately_.insert(unit, 0);
@@ -201,12 +208,14 @@ bool Cache::has_write_room() {
 
 std::optional<OpRef> Cache::try_write_through(Unit unit, Extent extent, const Data& data, const Tags& tags) {
     const uint32_t id = index_.size() == 0 ? none : index_.find(unit);
-    UnitWrite write{unit, extent.size(), {{}, data}, tags};
+    UnitWrite write{
+        .unit = unit, .bytes = extent.size(), .source = {{}, data}, .tags = tags, .begin = extent.begin};
     if (id != none && extent.size() < unit_size_) {
         const Entry& entry = entries_[id];
         write.bytes = std::max(extent.size(), known_bytes(entry.known | covered_by(extent)));
         write.clean_bytes =
             write.bytes - std::max(extent.size(), known_bytes(entry.written | covered_by(extent)));
+        write.touched = entry.touched | touched_by(extent);
         write.source = {entry.source.ready, data.over(entry.source.data)};
     }
     const std::optional<OpRef> program = below_.try_write(write);
@@ -240,7 +249,7 @@ void Cache::destage() {
         const Entry& entry = entries_[id];
         const std::optional<OpRef> program =
             below_.try_write({entry.unit, known_bytes(entry.known), entry.source, entry.tags,
-                              known_bytes(entry.known & ~entry.written)});
+                              known_bytes(entry.known & ~entry.written), 0, entry.touched});
         if (!program) return;
         --owed_;
         const uint32_t bytes = known_bytes(entry.known);
@@ -275,11 +284,13 @@ void Cache::on_quiet() {
     flushing_ = host_is_flushing;
 }
 
-Time Cache::serve_accesses() {
+// They are taken as one run of addresses, from the last entry's.
+MemoryPort::Ready Cache::serve_accesses(bool are_writes) {
     const uint64_t bytes = std::exchange(unserved_bytes_, 0);
     counters_.bytes_moved += bytes;
-    if (bytes == 0 || !flash_.is_timed()) return 0;
-    return memory_.reserve(events_.now(), latency_ + nearest(static_cast<double>(bytes) * byte_time_));
+    if (bytes == 0 || !memory_) return {};
+    return memory_->access_now({uint64_t{last_served_} * unit_size_,
+                                static_cast<uint32_t>(std::min<uint64_t>(bytes, none)), are_writes});
 }
 
 void Cache::forget() {
@@ -288,8 +299,9 @@ void Cache::forget() {
 }
 
 void Cache::report(Report& report) const {
-    report["energy.cache_j"] = static_cast<double>(counters_.bytes_moved) * byte_energy_;
-    if (!exists()) return;
+    report["energy.cache_j"] = 0.0;
+    if (!memory_) return;
+    memory_->report(report, "cache", static_cast<double>(counters_.bytes_moved) * byte_energy_);
     report["cache.read_hits"] = counters_.read_hits;
     report["cache.read_misses"] = counters_.read_misses;
     report["cache.write_hits"] = counters_.write_hits;

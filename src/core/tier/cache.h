@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ftl/unit_store.h"
-#include "nand/flash.h"
+#include "memory/memory_port.h"
 #include "sim/index_map.h"
 
 namespace kilnsim {
@@ -30,10 +30,13 @@ public:
     void resume() { destage(); }
 
     // When the memory has served the host's accesses since the last call.
-    Time serve_accesses();
+    MemoryPort::Ready serve_accesses(bool are_writes);
 
     void forget();  // the clean entries and the history: what does not outlast a power cycle
-    void reset_statistics() { counters_ = {}; }
+    void reset_statistics() {
+        counters_ = {};
+        if (memory_) memory_->reset_statistics();
+    }
     void report(Report& report) const;
 
 private:
@@ -42,6 +45,7 @@ private:
     struct Entry {
         Unit unit = 0;
         uint64_t known = 0, written = 0;  // a bit for each 64th of the unit
+        uint64_t touched = 0;             // those that were written even in part
         Source source;
         Tags tags;
         uint32_t listed_bytes = 0;  // its part of its list's
@@ -84,16 +88,17 @@ private:
     uint32_t unit_size_, granule_, batch_;
     uint64_t capacity_, write_limit_, destage_level_;
     bool keeps_reads_;
-    Time hot_window_, latency_;
-    double byte_time_, byte_energy_;
+    Time hot_window_;
+    double byte_energy_;
     QuietTimer flush_timer_;
-    Server memory_;
+    std::optional<MemoryPort> memory_;
 
     Pool<Entry> entries_;
     IndexMap index_, written_lately_;
     Time window_ends_ = 0;
     std::array<List, 3> lists_{};
     uint64_t in_flight_ = 0, bytes_in_flight_ = 0, owed_ = 0, unserved_bytes_ = 0;
+    uint32_t last_served_ = 0;
     bool closes_when_paid_ = false, flushing_ = false;
     Counters counters_;
 };

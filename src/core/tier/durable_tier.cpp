@@ -5,19 +5,18 @@
 namespace kilnsim {
 
 DurableTier::DurableTier(std::string name, uint64_t bytes, UnitStore& below, Flash& flash, Events& events,
-                         MemoryPort::Timing timing)
+                         std::unique_ptr<Memory> memory)
     : capacity_(bytes / flash.geometry.unit_size),
       name_(std::move(name)),
       below_(below),
       flash_(flash),
       unit_size_(flash.geometry.unit_size),
-      memory_(flash, events, std::move(timing)) {
+      memory_(flash, events, std::move(memory)) {
     if (capacity_ == 0)
         refuse(name_, ".size must hold a mapping unit (", size_text(unit_size_), "): raise it");
 }
 
 OpRef DurableTier::access(Slot slot, uint32_t bytes, bool is_write, OpRef after) {
-    (is_write ? counters_.bytes_written : counters_.bytes_read) += bytes;
     return memory_.access({uint64_t{slot} * unit_size_, bytes, is_write}, after);
 }
 
@@ -25,6 +24,7 @@ Source DurableTier::read(Unit unit, uint32_t bytes, const Tags& tags) {
     const Slot slot = index_.find(unit);
     if (slot == none) return below_.read(unit, bytes, tags);
     ++counters_.reads;
+    if (!entries_[slot].is_leaving) was_read(slot);
     return {access(slot, bytes, false, entries_[slot].stored), entries_[slot].data};
 }
 
@@ -36,7 +36,14 @@ Content DurableTier::peek(Unit unit) const {
 std::optional<OpRef> DurableTier::try_write(const UnitWrite& write) {
     Slot slot = index_.find(write.unit);
     const bool was_here = slot != none;
-    if (!was_here && !admits(write)) return below_.try_write(write);
+    if (!was_here && !admits(write)) {
+        const std::optional<OpRef> durable = below_.try_write(write);
+        if (durable) {
+            noted(write, none, false);
+            after_write();
+        }
+        return durable;
+    }
     if (!was_here && !has_room()) return std::nullopt;
 
     const bool is_whole = write.bytes == unit_size_;
@@ -54,9 +61,9 @@ std::optional<OpRef> DurableTier::try_write(const UnitWrite& write) {
         entries_[slot].filled = source.ready;
         flash_.ops.listen(source.ready, OpListener::to<&DurableTier::forget_below>(this), slot);
     }
-    stay(slot);
     Entry& entry = entries_[slot];
     entry.tags = write.tags;
+    stay(slot, was_here);
     entry.new_bytes = std::min(unit_size_, entry.new_bytes + write.bytes - write.clean_bytes);
     entry.data = std::move(source.data);
     const OpRef stored = entry.stored = access(slot, was_here ? write.bytes : unit_size_, true, source.ready);
@@ -65,7 +72,7 @@ std::optional<OpRef> DurableTier::try_write(const UnitWrite& write) {
     counters_.updates += was_here ? 1 : 0;
 
     // The policy may ask where the unit was below, so that copy goes afterwards.
-    noted(write, was_here);
+    noted(write, slot, was_here);
     forget_below(slot, {});
     after_write();
     return stored;
@@ -94,15 +101,18 @@ DurableTier::Slot DurableTier::enter(Unit unit) {
     return slot;
 }
 
-void DurableTier::stay(Slot slot) {
+void DurableTier::stay(Slot slot, bool is_update) {
     entries_[slot].is_leaving = entries_[slot].is_read_out = false;
     by_age_.push_back(entries_, slot);
     ++staying_;
+    listed(slot, entries_[slot].tags, is_update);
 }
 
 void DurableTier::unlist(Slot slot) {
     (entries_[slot].is_leaving ? leaving_ : by_age_).remove(entries_, slot);
-    staying_ -= entries_[slot].is_leaving ? 0 : 1;
+    if (entries_[slot].is_leaving) return;
+    --staying_;
+    unlisted(slot);
 }
 
 void DurableTier::drop(Slot slot) {
@@ -136,7 +146,7 @@ void DurableTier::write_back_to(uint64_t units) {
 void DurableTier::write_back() {
     if (owed_ == 0) return;
     for (; owed_ > 0 && staying_ > 0; --owed_) {
-        const Slot slot = by_age_.front;
+        const Slot slot = victim();
         Entry& entry = entries_[slot];
         // The read is kept for the next attempt, in case this one has to wait.
         if (!std::exchange(entry.is_read_out, true))
@@ -147,6 +157,7 @@ void DurableTier::write_back() {
         const std::optional<OpRef> durable = below_.try_write(write);
         if (!durable) return;
         ++counters_.write_backs;
+        wrote_back(entry.tags);
         unlist(slot);
         entry.is_leaving = true;
         entry.new_bytes = 0;
@@ -179,7 +190,7 @@ void DurableTier::take_over(const DurableTier& before_cut) {
             entries_[slot].tags = kept.tags;
             entries_[slot].new_bytes = kept.new_bytes;
             entries_[slot].data = kept.data;
-            stay(slot);
+            stay(slot, false);
             below_.discard(kept.unit, kept.unit + 1);
         }
     }
@@ -190,7 +201,13 @@ void DurableTier::add_series(Series& series) const {
                [this] { return static_cast<double>(index_.size() * unit_size_); });
 }
 
+void DurableTier::reset_statistics() {
+    counters_ = {};
+    memory_.reset_statistics();
+}
+
 void DurableTier::report(Report& report) const {
+    memory_.report(report, name_);
     report[name_ + ".unit_reads"] = counters_.reads;
     report[name_ + ".unit_writes"] = counters_.writes;
     report[name_ + ".updates_in_place"] = counters_.updates;

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "ftl/unit_store.h"
+#include "memory/memory_port.h"
 #include "sim/index_map.h"
 #include "sim/series.h"
-#include "tier/memory_port.h"
 
 namespace kilnsim {
 
@@ -18,12 +18,13 @@ public:
     bool is_written(Unit unit) const override { return index_.find(unit) != none || below_.is_written(unit); }
     Content peek(Unit unit) const override;
 
-    void resume() { write_back(); }  // a write below has finished
+    virtual void resume() { write_back(); }  // a write below has finished
     void start_checking();
     void take_over(const DurableTier& before_cut);  // once the store below is mounted
 
     void add_series(Series& series) const;
-    virtual void reset_statistics() { counters_ = {}; }
+    virtual void reset_statistics();
+    virtual void report_app(uint32_t /*app*/, Report& /*report*/) const {}
     virtual void report(Report& report) const;
     virtual void serialize(Archive& archive);
 
@@ -48,20 +49,34 @@ protected:
 
     // `name` starts its figures.
     DurableTier(std::string name, uint64_t bytes, UnitStore& below, Flash& flash, Events& events,
-                MemoryPort::Timing timing);
+                std::unique_ptr<Memory> memory);
 
     // Whether a unit that is not here comes in. It is asked again while the write waits.
     virtual bool admits(const UnitWrite& write) = 0;
-    virtual void noted(const UnitWrite& write, bool was_here) = 0;
+    virtual void noted(const UnitWrite& write, Slot slot, bool was_here) = 0;  // `none` if it went below
     virtual void after_write() = 0;  // the time to start write-backs
-    virtual void prepare_write_back(UnitWrite& /*write*/) const {}
+    virtual void prepare_write_back(UnitWrite& write) const = 0;
+
+    // For one that keeps its own order of the units that stay. An update unlists its slot, and lists it
+    // again.
+    virtual void listed(Slot /*slot*/, const Tags& /*tags*/, bool /*is_update*/) {}
+    virtual void unlisted(Slot /*slot*/) {}
+    virtual void was_read(Slot /*slot*/) {}
+    virtual void wrote_back(const Tags& /*tags*/) {}
+    virtual Slot victim() { return by_age_.front; }
 
     uint64_t staying() const { return staying_; }
-    // Has the least recently written units go, in whole programs, until no more than so many stay.
+    uint64_t free_slots() const { return capacity_ - index_.size(); }
+    bool is_writing_back() const { return owed_ > 0 || !leaving_.empty(); }
+    // Has victims go, in whole programs, until no more than so many stay.
     void write_back_to(uint64_t units);
+    void close_write_backs() {
+        if (owed_ == 0 && !leaving_.empty()) below_.close_programs();
+    }
+    const MemoryPort& memory() const { return memory_; }
 
     struct Counters {
-        uint64_t reads = 0, writes = 0, updates = 0, write_backs = 0, bytes_read = 0, bytes_written = 0;
+        uint64_t reads = 0, writes = 0, updates = 0, write_backs = 0;
     };
 
     const uint64_t capacity_;
@@ -70,7 +85,7 @@ protected:
 private:
     bool has_room();
     Slot enter(Unit unit);
-    void stay(Slot slot);
+    void stay(Slot slot, bool is_update);
     void unlist(Slot slot);
     void drop(Slot slot);
     OpRef access(Slot slot, uint32_t bytes, bool is_write, OpRef after);

@@ -22,42 +22,39 @@ const TimeParam latency{{.key = "ram.latency",
                          .fallback = "100ns",
                          .max = "1s",
                          .help = "Fixed time of an access.",
-                         .only_with = with_ram}};
+                         .only_with = with_ram,
+                         .also_with = with_flat_dram}};
 const BandwidthParam bandwidth{{.key = "ram.bandwidth",
                                 .fallback = "3.2GB/s",
                                 .min = "1kB/s",
                                 .help = "Data rate of the RAM.",
-                                .only_with = with_ram}};
+                                .only_with = with_ram,
+                                .also_with = with_flat_dram}};
 const EnergyParam byte_energy{{.key = "energy.ram_byte",
                                .fallback = "0J",
                                .help = "Moving a byte into or out of the RAM region.",
-                               .only_with = with_ram}};
+                               .only_with = with_ram,
+                               .also_with = with_flat_dram}};
 
-MemoryPort::Timing flat_timing(const Config& config) {
-    return [fixed = config[latency], byte_time = 1e9 / config[bandwidth], bus = Server()](
-               Time now, const MemoryPort::Access& access) mutable {
-        return bus.reserve(now, fixed + nearest(access.bytes * byte_time));
-    };
+FlatTiming flat_timing(const Config& config) {
+    const double byte_time = 1e9 / config[bandwidth];
+    return {config[latency], 1, byte_time, byte_time, config[byte_energy], config[byte_energy]};
 }
 
 class RamRegion : public DurableTier {
 public:
     RamRegion(const Config& config, Mapping& mapping, Flash& flash, Events& events)
-        : DurableTier("ram", ram_region_bytes(config), mapping, flash, events, flat_timing(config)),
+        : DurableTier("ram", ram_region_bytes(config), mapping, flash, events,
+                      make_dram(config, events, flat_timing(config))),
           mapping_(mapping),
           high_(Quantity{config[threshold], true}.of(capacity_)),
-          low_(Quantity{config[keep], true}.of(high_)),
-          byte_energy_(config[byte_energy]) {}
-
-    void report(Report& report) const override {
-        DurableTier::report(report);
-        report["energy.ram_j"] =
-            static_cast<double>(counters_.bytes_read + counters_.bytes_written) * byte_energy_;
-    }
+          low_(Quantity{config[keep], true}.of(high_)) {}
 
 private:
     bool admits(const UnitWrite& write) override { return mapping_.belongs_in_ram(write); }
-    void noted(const UnitWrite& write, bool was_here) override { mapping_.note_in_ram(write, was_here); }
+    void noted(const UnitWrite& write, Slot slot, bool was_here) override {
+        if (slot != none) mapping_.note_in_ram(write, was_here);
+    }
     void after_write() override {
         if (staying() > high_) write_back_to(low_);
     }
@@ -65,7 +62,6 @@ private:
 
     Mapping& mapping_;
     uint64_t high_, low_;
-    double byte_energy_;
 };
 
 }  // namespace

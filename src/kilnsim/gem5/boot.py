@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from kilnsim.caching import cached, digest_of
 from kilnsim.files import replacing
-from kilnsim.gem5.installation import Gem5, cached
+from kilnsim.gem5.installation import Gem5
 from kilnsim.gem5.process import Limits, machine_folder, simulate
-from kilnsim.guest.build import Guest, Progress, digest_of
+from kilnsim.guest.build import Guest, Progress
 from kilnsim.guest.console import Console
 from kilnsim.guest.tools import BUILD_TOOLS, CROSS, call, require
 
@@ -63,7 +64,7 @@ def _boot_programs(guest: Guest) -> Path:
             flags = ("-nostdlib", "-static", f"-Wl,-N,--build-id=none,-Ttext={address}")
             call(compiler, *flags, "-o", folder / name, sources[name], cwd=guest.folder)
 
-    return cached(f"kernel-{digest_of(sources.values(), [guest.digest])}", make)
+    return cached(f"gem5/kernel-{digest_of(sources.values(), [guest.digest])}", make)
 
 
 def export_guest(guest: Guest, job: str, folder: Path) -> None:
@@ -91,4 +92,4 @@ def booted(board: Board, limits: Limits, progress: Progress) -> Path:
         if not (folder / "checkpoint-1").is_dir():
             raise console.error("the guest stopped before it had booted")
 
-    return cached(f"boot-{board.digest}", make) / "checkpoint-1"
+    return cached(f"gem5/boot-{board.digest}", make) / "checkpoint-1"

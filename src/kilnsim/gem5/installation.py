@@ -1,15 +1,12 @@
-"""Finds a built gem5, and caches what is made for it."""
+"""Finds a built gem5."""
 
-import fcntl
 import mmap
 import os
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from kilnsim.errors import InputError, RunError, warn
-from kilnsim.guest.build import cache_folder, replacing_folder
+from kilnsim.errors import InputError, warn
 
 TESTED_VERSION = "24.0"
 _OLDEST_MAJOR = 23
@@ -67,18 +64,3 @@ def find_gem5(place: Path) -> Gem5:
 
 def _version_file(sources: Path) -> Path:
     return sources / "src" / "base" / "version.cc"
-
-
-def cached(name: str, make: Callable[[Path], None]) -> Path:
-    """A folder in the cache, which `make` fills once, however many runs ask at the same time."""
-    folder = cache_folder() / "gem5" / name
-    try:
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with folder.with_suffix(".lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            if not folder.exists():
-                with replacing_folder(folder) as scratch:
-                    make(scratch)
-    except OSError as error:
-        raise RunError(f"cannot make {folder}: {error}; XDG_CACHE_HOME moves the cache") from error
-    return folder

@@ -6,10 +6,11 @@ import shutil
 from pathlib import Path
 
 from kilnsim import embed
+from kilnsim.caching import cached, digest_of
 from kilnsim.errors import InputError, RunError
 from kilnsim.files import bundled
-from kilnsim.gem5.installation import TESTED_VERSION, Gem5, cached
-from kilnsim.guest.build import Progress, digest_of
+from kilnsim.gem5.installation import TESTED_VERSION, Gem5
+from kilnsim.guest.build import Progress
 from kilnsim.guest.tools import call, require
 
 _MODULES = ("KilnsimSsd.py", "kilnsim_plugin.py")
@@ -46,7 +47,7 @@ def build_plugin(gem5: Gem5, progress: Progress = lambda step: None) -> Path:
                 f"build folder whole, and CXX set to the compiler that built it. {error}"
             ) from error
 
-    return cached(f"plugin-{key}", make)
+    return cached(f"gem5/plugin-{key}", make)
 
 
 def _compile(gem5: Gem5, sources: Path, compiler: list[str], folder: Path) -> None:

@@ -1,17 +1,15 @@
 """Builds the guest into the user's cache, or finds it there."""
 
 import fcntl
-import hashlib
 import json
-import os
 import shutil
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from kilnsim.caching import cache_folder, digest_of, replacing_folder
 from kilnsim.errors import InputError, RunError
 from kilnsim.files import bundled
 from kilnsim.guest import cpio, debian
@@ -73,10 +71,6 @@ class Guest:
         return " ".join((*_KERNEL_ARGUMENTS, f"kilnsim_host={host}"))
 
 
-def cache_folder() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute() / "kilnsim"
-
-
 def open_guest(folder: Path) -> Guest:
     """A guest that is already built, perhaps on another machine."""
     mend = "name a folder that `kilnsim guest build` printed"
@@ -122,24 +116,6 @@ def _sources() -> Path:
 def _recipe() -> list[Path]:
     builders = [Path(__file__).with_name(name) for name in ("initramfs.py", "cpio.py")]
     return [*sorted(_sources().glob("*/*")), *builders]
-
-
-def digest_of(files: Iterable[Path], names: Iterable[str] = ()) -> str:
-    digest = hashlib.sha256(repr([FORMAT_VERSION, *names]).encode())
-    for path in files:
-        digest.update(hashlib.sha256(path.read_bytes()).digest())
-    return digest.hexdigest()[:16]
-
-
-@contextmanager
-def replacing_folder(folder: Path) -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(dir=folder.parent) as parent:
-        scratch = Path(parent, "new")
-        scratch.mkdir()
-        yield scratch
-        if folder.exists():
-            folder.rename(Path(parent, "old"))
-        scratch.rename(folder)
 
 
 def _assemble(packages: Path, folder: Path, progress: Progress) -> None:

@@ -25,6 +25,7 @@ DEFAULTS = {
     "kind": pl.lit("data", KIND),
     "fua": pl.lit(False),
     "preflush": pl.lit(False),
+    "more": pl.lit(False),
     **{name: pl.lit(None, pl.Int64) for name in MEASURED_TIMES},
     "waited": pl.lit(None, pl.Boolean),
 }

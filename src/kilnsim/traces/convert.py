@@ -14,7 +14,7 @@ from kilnsim.traces.formats.csv import as_cells
 from kilnsim.traces.named import FORMAT_VERSION, ROWS_AT_ONCE
 from kilnsim.traces.trace import Trace
 
-_ONLY_IF_PRESENT = ("time_ns", *MEASURED_TIMES, "waited")
+_ONLY_IF_PRESENT = ("time_ns", *MEASURED_TIMES, "waited", "more")
 
 
 def _write_csv(frames: Iterator[pl.DataFrame], path: Path) -> None:

@@ -42,7 +42,7 @@ FIELDS = (
     replace(byte_count("size"), may_be_empty=True),
     *(text(name).optional() for name in ("device", "app", "file")),
     choice("kind", {kind: kind for kind in KIND.categories}, KIND).optional(),
-    *(choice(name, _TRUTHS, pl.Boolean()).optional() for name in ("fua", "preflush", "waited")),
+    *(choice(name, _TRUTHS, pl.Boolean()).optional() for name in ("fua", "preflush", "more", "waited")),
     *map(_measured_time, MEASURED_TIMES),
     whole("format_version").optional(),
 )
@@ -72,7 +72,7 @@ def finished(tally: Tally, rows: pl.DataFrame) -> pl.DataFrame:
         rows = rows.drop("format_version")
     lacks_range = (pl.col("op") != "flush") & (pl.col("offset").is_null() | pl.col("size").is_null())
     rows = without_damaged(tally, rows, lacks_range, "offset or size is missing")
-    tags = [name for name in ("kind", "fua", "preflush") if name in rows.columns]
+    tags = [name for name in ("kind", "fua", "preflush", "more") if name in rows.columns]
     return rows.with_columns(
         pl.col("offset", "size").fill_null(0), *(pl.col(name).fill_null(DEFAULTS[name]) for name in tags)
     )

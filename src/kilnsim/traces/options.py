@@ -25,6 +25,10 @@ class ReplayOptions:
     """One device's name; "all", side by side, which is the default; or "shared", in one address space."""
     fit: str = "refuse"
     skip_damaged: bool = False
+    image: str | None = None
+    """The disk that the trace's addresses are on, from which its metadata is known."""
+    guest_image: str | None = None
+    """They are on this file inside that disk instead."""
 
     def __post_init__(self) -> None:
         if not (math.isfinite(self.time_scale) and self.time_scale > 0):
@@ -41,5 +45,7 @@ class ReplayOptions:
             raise InputError(
                 f"the window must end after it starts: {self.end_ns} ns is not after {self.start_ns} ns"
             )
+        if self.guest_image and not self.image:
+            raise InputError("guest_image is a file inside the host's disk: give that as image")
         if self.fit not in FITS:
             raise InputError(f"fit must be one of {', '.join(FITS)}, not {self.fit!r}")

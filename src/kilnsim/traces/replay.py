@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -64,6 +65,11 @@ class Replay:
         self._fit: Folding | Compaction | None = None
         self._counts: Counter[str] = Counter()
         self._has_begun = False
+        self._image = None
+        if options.image:
+            from kilnsim.images.placement import ImagePlacement
+
+            self._image = ImagePlacement(Path(options.image), options.guest_image)
 
     def _open(self) -> Trace:
         return Trace(self._source, self._options.format, skip_damaged=self._options.skip_damaged)
@@ -111,18 +117,19 @@ class Replay:
         self.fraction_done = 1.0
 
     def _placed(self, requests: pl.DataFrame) -> pl.DataFrame:
-        return self._side_by_side.place(requests) if self._side_by_side else requests
+        placed = self._side_by_side.place(requests) if self._side_by_side else requests
+        return self._image.place(placed, self._trace.tally) if self._image else placed
 
     def _batch(self, requests: pl.DataFrame, pass_start_ns: int, counts: Counter[str]) -> Batch:
         op = _codes(requests, "op")
         offset, size = self._fitted(requests, op, counts)
-        fua, preflush = _codes(requests, "fua"), _codes(requests, "preflush")
+        flags = sum(_codes(requests, str(flag.name).lower()) * np.uint8(flag) for flag in Flag)
         batch = Batch(
             time_ns=self._arrivals(requests, pass_start_ns),
             offset=offset.astype(np.uint64),
             size=size.astype(np.uint64),
             op=op,
-            flags=fua * np.uint8(Flag.FUA) | preflush * np.uint8(Flag.PREFLUSH),
+            flags=np.asarray(flags, np.uint8),
             kind=_codes(requests, "kind"),
             app=self._apps.number(requests, "app"),
             file=self._files.number(requests, "file"),
@@ -137,6 +144,8 @@ class Replay:
         if not self.has_times:
             return np.zeros(requests.height, np.uint64)
         times: NDArray[np.int64] = requests["time_ns"].to_numpy()
+        if not len(times):
+            return times.astype(np.uint64)
         scale = self._options.time_scale
         if (int(times[-1]) + pass_start_ns) * max(scale, 1) >= _LATEST_NS:
             raise InputError(f"{self._name} would last over 146 years; lower time_scale or repeat")

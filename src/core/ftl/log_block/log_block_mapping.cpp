@@ -67,25 +67,24 @@ std::optional<OpRef> LogBlockMapping::try_write(const UnitWrite& write) {
     if (row.program != none && (row.first != first || write.unit < first + flash_.filled(row.program)))
         close_row(plane);
     if (row.program == none &&
-        !open_row(home.block, home.page / geometry_.pages_per_program, first, write.tags.priority))
+        !open_row(home.block, home.page / geometry_.pages_per_program, first, write.intent()))
         return std::nullopt;
 
     carry_over(row, write.unit);
     const OpRef program = flash_.op_of(row.program);
     const Address replaced = table_.address_of(write.unit);
-    note_written(row, add_write(row.program, write, {Cause::Host, write.tags.priority}, replaced, {}),
-                 replaced);
+    note_written(row, add_write(row.program, write, write.intent(), replaced, {}), replaced);
     flash_.is_full(row.program) ? close_row(plane) : padding_timer_.touch();
     return program;
 }
 
-bool LogBlockMapping::open_row(BlockId logical, uint32_t row, Unit first, Priority priority) {
+bool LogBlockMapping::open_row(BlockId logical, uint32_t row, Unit first, Intent intent) {
     const PlaneId plane = geometry_.plane_of(logical);
     const auto units =
         std::views::iota(first, std::min(layout_.units(), first + geometry_.units_per_program));
     const bool has_data =
         std::ranges::any_of(units, [this](Unit unit) { return table_.address_of(unit) != nowhere; });
-    const Intent intent{Cause::Host, priority};
+
     for (OpRef failed; !is_worn_out_ && flash_.has_credit(geometry_.die_of(plane));) {
         const std::optional<PageAddress> page = chains_.place_for(logical, row, has_data);
         if (!page) {
@@ -100,7 +99,7 @@ bool LogBlockMapping::open_row(BlockId logical, uint32_t row, Unit first, Priori
             continue;
         }
         rows_[plane] = {
-            flash_.open_program(*page, intent, failed), logical, page->block, first, priority, {}};
+            flash_.open_program(*page, intent, failed), logical, page->block, first, intent.priority, {}};
         open_rows_.push_back(rows_, plane);
         if (has_data && flash_.array.wears()) pool_.leveller().count_update(logical, plane);
         return true;

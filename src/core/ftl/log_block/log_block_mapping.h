@@ -42,7 +42,7 @@ private:
         Links links;
     };
 
-    bool open_row(BlockId logical, uint32_t row, Unit first, Priority priority);
+    bool open_row(BlockId logical, uint32_t row, Unit first, Intent intent);
     bool make_room(BlockId logical);
     void carry_over(const OpenRow& row, Unit end);
     void note_written(const OpenRow& row, Address address, Address replaced);

@@ -175,7 +175,7 @@ PageMapping::Route PageMapping::prepare(const UnitWrite& write, Cause cause) {
         if (domain == none) break;
         Frontier& at = log_.frontier(slot, domain);
         const uint64_t failures = flash_.counters.program_failures;
-        if (log_.open(at, {cause, write.tags.priority})) return {chosen.from, chosen.to, &at};
+        if (log_.open(at, write.intent(cause))) return {chosen.from, chosen.to, &at};
         cleaner_.check(domain);  // a new segment or a failed program has used up room
         if (flash_.counters.program_failures == failures) break;
     }
@@ -184,7 +184,7 @@ PageMapping::Route PageMapping::prepare(const UnitWrite& write, Cause cause) {
 
 OpRef PageMapping::commit(const Route& route, const UnitWrite& write, Cause cause, OpRef after) {
     Frontier& at = *route.at;
-    const Intent intent{cause, write.tags.priority};
+    const Intent intent = write.intent(cause);
     const Address replaced = table_.address_of(write.unit);
     const OpRef program = flash_.op_of(at.program);
     const Address address = add_write(at.program, write, intent, replaced, after);

@@ -1,0 +1,143 @@
+#pragma once
+
+#include <deque>
+
+#include "ftl/table_mapping.h"
+#include "sim/bucket_queue.h"
+#include "sim/index_map.h"
+
+namespace kilnsim {
+
+using EraseUnitId = uint32_t;
+
+// A mapping whose units have a fixed place in an erase unit, and whose writes are records of the bytes that
+// changed. A merge applies the records, into a new block. Where the records are kept is left to decide.
+class LoggedMapping : public TableMapping, public JobSource {
+public:
+    Source read(Unit unit, uint32_t bytes, const Tags& tags) override;
+    void discard(Unit first, Unit end) override;
+    bool is_written(Unit unit) const override {
+        return log_of(unit) != nullptr || TableMapping::is_written(unit);
+    }
+    void prefetch(Unit unit) const override { table_.prefetch(unit); }
+
+    void precondition(const Preconditioning& plan) override;
+    void start_checking() override;
+    void close_all_programs() override { close_programs(); }
+    const SegmentPool& pool() const override { return pool_; }
+    bool is_worn_out() const override { return is_worn_out_; }
+    void audit() const override;
+
+    bool is_busy(PlaneId plane) const override {
+        return pool_.domain(plane).erasing > 0 || !planes_[plane].due.empty();
+    }
+    std::optional<Job> offer(PlaneId plane) override;
+    void run(const Job& job) override { merge_soon(job.target, Reason::Idle); }
+
+    void add_series(Series& series) const override;
+    void reset_statistics() override;
+    void report(Report& report) const override;
+    void serialize(Archive& archive) override;
+
+protected:
+    enum class Reason : uint8_t { Demand, Idle, Levelling };
+
+    struct Record {
+        Extent extent;
+        uint32_t at = 0;  // in its unit's log
+    };
+
+    // What has been logged for one mapping unit since its last merge.
+    struct UnitLog {
+        Unit unit = nowhere;
+        bool is_live = false, is_whole = false;  // not discarded since; and the block's copy is not needed
+        uint32_t bytes = 0;
+        std::vector<Record> records;
+        std::vector<uint32_t> places;  // the sectors or pages that hold them
+        Data changes;
+        OpRef stored;
+
+        void serialize(Archive& archive) { archive(unit, is_live, is_whole, bytes, records, places); }
+    };
+
+    struct EraseUnit {
+        BlockId block = none;
+        uint32_t sectors = 0;
+        bool is_due = false;
+        std::vector<uint32_t> logs;
+
+        void serialize(Archive& archive) { archive(block, sectors, is_due, logs); }
+    };
+
+    struct Counters {
+        std::array<uint64_t, 3> merges{}, erased{}, units_moved{};  // by Reason
+        uint64_t records = 0, unit_reads = 0, log_bytes_read = 0;
+    };
+
+    // `log_rows` of each block's programs hold no data.
+    LoggedMapping(const Context& context, std::string_view name, uint32_t log_rows);
+
+    // When the unit's records are in the controller; or those of all the erase unit's, for its merge.
+    virtual OpRef read_log(const UnitLog& log, Intent intent) = 0;
+    virtual OpRef read_for_merge(EraseUnitId id, Intent intent) = 0;
+    virtual void became_due(EraseUnitId /*id*/) {}
+    virtual void merged(EraseUnitId id, OpRef programmed) = 0;  // its logs are forgotten next
+    virtual uint64_t log_sectors() const = 0;                   // of the whole device
+
+    EraseUnitId erase_unit_of(Unit unit) const;
+    const UnitLog* any_log_of(Unit unit) const;
+    const UnitLog* log_of(Unit unit) const;  // if it is live
+    UnitLog& log_for(Unit unit);
+    const std::vector<Extent>& ranges_of(const UnitWrite& write);
+    void apply(UnitLog& log, const UnitWrite& write);
+    void add_sectors(EraseUnitId id, uint32_t sectors);
+    bool give_block(EraseUnitId id);  // false while there is none to give
+
+    void merge_soon(EraseUnitId id, Reason reason);
+    // Of the erase units that are not yet due: those with at least so many sectors, and the one with the
+    // most.
+    std::vector<EraseUnitId> holding_at_least(uint32_t sectors);
+    EraseUnitId fullest();
+
+    const std::string name_;
+    const uint32_t sector_size_, header_size_, data_rows_;
+    std::vector<EraseUnit> erase_units_;
+    Pool<UnitLog> logs_;
+    Counters counters_;
+
+private:
+    struct Plane {
+        uint32_t erase_units = 0, listed = 0;
+        uint64_t sectors = 0;
+        std::deque<uint64_t> due;  // an erase unit, and above it a Reason
+
+        void serialize(Archive& archive) { archive(listed, sectors, due); }
+    };
+
+    void close_quiet_programs() override { close_programs(); }
+    PlaneId plane_of(EraseUnitId id) const { return geometry_.plane_of(id); }
+    Unit first_unit_of(EraseUnitId id, uint32_t row) const;
+    uint32_t rank_of(EraseUnitId id) const { return std::min(erase_units_[id].sectors, highest_rank_); }
+    void list(EraseUnitId id);
+    void unlist(EraseUnitId id);
+    uint64_t spare_blocks(PlaneId plane) const;
+    bool has_free_block(PlaneId plane);
+    BlockId take_block(EraseUnitId id, Reason reason);
+    void merge_what_is_due(PlaneId plane);
+    bool merge(EraseUnitId id, Reason reason);
+    uint32_t rows_with_data(EraseUnitId id) const;
+    OpRef copy_row(Unit first, PageAddress page, Intent intent, OpRef log_read, uint64_t& moved);
+    void on_erased(PlaneId plane);
+
+    IdleManager& idle_;
+    SegmentPool pool_;
+    uint32_t highest_rank_;
+    std::vector<Plane> planes_;
+    std::vector<EraseUnitId> owners_;  // by block
+    BucketQueues by_sectors_;
+    IndexMap index_;
+    std::vector<Extent> ranges_;
+    bool is_worn_out_ = false, is_merging_ = false;
+};
+
+}  // namespace kilnsim

@@ -1,0 +1,36 @@
+#include "images/identifier.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "images/fields.h"
+
+namespace kilnsim {
+
+void MetadataIdentifier::note_write(uint64_t offset, uint64_t size) {
+    is_stale_ = is_stale_ || std::ranges::any_of(watched_, [&](ByteRun run) {
+                    return run.offset < offset + size && offset < run.offset + run.size;
+                });
+}
+
+bool MetadataIdentifier::is_metadata(uint64_t offset) {
+    if (std::exchange(is_stale_, false)) read_again();
+    const auto after = std::ranges::upper_bound(metadata_, offset, {}, &ByteRun::offset);
+    return after != metadata_.begin() && offset - std::prev(after)->offset < std::prev(after)->size;
+}
+
+void MetadataIdentifier::read_again() {
+    constexpr uint64_t partition_tables = uint64_t{34} * 512;
+    watched_ = {{0, partition_tables}};
+    metadata_.clear();
+    try {
+        for (const ByteRun& volume : volumes_of(disk_))
+            watched_.push_back({volume.offset + superblock_offset, superblock_size});
+        for (const ExtLayout& layout : ext_layouts(disk_))
+            metadata_.insert(metadata_.end(), layout.metadata.begin(), layout.metadata.end());
+    } catch (const InputError&) {
+        metadata_.clear();  // it is being formatted, or holds something else
+    }
+}
+
+}  // namespace kilnsim

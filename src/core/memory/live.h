@@ -1,0 +1,29 @@
+#pragma once
+
+#include "memory/key_group.h"
+#include "memory/memory.h"
+
+namespace kilnsim {
+
+struct LiveKeys {
+    explicit LiveKeys(KeyGroup& group)
+        : config(group.under(
+              timings,
+              {.key = "config",
+               .help = "That simulator's configuration file. Under banked, one of NVMain's sets the keys."})),
+          simulator(group.under(
+              timings,
+              {.key = "simulator",
+               .help = "The folder of your built copy; KILNSIM_NVMAIN or KILNSIM_RAMULATOR by default."})),
+          adapter(group.under(
+              timings, {.key = "adapter",
+                        .help = "The program that joins the two. Kilnsim compiles it, and sets this."})) {}
+
+    static constexpr std::string_view timings = "nvmain or ramulator";
+    TextParam config, simulator, adapter;
+};
+
+// A memory whose timing comes from another simulator, in a process of its own: see ext/memory_adapter.h.
+std::unique_ptr<Memory> make_live(const LiveKeys& keys, const Config& config, Events& events);
+
+}  // namespace kilnsim

@@ -1,0 +1,207 @@
+#include "tier/nvm/nvm_tier.h"
+
+#include "sim/conditions.h"
+#include "sim/error.h"
+#include "tier/nvm/nvm_policy.h"
+
+namespace kilnsim {
+namespace {
+
+constexpr Condition without_forecast{NvmPolicy::key, "vflash", true};
+
+const SizeParam size{{.key = "nvm.size",
+                      .fallback = "0B",
+                      .max = "1TiB",
+                      .help = "The NVM tier, between the cache and the FTL; 0B for none.",
+                      .shapes_state = true}};
+const PolicyParam<NvmPolicy> policy_kind{{.fallback = "lru",
+                                          .help = "What the NVM tier holds.",
+                                          .only_with = with_nvm_tier,
+                                          .shapes_state = true}};
+const SwitchParam metadata{{.key = "nvm.metadata",
+                            .fallback = "false",
+                            .help = "Whether file-system metadata always goes to NVM, and leaves it last.",
+                            .only_with = with_nvm_tier,
+                            .shapes_state = true}};
+const NumberParam headroom{
+    {.key = "nvm.headroom",
+     .fallback = "0.05",
+     .max = "1",
+     .help = "Data starts to leave when less than this share is free. 0: only for a write that waits.",
+     .only_with = without_forecast}};
+const NumberParam idle_free{{.key = "nvm.idle_free",
+                             .fallback = "0",
+                             .max = "1",
+                             .help = "Idle time makes this share free.",
+                             .only_with = without_forecast,
+                             .also_with = with_idle_work}};
+
+class NvmTier : public DurableTier {
+public:
+    NvmTier(const Mapping::Context& context, Mapping& mapping, UnitStore& below)
+        : DurableTier("nvm", context.config[size], below, context.flash, context.events,
+                      make_nvm(context.config, context.events)),
+          mapping_(mapping),
+          flash_(context.flash),
+          events_(context.events),
+          idle_(context.idle),
+          policy_(
+              policy_kind.make(context.config, {context.config, events_, capacity_, context.layout.units()})),
+          keeps_metadata_(context.config[metadata]),
+          headroom_(context.config.applies(headroom) ? Quantity{context.config[headroom], true}.of(capacity_)
+                                                     : 0),
+          idle_free_(Quantity{context.config[idle_free], true}.of(capacity_)),
+          endurance_(nvm_endurance(context.config)),
+          granule_(memory().wear_granule() > 0 ? memory().wear_granule() : flash_.geometry.unit_size),
+          wear_(divide_up(capacity_ * flash_.geometry.unit_size, granule_), none),
+          timer_(events_.add_timer(Handler::to<&NvmTier::on_timer>(this))) {
+        if (context.config[policy_kind] == "none" && !keeps_metadata_)
+            refuse(
+                "with nvm.policy = \"none\" the NVM would stay empty: choose another, or set nvm.metadata = "
+                "true");
+        idle_.on_idle_change = Callback<>::to<&NvmTier::prepare_room>(this);
+    }
+
+    void resume() override {
+        DurableTier::resume();
+        prepare_room();
+    }
+
+    void reset_statistics() override {
+        DurableTier::reset_statistics();
+        policy_->reset_statistics();
+        own_ = {.started = events_.now(), .most_writes_before = most_writes_};
+    }
+
+    void report(Report& report) const override {
+        DurableTier::report(report);
+        report["nvm.most_writes"] = most_writes_;
+        const auto writes_left = static_cast<double>(endurance_ - std::min(endurance_, most_writes_));
+        report["nvm.days_left"] = ratio(writes_left, most_writes_ - own_.most_writes_before) *
+                                  seconds(events_.now() - own_.started) / 86400;
+        policy_->report(report);
+        if (!keeps_metadata_) return;
+        report["schemes.metadata-nvm.actions"] = own_.metadata_writes;
+        report["schemes.metadata-nvm.updates_in_place"] = own_.metadata_updates;
+        report["schemes.metadata-nvm.spilled_units"] = own_.spilled;
+    }
+
+    void report_app(uint32_t app, Report& report) const override {
+        report["nvm.bytes_written"] = app < own_.bytes_by_app.size() ? own_.bytes_by_app[app] : 0;
+    }
+
+    void serialize(Archive& archive) override {
+        DurableTier::serialize(archive);
+        archive(*policy_, metadata_, is_metadata_, in_policy_, wear_, most_writes_);
+    }
+
+private:
+    struct OwnCounters {
+        Time started = 0;
+        uint64_t most_writes_before = 0, metadata_writes = 0, metadata_updates = 0, spilled = 0;
+        std::vector<uint64_t> bytes_by_app{};
+    };
+
+    bool is_kept(const Tags& tags) const { return keeps_metadata_ && tags.kind == DataKind::Metadata; }
+    bool admits(const UnitWrite& write) override {
+        return is_kept(write.tags) || policy_->admits(write, free_slots());
+    }
+
+    void noted(const UnitWrite& write, Slot slot, bool was_here) override {
+        if (!is_kept(write.tags)) policy_->observe(write, slot != none);
+        if (slot == none) return;
+        own_.metadata_writes += is_kept(write.tags) ? 1 : 0;
+        own_.metadata_updates += is_kept(write.tags) && was_here ? 1 : 0;
+        if (write.tags.app >= own_.bytes_by_app.size()) own_.bytes_by_app.resize(write.tags.app + 1);
+        own_.bytes_by_app[write.tags.app] += write.bytes - write.clean_bytes;
+        const uint64_t start = uint64_t{slot} * flash_.geometry.unit_size;
+        const bool is_part = was_here && write.touched == 0;
+        const uint64_t end = is_part ? start + write.begin + write.bytes : start + flash_.geometry.unit_size;
+        for (uint64_t cell = (is_part ? start + write.begin : start) / granule_; cell * granule_ < end;
+             ++cell) {
+            wear_.set(cell, std::min<uint64_t>(wear_[cell] + 1, none));
+            most_writes_ = std::max(most_writes_, wear_[cell]);
+        }
+    }
+
+    void listed(Slot slot, const Tags& tags, bool is_update) override {
+        if (slot >= is_metadata_.size()) is_metadata_.resize(slot + 1);
+        const bool was_the_policys = is_update && is_metadata_[slot] == 0;
+        is_metadata_[slot] = is_kept(tags) ? 1 : 0;
+        in_policy_ += is_kept(tags) ? 0 : 1;
+        is_kept(tags) ? metadata_.add(slot) : policy_->add(slot, tags, was_the_policys);
+    }
+    void unlisted(Slot slot) override {
+        in_policy_ -= is_metadata_[slot] != 0 ? 0 : 1;
+        is_metadata_[slot] != 0 ? metadata_.remove(slot) : policy_->remove(slot);
+    }
+    void was_read(Slot slot) override {
+        if (is_metadata_[slot] == 0) policy_->read(slot);
+    }
+    Slot victim() override { return in_policy_ > 0 ? policy_->victim() : metadata_.oldest(); }
+    void prepare_write_back(UnitWrite& write) const override { write.in_idle_time = idle_.is_open(); }
+    void wrote_back(const Tags& tags) override { own_.spilled += is_kept(tags) ? 1 : 0; }
+
+    // Room that is made ahead of need does not push metadata out.
+    uint64_t most_to_stay() {
+        const uint64_t wanted = std::min(capacity_, std::max(idle_free_, policy_->room_wanted()));
+        return std::max(capacity_ - wanted, staying() - in_policy_);
+    }
+
+    void after_write() override {
+        write_back_to(policy_->preparation() == NvmPolicy::Preparation::AtOnce ? most_to_stay()
+                                                                               : capacity_ - headroom_);
+    }
+
+    void on_timer(uint32_t /*tag*/) { prepare_room(); }
+
+    void prepare_room() {
+        const bool is_free = policy_->preparation() == NvmPolicy::Preparation::ForFree;
+        if (policy_->preparation() == NvmPolicy::Preparation::AtOnce ||
+            !(is_free ? idle_.idle_since() != never : idle_.is_open()))
+            return;
+        if (is_free) {
+            prepare_in_no_time();
+        } else {
+            // A program at a time, so that a request waits for no more.
+            for (close_write_backs(); !is_writing_back() && staying() > most_to_stay(); close_write_backs())
+                write_back_to(staying() - 1);
+        }
+        if (in_policy_ > 0 && policy_->next_change() > events_.now())
+            events_.set(timer_, policy_->next_change());
+    }
+
+    void prepare_in_no_time() {
+        if (staying() <= most_to_stay() || flash_.ops.size() > 0) return;
+        const bool was_timed = flash_.is_timed();
+        flash_.set_timed(false);
+        write_back_to(most_to_stay());
+        mapping_.close_all_programs();
+        flash_.set_timed(was_timed);
+    }
+
+    Mapping& mapping_;
+    Flash& flash_;
+    Events& events_;
+    IdleManager& idle_;
+    std::unique_ptr<NvmPolicy> policy_;
+    bool keeps_metadata_;
+    uint64_t headroom_, idle_free_, endurance_, granule_;
+    SparseTable wear_;  // writes of each granule
+    TimerId timer_;
+    SlotList metadata_;
+    std::vector<uint8_t> is_metadata_;  // by slot
+    uint64_t in_policy_ = 0, most_writes_ = 0;
+    OwnCounters own_;
+};
+
+}  // namespace
+
+std::unique_ptr<DurableTier> make_nvm_tier(const Mapping::Context& context, Mapping& mapping,
+                                           UnitStore& below) {
+    return context.config[size] == 0 ? nullptr : std::make_unique<NvmTier>(context, mapping, below);
+}
+
+bool keeps_metadata_in_nvm(const Config& config) { return config[metadata]; }
+
+}  // namespace kilnsim

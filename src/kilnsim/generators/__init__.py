@@ -1,0 +1,37 @@
+"""Workloads that are made as traces. A flow asks for one with a table, such as [flow.month]."""
+
+import dataclasses
+import importlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from kilnsim.errors import InputError, suggestion
+
+if TYPE_CHECKING:
+    import polars as pl
+
+NAMES = ("month", "tpcc")
+"""Each is a module with a dataclass `Plan`, whose `requests(folder)` gives the trace."""
+
+
+def generate(name: str, keys: Any, folder: Path) -> tuple["pl.DataFrame", dict[str, Any]]:
+    """The trace, and every key that made it."""
+    if not isinstance(keys, Mapping):
+        raise InputError(f"{name} must be a table, as in [flow.{name}]")
+    plan_type = importlib.import_module(f"{__name__}.{name}").Plan
+    defaults = dataclasses.asdict(plan_type())
+    for key, value in keys.items():
+        if key not in defaults:
+            raise InputError(f"unknown key {name}.{key}; {suggestion(key, defaults)}")
+        wanted = type(defaults[key])
+        if type(value) is not wanted and (type(value), wanted) != (int, float):
+            words = {int: "a whole number", float: "a number", str: "text", list: "a list"}
+            raise InputError(f"{name}.{key} is {value!r}: write {words[wanted]}")
+    plan = plan_type(**keys)
+    return plan.requests(folder), dataclasses.asdict(plan)
+
+
+def check_range(name: str, value: float, least: float, most: float) -> None:
+    if not least <= value <= most:
+        raise InputError(f"{name} is {value}: give a value from {least:,} to {most:,}")

@@ -1,0 +1,170 @@
+"""Metadata placement (Chen, PhD thesis, Hong Kong Polytechnic University, 2016, chapter 4) on `vflash-paper`.
+
+The energy claims replay the counts of Tables 4.3 and 4.4. Each request is one page of the row's mean size, charged by the
+byte as the thesis does. Table 4.5's energies are 4.0 times what its own J/GB give, so only the savings are compared.
+"""
+
+import shutil
+import statistics
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+import kilnsim
+from kilnsim.guest.build import build_guest
+from kilnsim.guest.qemu import run_in_qemu
+from kilnsim.guest.tools import BUILD_TOOLS, QEMU_TOOLS
+from kilnsim.guest.workload import load_workload, presets
+from kilnsim.validate.study import SEEDS, Study
+
+ROWS = pl.read_csv(Path(__file__).with_suffix("") / "requests.csv", comment_prefix="#")
+SCHEME = {"nvm.write_latency": "1us"}
+METADATA_PAGES = 64
+GUEST_BYTES = 2 << 30
+
+
+def both(workload: Any, keys: dict[str, Any], **more: Any) -> tuple[kilnsim.Result, kilnsim.Result]:
+    """Without the scheme, and with it."""
+    nvm = {key: value for key, value in keys.items() if key.startswith("nvm.")}
+    plain = {key: value for key, value in keys.items() if key not in nvm}
+    return kilnsim.run("vflash-paper", workload, [], plain, **more), kilnsim.run(
+        "vflash-paper", workload, ["metadata-nvm"], SCHEME | keys, **more
+    )
+
+
+def run(study: Study) -> None:
+    energy(study)
+    time_saved(study)
+    if not study.exact_only:
+        guests(study)
+        real_trace(study)
+
+
+def energy_saving(row: dict[str, Any]) -> float:
+    size = 512 * round(2 * row["mean_kib"])
+    keys = {
+        "nand.page_size": f"{size}B",
+        "nand.pages_per_block": 64,
+        "ftl.spare": 0.9,
+        "nvm.size": f"{2 * METADATA_PAGES * size}B",
+    }
+    keys |= {"energy.read": f"{1.5 * size}nJ", "energy.program": f"{17 * size}nJ"}
+    metadata = {"kind": "metadata", "pattern": "sequential", "span": f"{METADATA_PAGES * size}B"}
+    files = {"offset": f"{METADATA_PAGES * size}B"}
+    flows = [
+        metadata | {"requests": row["pcm_writes"]},
+        metadata | {"requests": row["pcm_reads"], "read_fraction": 1, "delay": "1s"},
+        files | {"requests": row["writes"] - row["pcm_writes"]},
+        files | {"requests": row["reads"] - row["pcm_reads"], "read_fraction": 1},
+    ]
+    plain, placed = both({"flow": flows}, keys, untimed=True, size=f"{size}B")
+    return float(100 * (1 - placed["energy.total_j"] / plain["energy.total_j"]))
+
+
+def energy(study: Study) -> None:
+    savings = ROWS.with_columns(
+        published=(100 * (1 - pl.col("scheme_mj") / pl.col("baseline_mj"))).round(2),
+        measured=pl.Series([energy_saving(row) for row in ROWS.iter_rows(named=True)]),
+    )
+    claims = [
+        (f"energy saved, {app}, {count} guest(s), %", theirs, ours)
+        for app, count, theirs, ours in savings["app", "guests", "published", "measured"].iter_rows()
+    ]
+    claims.append(
+        ("energy saved, mean for one guest, %", 44.99, statistics.fmean(savings.filter(guests=1)["measured"]))
+    )
+    for claim, published, measured in claims:
+        study.judge(
+            claim,
+            "exact",
+            published,
+            measured,
+            holds=abs(measured - published) <= 1.5,
+            bar="within 1.5 points",
+        )
+    if study.exact_only:
+        return
+    with study.plot("energy", (5, 4.5)) as figure:
+        axes = figure.subplots()
+        axes.axline((30, 30), slope=1, color="0.8")
+        for count in (1, 2, 3):
+            part = savings.filter(guests=count)
+            axes.plot(part["published"], part["measured"], "o", label=f"{count} guest(s)", fillstyle="none")
+        axes.set(xlabel="energy saved in Table 4.5 (%)", ylabel="measured (%)")
+        axes.legend()
+
+
+def time_saved(study: Study) -> None:
+    flow = {"kind": "metadata", "pattern": "sequential", "span": "4MiB", "requests": 50_000}
+    plain, placed = both({"flow": [flow, flow | {"read_fraction": 1, "delay": "60s"}]}, {})
+    saved_ms = 100_000 * (plain["latency.all.mean_us"] - placed["latency.all.mean_us"]) / 1000
+    study.within(
+        "time saved by 50,000 metadata reads and as many writes, ms", "exact", 22_890, saved_ms, 0.01
+    )
+
+
+def capture(folder: Path, seed: int) -> dict[str, Any]:
+    """A flow of the guest's phone apps on ext4, in a qcow2 image."""
+    text = presets()["phone"].read_text(encoding="utf-8").replace('"f2fs"', f'"ext4"\nseed = {seed}')
+    workload, image, trace = (folder / f"{seed}.{ending}" for ending in ("toml", "qcow2", "csv"))
+    workload.write_text(text, encoding="utf-8")
+    run_in_qemu(build_guest(), load_workload(workload), disk=image, trace=trace)
+    return {"trace": str(trace), "image": str(image), "queue_depth": 1, "span": f"{GUEST_BYTES}B"}
+
+
+def guests(study: Study) -> None:
+    if not all(map(shutil.which, BUILD_TOOLS | QEMU_TOOLS)):
+        study.notes.append(
+            "Left out, for want of the guest's tools (docs/guest.md): the claims on a real guest's I/O."
+        )
+        return
+    with tempfile.TemporaryDirectory() as scratch:
+        flows = [capture(Path(scratch), seed) for seed in SEEDS]
+        alone = [
+            both({"precondition": "steady", "flow": [flow]}, {}, seed=seed, verify=True)
+            for seed, flow in zip(SEEDS, flows, strict=True)
+        ]
+        placed = [flow | {"offset": f"{index * GUEST_BYTES}B"} for index, flow in enumerate(flows)]
+        together = [
+            both({"precondition": "steady", "flow": placed[:count]}, {}, verify=True) for count in (2, 3)
+        ]
+
+    def gain(pair: tuple[kilnsim.Result, kilnsim.Result], op: str) -> float:
+        return float(100 * (pair[0][f"latency.{op}.mean_us"] / pair[1][f"latency.{op}.mean_us"] - 1))
+
+    def kept_off(pair: tuple[kilnsim.Result, kilnsim.Result]) -> float:
+        return float(
+            100 * 4096 * pair[1]["schemes.metadata-nvm.updates_in_place"] / pair[1]["host.bytes_written"]
+        )
+
+    for claim, published, values in (
+        ("write performance gained on a guest's I/O, %", 45.2, [gain(pair, "write") for pair in alone]),
+        ("read performance gained on a guest's I/O, %", 12.5, [gain(pair, "read") for pair in alone]),
+        ("writes that are updates kept off flash, %", 67.0, [kept_off(pair) for pair in alone]),
+    ):
+        study.trend(claim, published, values, holds=[value > 0 for value in values], bar="above 0")
+    study.table(
+        "The guest's `phone` workload on ext4 in qcow2 images, captured in QEMU for this run. Each guest is replayed one request "
+        "at a time on an aged device, with its metadata found from its image and every read checked.",
+        ["guests", "write gain (%)", "read gain (%)", "updates kept off flash (%)"],
+        [
+            [count, gain(pair, "write"), gain(pair, "read"), kept_off(pair)]
+            for count, pair in enumerate([alone[0], *together], start=1)
+        ],
+    )
+
+
+def real_trace(study: Study) -> None:
+    if not (trace := study.real_trace("most/*")):
+        return
+    results = both(trace, {}, precondition="steady", fit="fold", verify=True)
+    study.table(
+        f"A phone's trace that marks its metadata ({trace.name}), with every read checked.",
+        ["", "write mean (us)", "energy (J)", "flash programs"],
+        [
+            [name, result["latency.write.mean_us"], result["energy.total_j"], result["nand.programs"]]
+            for name, result in zip(("plain", "metadata in NVM"), results, strict=True)
+        ],
+    )

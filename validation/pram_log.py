@@ -1,0 +1,222 @@
+"""The PRAM log region (Sun et al., HPCA, 2010) on `pram-log-paper`.
+
+The workload is TPC-C on SQLite with one warehouse, a twelfth of the paper's database, behind pools of 2, 4 and 8% of it,
+as its 20, 40 and 80 MB are. A saving is the mean over the three pools, and figures are means over three seeds.
+"""
+
+import statistics
+from collections.abc import Callable
+from typing import Any
+
+import kilnsim
+from kilnsim.validate.study import SEEDS, Study, on_all_cores
+from kilnsim.workload import load_workload
+
+POOLS = (0.02, 0.04, 0.08)
+HOT_QUEUES, THRESHOLDS = (4, 16, 64, 256), (32, 64, 128, 256, 512)
+
+
+def dynamic(hot_queue: int = 0, threshold: int = 0, **more: Any) -> dict[str, Any]:
+    return {"pram_log": {"hot_queue": hot_queue, "merge_threshold": threshold, **more}}
+
+
+VARIANTS: dict[str, dict[str, Any]] = {
+    "IPL": {},
+    "static": {"pram_log.assignment": "static"},
+    "static, as large as IPL's log": {"pram_log.assignment": "static", "pram_log.size": "6.25%"},
+    "group of 4": {"pram_log.assignment": "group"},
+    "dynamic": dynamic(),
+    **{f"hot queue {size}": dynamic(size) for size in HOT_QUEUES},
+    **{f"threshold {least}": dynamic(0, least) for least in THRESHOLDS},
+    "dynamic, 16, 128": dynamic(16, 128),
+    "dynamic, 16, 128, no levelling": dynamic(16, 128, wear_levelling=False),
+}
+BEST = "dynamic, 16, 128"
+
+
+class Runs:
+    def __init__(self) -> None:
+        self.results: dict[tuple[Any, ...], kilnsim.Result] = {}
+        for seed in SEEDS:
+            traces = {
+                pool: load_workload("tpcc", {}, {"tpcc.pool": pool, "tpcc.seed": seed}).flows[0].trace
+                for pool in POOLS
+            }
+
+            def simulate(
+                variant: str, pool: float, seed: int, traces: dict[float, Any] = traces
+            ) -> kilnsim.Result:
+                return kilnsim.run(
+                    "pram-log-paper",
+                    traces[pool],
+                    ["ipl" if variant == "IPL" else "pram-log"],
+                    VARIANTS[variant],
+                    seed=seed,
+                )
+
+            self.results |= on_all_cores(simulate, VARIANTS, POOLS, [seed])
+
+    def figure(self, variant: str, pool: float, seed: int, key: str) -> float:
+        result = self.results[variant, pool, seed]
+        [own] = result["schemes"].values()
+        return float(own[key] if key in own else result[key])
+
+    def by_seed(self, variant: str, key: str) -> list[float]:
+        return [statistics.fmean(self.figure(variant, pool, seed, key) for pool in POOLS) for seed in SEEDS]
+
+    def mean(self, variant: str, key: str = "merges") -> float:
+        return statistics.fmean(self.by_seed(variant, key))
+
+    def saved(self, variant: str, other: str, key: str = "merges") -> list[float]:
+        return [
+            statistics.fmean(
+                100 * (1 - self.figure(variant, pool, seed, key) / self.figure(other, pool, seed, key))
+                for pool in POOLS
+            )
+            for seed in SEEDS
+        ]
+
+
+def above_zero(
+    study: Study,
+    claim: str,
+    published: float | None,
+    values: list[float],
+    cause: Callable[[], str] | None = None,
+) -> None:
+    study.trend(claim, published, values, holds=[value > 0 for value in values], bar="above 0", cause=cause)
+
+
+def run(study: Study) -> None:
+    if study.exact_only:
+        return
+    runs = Runs()
+    merges(study, runs)
+    reads_and_energy(study, runs)
+    lifetime(study, runs)
+    overview(study, runs)
+    real_trace(study)
+
+
+def merges(study: Study, runs: Runs) -> None:
+    above_zero(study, "merges saved against IPL, static, %", 22.9, runs.saved("static", "IPL"))
+    above_zero(study, "merges saved against IPL, dynamic, %", 58.5, runs.saved("dynamic", "IPL"))
+    for name, sizes, best, published in (
+        ("hot queue", HOT_QUEUES, 16, 6.9),
+        ("threshold", THRESHOLDS, 128, 35.2),
+    ):
+        above_zero(
+            study,
+            f"further merges saved by a {name} of {best}, %",
+            published,
+            runs.saved(f"{name} {best}", "dynamic"),
+        )
+        counts = zip(*(runs.by_seed(f"{name} {size}", "merges") for size in sizes), strict=True)
+        optima = [sizes[of_seed.index(min(of_seed))] for of_seed in counts]
+        study.trend(
+            f"the {name} with the fewest merges",
+            best,
+            optima,
+            holds=[size != sizes[-1] for size in optima],
+            bar=f"below {sizes[-1]}, the largest tried",
+        )
+
+
+def reads_and_energy(study: Study, runs: Runs) -> None:
+    above_zero(
+        study,
+        "log bytes for each read, group of 4 below dynamic, %",
+        28.9,
+        runs.saved("group of 4", BEST, "log_bytes_per_read"),
+    )
+    above_zero(study, "energy, static below IPL, %", None, runs.saved("static", "IPL", "energy.total_j"))
+    above_zero(study, "energy, dynamic below static, %", None, runs.saved(BEST, "static", "energy.total_j"))
+
+
+def lifetime(study: Study, runs: Runs) -> None:
+    def ratios(variant: str) -> list[float]:
+        return [
+            log / data
+            for log, data in zip(
+                runs.by_seed(variant, "log_days_left"),
+                runs.by_seed(variant, "lifetime.days_left"),
+                strict=True,
+            )
+        ]
+
+    study.trend(
+        "the log's lifetime over the data region's, with wear levelling",
+        10,
+        ratios(BEST),
+        holds=[ratio > 1 for ratio in ratios(BEST)],
+        bar="above 1",
+    )
+    study.notes.append(
+        f"Without wear levelling that ratio is {statistics.fmean(ratios(f'{BEST}, no levelling')):.3g}. The log's lifetime goes by its "
+        "most written sector in this run, and the data region's by even wear."
+    )
+
+
+def overview(study: Study, runs: Runs) -> None:
+    shown = [variant for variant in VARIANTS if not variant.startswith(("hot", "threshold"))]
+    study.table(
+        "Means over the pools and the seeds.",
+        ["", "merges", "log bytes for each read", "time (s)", "energy (J)"],
+        [
+            [
+                variant,
+                *(
+                    runs.mean(variant, key)
+                    for key in ("merges", "log_bytes_per_read", "simulated_s", "energy.total_j")
+                ),
+            ]
+            for variant in shown
+        ],
+    )
+    with study.plot("merges", (10, 3.4)) as figure:
+        pools, queues, thresholds = figure.subplots(1, 3)
+        for variant in ("IPL", "static", "group of 4", "dynamic", BEST):
+            counts = [
+                statistics.fmean(runs.figure(variant, pool, seed, "merges") for seed in SEEDS)
+                for pool in POOLS
+            ]
+            pools.plot([100 * pool for pool in POOLS], counts, "o-", label=variant)
+        pools.set(xlabel="buffer pool (%)", ylabel="merges", ylim=(0, None))
+        pools.legend(fontsize="small")
+        for axes, name, sizes in ((queues, "hot queue", HOT_QUEUES), (thresholds, "threshold", THRESHOLDS)):
+            axes.plot(
+                ["0", *map(str, sizes)],
+                [runs.mean("dynamic"), *(runs.mean(f"{name} {size}") for size in sizes)],
+                "o-",
+            )
+            axes.set(xlabel=name, ylim=(0, None))
+
+
+def real_trace(study: Study) -> None:
+    if not (trace := study.real_trace("nexus5/log186*")):
+        return
+    rows: list[list[str | float | None]] = []
+    for schemes in ([], ["ipl"], ["pram-log"]):
+        keys = {"nand.blocks_per_plane": 2048}
+        result = kilnsim.run(
+            "pram-log-paper",
+            trace,
+            schemes,
+            keys,
+            precondition="steady",
+            fit="compact",
+            verify=True,
+            queue_depth=1,
+        )
+        rows.append(
+            [
+                schemes[0] if schemes else "page",
+                *(result[key] for key in ("nand.erases", "write_amplification", "latency.write.mean_us")),
+            ]
+        )
+    study.table(
+        f"A Nexus 5 running Twitter ({trace.name}), one request at a time on an aged device of 512 MiB, with every read checked. "
+        "A block trace has whole pages, and each is then one long record.",
+        ["mapping", "erases", "write amplification", "write mean (us)"],
+        rows,
+    )
