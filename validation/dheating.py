@@ -156,12 +156,10 @@ def dispersal(study: Study, workload: str) -> None:
             percent_less(*(each["wear_levelling"][key] / each["host.bytes_written"] for each in pair))
             for pair in pairs
         ]
-        study.trend(
+        study.above_zero(
             f"fewer extra {name} than SWL for each byte written on {workload}, %",
             published,
             fewer,
-            holds=[each > 0 for each in fewer],
-            bar="above 0",
         )
 
 
@@ -241,12 +239,10 @@ def lazy_heating(study: Study) -> None:
         ),
     ):
         savings = [saving(key, variant, against, seed) for seed in SEEDS]
-        study.trend(
+        study.above_zero(
             f"{claim} on file-copy, %",
             published,
             savings,
-            holds=[each > 0 for each in savings],
-            bar="above 0",
             cause=cause,
         )
 

@@ -153,12 +153,10 @@ def erases(study: Study, runs: Runs) -> None:
         return [statistics.fmean(of_seed) for of_seed in zip(*by_workload, strict=True)]
 
     extra = mean_excess(ERASES)
-    study.trend(
+    study.above_zero(
         "extra erases against no idle work, mean of the five, %",
         2.9,
         extra,
-        holds=[each > 0 for each in extra],
-        bar="above 0",
     )
 
 
@@ -176,12 +174,10 @@ def sensitivity(study: Study, runs: Runs) -> None:
         )
 
     above = runs.percent_above("web", "shortest first", "ITEX", PEAK)
-    study.trend(
+    study.above_zero(
         "peak of shortest first above longest first on web, %",
         10,
         above,
-        holds=[each > 0 for each in above],
-        bar="above 0",
         cause=merges_are_alike,
     )
 
@@ -201,12 +197,10 @@ def sensitivity(study: Study, runs: Runs) -> None:
     for workload in WRITE_LATENCY:
         fine, coarse = (runs.by_seed(workload, each, USABLE) for each in ("ITEX", "step 10 ms"))
         more = [ours - theirs for ours, theirs in zip(fine, coarse, strict=True)]
-        study.trend(
+        study.above_zero(
             f"usable idle time with a step of 1 ms above 10 ms on {workload}, s",
             None,
             more,
-            holds=[each > 0 for each in more],
-            bar="above 0",
             cause=overloaded(workload),
         )
 

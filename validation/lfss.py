@@ -68,16 +68,6 @@ def saved(ours: Sequence[float], theirs: Sequence[float]) -> list[float]:
     return [100 * (1 - own / other) for own, other in zip(ours, theirs, strict=True)]
 
 
-def fewer(
-    study: Study,
-    claim: str,
-    published: float | None,
-    savings: list[float],
-    cause: Callable[[], str] | None = None,
-) -> None:
-    study.trend(claim, published, savings, holds=[each > 0 for each in savings], bar="above 0", cause=cause)
-
-
 def falls(study: Study, claim: str, steps: list[list[float]], cause: Callable[[], str] | None = None) -> None:
     by_seed = list(zip(*steps, strict=True))
     holds = [all(before > after for before, after in pairwise(counts)) for counts in by_seed]
@@ -102,11 +92,11 @@ def buffers(study: Study) -> None:
     }
     for cleaning, published in CLEANING.items():
         savings = saved(counts[cleaning][-1], counts[cleaning][0])
-        fewer(study, f"erases saved by a 4 MB EBR at 10/90, {cleaning}, %", published, savings)
+        study.above_zero(f"erases saved by a 4 MB EBR at 10/90, {cleaning}, %", published, savings)
     every = [saved(steps, counts[cleaning][0]) for cleaning in CLEANING for steps in counts[cleaning][1:]]
     for word, published, pick in (("least", 45, min), ("most", 95, max)):
         claim = f"the {word} saved by an EBR of 1 to 4 MB under any policy, %"
-        fewer(study, claim, published, [pick(of_seed) for of_seed in zip(*every, strict=True)])
+        study.above_zero(claim, published, [pick(of_seed) for of_seed in zip(*every, strict=True)])
     for cleaning in CLEANING:
         falls(study, f"erases fall as the EBR grows from 0 to 4 MB, {cleaning}, %", counts[cleaning])
     study.table(
@@ -147,7 +137,7 @@ def localities(study: Study) -> None:
     falls(study, "DEB's erases fall as locality grows from 50/50 to 10/90, %", counts["lfss"])
     for other, published in (("dac", 40), ("dac-ram", 23)):
         claim = f"erases saved by DEB against {NAMES[other]} at 50/50, %"
-        fewer(study, claim, published, saved(counts["lfss"][0], counts[other][0]))
+        study.above_zero(claim, published, saved(counts["lfss"][0], counts[other][0]))
     with study.plot("locality") as figure:
         axes = figure.subplots()
         for scheme, steps in counts.items():
@@ -162,7 +152,7 @@ def file_benchmark(study: Study) -> None:
     counts = {scheme: [runs[scheme, seed]["nand.erases"] for seed in SEEDS] for scheme in NAMES}
     leads = {other: saved(counts["lfss"], counts[other]) for other in ("jffs", "dac", "dac-ram")}
     for other, savings in leads.items():
-        fewer(study, f"erases saved by DEB against {NAMES[other]} under Postmark, %", None, savings)
+        study.above_zero(f"erases saved by DEB against {NAMES[other]} under Postmark, %", None, savings)
 
     def ram_is_out_of_reach() -> str:
         def in_ram(result: kilnsim.Result) -> float:

@@ -23,9 +23,10 @@ ROWS = pl.read_csv(Path(__file__).with_suffix("") / "requests.csv", comment_pref
 SCHEME = {"nvm.write_latency": "1us"}
 METADATA_PAGES = 64
 GUEST_BYTES = 2 << 30
+Pair = tuple[kilnsim.Result, kilnsim.Result]
 
 
-def both(workload: Any, keys: dict[str, Any], **more: Any) -> tuple[kilnsim.Result, kilnsim.Result]:
+def both(workload: Any, keys: dict[str, Any], **more: Any) -> Pair:
     """Without the scheme, and with it."""
     nvm = {key: value for key, value in keys.items() if key.startswith("nvm.")}
     plain = {key: value for key, value in keys.items() if key not in nvm}
@@ -105,13 +106,32 @@ def time_saved(study: Study) -> None:
     )
 
 
-def capture(folder: Path, seed: int) -> dict[str, Any]:
+def capture(folder: Path, seed: int, options: str = "") -> dict[str, Any]:
     """A flow of the guest's phone apps on ext4, in a qcow2 image."""
-    text = presets()["phone"].read_text(encoding="utf-8").replace('"f2fs"', f'"ext4"\nseed = {seed}')
-    workload, image, trace = (folder / f"{seed}.{ending}" for ending in ("toml", "qcow2", "csv"))
+    text = (
+        presets()["phone"]
+        .read_text(encoding="utf-8")
+        .replace('"f2fs"', f'"ext4"\nseed = {seed}\nformat_options = "{options}"')
+    )
+    workload, image, trace = (folder / f"{seed}{options}.{ending}" for ending in ("toml", "qcow2", "csv"))
     workload.write_text(text, encoding="utf-8")
     run_in_qemu(build_guest(), load_workload(workload), disk=image, trace=trace)
     return {"trace": str(trace), "image": str(image), "queue_depth": 1, "span": f"{GUEST_BYTES}B"}
+
+
+def gain(pair: Pair, op: str) -> float:
+    return float(100 * (pair[0][f"latency.{op}.mean_us"] / pair[1][f"latency.{op}.mean_us"] - 1))
+
+
+def kept_off(pair: Pair) -> float:
+    return float(
+        100 * 4096 * pair[1]["schemes.metadata-nvm.updates_in_place"] / pair[1]["host.bytes_written"]
+    )
+
+
+def replayed(flows: list[dict[str, Any]], seed: int = 1) -> Pair:
+    placed = [flow | {"offset": f"{index * GUEST_BYTES}B"} for index, flow in enumerate(flows)]
+    return both({"precondition": "steady", "flow": placed}, {}, seed=seed, verify=True)
 
 
 def guests(study: Study) -> None:
@@ -121,38 +141,29 @@ def guests(study: Study) -> None:
         )
         return
     with tempfile.TemporaryDirectory() as scratch:
-        flows = [capture(Path(scratch), seed) for seed in SEEDS]
-        alone = [
-            both({"precondition": "steady", "flow": [flow]}, {}, seed=seed, verify=True)
-            for seed, flow in zip(SEEDS, flows, strict=True)
-        ]
-        placed = [flow | {"offset": f"{index * GUEST_BYTES}B"} for index, flow in enumerate(flows)]
-        together = [
-            both({"precondition": "steady", "flow": placed[:count]}, {}, verify=True) for count in (2, 3)
-        ]
+        flows = [capture(Path(scratch), seed, "-O ^has_journal") for seed in SEEDS]
+        alone = [replayed([flow], seed) for seed, flow in zip(SEEDS, flows, strict=True)]
+        shown = {"1": alone[0], "2": replayed(flows[:2]), "3": replayed(flows)}
+        shown["1, with a journal"] = replayed([capture(Path(scratch), SEEDS[0])])
 
-    def gain(pair: tuple[kilnsim.Result, kilnsim.Result], op: str) -> float:
-        return float(100 * (pair[0][f"latency.{op}.mean_us"] / pair[1][f"latency.{op}.mean_us"] - 1))
-
-    def kept_off(pair: tuple[kilnsim.Result, kilnsim.Result]) -> float:
-        return float(
-            100 * 4096 * pair[1]["schemes.metadata-nvm.updates_in_place"] / pair[1]["host.bytes_written"]
+    def few_reads() -> str:
+        reads, hits = (sum(placed[key] for _, placed in alone) for key in ("host.reads", "nvm.unit_reads"))
+        return (
+            f"The guest's page cache keeps the metadata that it has written: the three captures have {reads} reads, "
+            f"and NVM serves {hits} units of them."
         )
 
-    for claim, published, values in (
-        ("write performance gained on a guest's I/O, %", 45.2, [gain(pair, "write") for pair in alone]),
-        ("read performance gained on a guest's I/O, %", 12.5, [gain(pair, "read") for pair in alone]),
-        ("writes that are updates kept off flash, %", 67.0, [kept_off(pair) for pair in alone]),
-    ):
-        study.trend(claim, published, values, holds=[value > 0 for value in values], bar="above 0")
+    writes, reads = ([gain(pair, op) for pair in alone] for op in ("write", "read"))
+    study.above_zero("write performance gained on a guest's I/O, %", 45.2, writes)
+    study.above_zero("read performance gained on a guest's I/O, %", 12.5, reads, few_reads)
+    study.above_zero("writes that are updates kept off flash, %", 67.0, [kept_off(pair) for pair in alone])
     study.table(
         "The guest's `phone` workload on ext4 in qcow2 images, captured in QEMU for this run. Each guest is replayed one request "
-        "at a time on an aged device, with its metadata found from its image and every read checked.",
+        "at a time on an aged device, with its metadata found from its image and every read checked. The claims are for ext4 "
+        "without a journal, where each sync writes metadata in place, as in the thesis's account. A journal absorbs those "
+        "writes, and is not among what the identifier finds.",
         ["guests", "write gain (%)", "read gain (%)", "updates kept off flash (%)"],
-        [
-            [count, gain(pair, "write"), gain(pair, "read"), kept_off(pair)]
-            for count, pair in enumerate([alone[0], *together], start=1)
-        ],
+        [[name, gain(pair, "write"), gain(pair, "read"), kept_off(pair)] for name, pair in shown.items()],
     )
 
 

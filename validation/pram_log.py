@@ -5,7 +5,7 @@ as its 20, 40 and 80 MB are. A saving is the mean over the three pools, and figu
 """
 
 import statistics
-from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import kilnsim
@@ -23,7 +23,6 @@ def dynamic(hot_queue: int = 0, threshold: int = 0, **more: Any) -> dict[str, An
 VARIANTS: dict[str, dict[str, Any]] = {
     "IPL": {},
     "static": {"pram_log.assignment": "static"},
-    "static, as large as IPL's log": {"pram_log.assignment": "static", "pram_log.size": "6.25%"},
     "group of 4": {"pram_log.assignment": "group"},
     "dynamic": dynamic(),
     **{f"hot queue {size}": dynamic(size) for size in HOT_QUEUES},
@@ -32,11 +31,19 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "dynamic, 16, 128, no levelling": dynamic(16, 128, wear_levelling=False),
 }
 BEST = "dynamic, 16, 128"
+# Experiments, for the claims that differ.
+FULL_SIZE = ", as large as IPL's log"
+VARIANTS |= {
+    name + FULL_SIZE: VARIANTS[name] | {"pram_log.size": "6.25%"}
+    for name in ("static", "dynamic", "hot queue 16")
+}
+VARIANTS["the fullest only"] = dynamic(0, 1_000_000)
 
 
 class Runs:
     def __init__(self) -> None:
         self.results: dict[tuple[Any, ...], kilnsim.Result] = {}
+        self.evictions: list[int] = []
         for seed in SEEDS:
             traces = {
                 pool: load_workload("tpcc", {}, {"tpcc.pool": pool, "tpcc.seed": seed}).flows[0].trace
@@ -55,6 +62,7 @@ class Runs:
                 )
 
             self.results |= on_all_cores(simulate, VARIANTS, POOLS, [seed])
+            self.evictions += [len(trace.filter(op="write", more=False)) for trace in traces.values()]
 
     def figure(self, variant: str, pool: float, seed: int, key: str) -> float:
         result = self.results[variant, pool, seed]
@@ -76,15 +84,20 @@ class Runs:
             for seed in SEEDS
         ]
 
+    def half_size(self, variant: str, other: str, key: str = "merges") -> str:
+        evictions = statistics.fmean(self.evictions)
+        saved = self.saved(variant + FULL_SIZE, other if other == "IPL" else other + FULL_SIZE, key)
+        return (
+            "Pages come back too seldom for in-place records to make up for a log of half the size: a merge follows "
+            f"{evictions / self.mean('static'):.0f} evictions into static's 16 sectors, and {evictions / self.mean('IPL'):.0f} into "
+            f"IPL's 32. With a PRAM as large as IPL's log, the saving is {statistics.fmean(saved):.1f}%."
+        )
 
-def above_zero(
-    study: Study,
-    claim: str,
-    published: float | None,
-    values: list[float],
-    cause: Callable[[], str] | None = None,
-) -> None:
-    study.trend(claim, published, values, holds=[value > 0 for value in values], bar="above 0", cause=cause)
+    def no_optimum(self, variant: str) -> str:
+        return (
+            "When nothing qualifies we merge the fullest erase unit, where the paper names no rule, and so too large a value "
+            f"does no harm. That rule alone gives {self.mean('the fullest only'):,.0f} merges, and the {variant} {self.mean(variant):,.0f}."
+        )
 
 
 def run(study: Study) -> None:
@@ -99,17 +112,22 @@ def run(study: Study) -> None:
 
 
 def merges(study: Study, runs: Runs) -> None:
-    above_zero(study, "merges saved against IPL, static, %", 22.9, runs.saved("static", "IPL"))
-    above_zero(study, "merges saved against IPL, dynamic, %", 58.5, runs.saved("dynamic", "IPL"))
+    for name, published in (("static", 22.9), ("dynamic", 58.5)):
+        study.above_zero(
+            f"merges saved against IPL, {name}, %",
+            published,
+            runs.saved(name, "IPL"),
+            partial(runs.half_size, name, "IPL"),
+        )
     for name, sizes, best, published in (
         ("hot queue", HOT_QUEUES, 16, 6.9),
         ("threshold", THRESHOLDS, 128, 35.2),
     ):
-        above_zero(
-            study,
+        study.above_zero(
             f"further merges saved by a {name} of {best}, %",
             published,
             runs.saved(f"{name} {best}", "dynamic"),
+            partial(runs.half_size, "hot queue 16", "dynamic") if name == "hot queue" else None,
         )
         counts = zip(*(runs.by_seed(f"{name} {size}", "merges") for size in sizes), strict=True)
         optima = [sizes[of_seed.index(min(of_seed))] for of_seed in counts]
@@ -119,18 +137,23 @@ def merges(study: Study, runs: Runs) -> None:
             optima,
             holds=[size != sizes[-1] for size in optima],
             bar=f"below {sizes[-1]}, the largest tried",
+            cause=partial(runs.no_optimum, f"{name} {sizes[-1]}"),
         )
 
 
 def reads_and_energy(study: Study, runs: Runs) -> None:
-    above_zero(
-        study,
+    study.above_zero(
         "log bytes for each read, group of 4 below dynamic, %",
         28.9,
         runs.saved("group of 4", BEST, "log_bytes_per_read"),
     )
-    above_zero(study, "energy, static below IPL, %", None, runs.saved("static", "IPL", "energy.total_j"))
-    above_zero(study, "energy, dynamic below static, %", None, runs.saved(BEST, "static", "energy.total_j"))
+    study.above_zero(
+        "energy, static below IPL, %",
+        None,
+        runs.saved("static", "IPL", "energy.total_j"),
+        partial(runs.half_size, "static", "IPL", "energy.total_j"),
+    )
+    study.above_zero("energy, dynamic below static, %", None, runs.saved(BEST, "static", "energy.total_j"))
 
 
 def lifetime(study: Study, runs: Runs) -> None:

@@ -58,12 +58,6 @@ def gains(variant: str, other: str) -> list[float]:
     return [100 * (speed_up(variant, other, user) - 1) for user in SEEDS]
 
 
-def above_zero(
-    study: Study, claim: str, published: float, values: list[float], cause: Callable[[], str] | None = None
-) -> None:
-    study.trend(claim, published, values, holds=[value > 0 for value in values], bar="above 0", cause=cause)
-
-
 def run(study: Study) -> None:
     if study.exact_only:
         return
@@ -85,11 +79,10 @@ def throughputs(study: Study) -> None:
             holds=measured > 1,
             bar="above 1",
         )
-    above_zero(study, "LRFU against no NVM, %", 3.9, gains("LRFU", "no NVM"))
-    above_zero(study, "intra-app on top of inter-app, %", 15.8, gains("vFlash", "inter-app"))
-    above_zero(study, "adaptive preparation against direct, %", 39.3, gains("vFlash", "direct preparation"))
-    above_zero(
-        study,
+    study.above_zero("LRFU against no NVM, %", 3.9, gains("LRFU", "no NVM"))
+    study.above_zero("intra-app on top of inter-app, %", 15.8, gains("vFlash", "inter-app"))
+    study.above_zero("adaptive preparation against direct, %", 39.3, gains("vFlash", "direct preparation"))
+    study.above_zero(
         "adaptive preparation below ideal, %",
         12.7,
         [-gain for gain in gains("vFlash", "ideal preparation")],
@@ -102,7 +95,7 @@ def energies(study: Study) -> None:
             100 * (1 - month("vFlash", user)["energy.total_j"] / month(other, user)["energy.total_j"])
             for user in SEEDS
         ]
-        above_zero(study, f"energy saved against {other}, %", published, savings)
+        study.above_zero(f"energy saved against {other}, %", published, savings)
 
 
 def overview(study: Study) -> None:

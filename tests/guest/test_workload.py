@@ -76,11 +76,11 @@ def test_the_job_hands_on_the_users_text_unchanged(workload_of):
     lines = "echo \"$(date)\" 'a  b' `id`\nexit 3 # \\"
     workload = workload_of(
         f"file_system = 'ext4'\nsize = '64MiB'\nmount_options = 'x;y'\nseed = 9\nafter = '''{lines}'''\n"
-        f"[[app]]\nshell = '''{lines}'''"
+        f"format_options = '-O ^has_journal'\n[[app]]\nshell = '''{lines}'''"
     )
     assert steps_of(job_script(workload)) == [
         ["attach", "67108864"],
-        ["format_ext4"],
+        ["format_ext4", "-O", "^has_journal"],
         ["mount_data", "ext4", "noatime,noinit_itable,x;y"],
         ["measure", "concurrent", "9", "shell", "10001", "shell", "0", "0", "0", lines],
         ["run_lines", "after", lines],

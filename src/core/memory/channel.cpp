@@ -21,7 +21,7 @@ void MemoryChannel::refresh(Cycle now) {
 
 uint32_t MemoryChannel::urgency(const Word& word) {
     const SubArray& sub_array = sub_array_of(word);
-    if (sub_array.buffer == nowhere) return 0;
+    if (sub_array.buffer == nowhere) return rules_.sub_arrays > 1 ? 1 : 0;  // its bank may be open
     if (sub_array.buffer == word.buffer) return 2;
     return rules_.hit_limit > 0 && sub_array.hits >= rules_.hit_limit ? 3 : 1;
 }

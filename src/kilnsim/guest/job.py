@@ -17,7 +17,7 @@ def job_script(workload: GuestWorkload, *, format_disk: bool = True, msi: bool =
         steps.insert(0, ("forbid_messages",))
     if mounts:
         if format_disk:
-            steps.append((f"format_{file_system}",))
+            steps.append((f"format_{file_system}", *workload.format_options))
         options = ",".join(filter(None, (_MOUNT_OPTIONS[file_system], workload.mount_options)))
         steps.append(("mount_data", file_system, options))
     if workload.before:

@@ -45,6 +45,7 @@ class GuestWorkload:
     """ext4, f2fs or none."""
     size: int
     """How much of the device is used; 0 is all of it."""
+    format_options: tuple[str, ...]
     mount_options: str
     order: str
     seed: int
@@ -127,7 +128,16 @@ def _workload(table: _Table) -> GuestWorkload:
     if table.integer("format_version", 1, _MAX_NUMBER, FORMAT_VERSION) != FORMAT_VERSION:
         table.refuse("format_version", f"this Kilnsim reads version {FORMAT_VERSION}")
     table.allow(
-        "format_version", "file_system", "size", "mount_options", "order", "seed", "before", "after", "app"
+        "format_version",
+        "file_system",
+        "size",
+        "format_options",
+        "mount_options",
+        "order",
+        "seed",
+        "before",
+        "after",
+        "app",
     )
     file_system = table.choice("file_system", ("ext4", "f2fs", "none"))
     size = 0
@@ -135,11 +145,13 @@ def _workload(table: _Table) -> GuestWorkload:
         size = table.quantity("size", _BYTES, "1GiB") // 4096 * 4096
         if size < MIN_SIZE:
             table.refuse("size", f'give at least "{MIN_SIZE >> 20}MiB"')
-    if file_system == "none" and "mount_options" in table.values:
-        table.refuse("mount_options", "nothing is mounted without a file system, so leave it out")
+    for key in ("format_options", "mount_options"):
+        if file_system == "none" and key in table.values:
+            table.refuse(key, "nothing is mounted without a file system, so leave it out")
     return GuestWorkload(
         file_system=file_system,
         size=size,
+        format_options=tuple(table.text("format_options").split()),
         mount_options=table.text("mount_options"),
         order=table.choice("order", ("concurrent", "in-turn"), "concurrent"),
         seed=table.integer("seed", 0, _MAX_NUMBER, 1),

@@ -108,6 +108,17 @@ class Study:
             claim, "trend", published, statistics.fmean(by_seed), holds=all(holds), bar=bar, cause=found
         )
 
+    def above_zero(
+        self,
+        claim: str,
+        published: float | None,
+        by_seed: Sequence[float],
+        cause: Callable[[], str] | None = None,
+    ) -> None:
+        self.trend(
+            claim, published, by_seed, holds=[value > 0 for value in by_seed], bar="above 0", cause=cause
+        )
+
     def table(
         self, caption: str, header: Sequence[str], rows: Sequence[Sequence[str | float | None]]
     ) -> None:

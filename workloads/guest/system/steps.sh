@@ -51,13 +51,14 @@ attach() {
 # Nothing is discarded or zeroed that need not be. The full paths keep BusyBox from running its own mke2fs.
 format_ext4() {
     stage formatting
-    /bin/mke2fs -q -F -t ext4 -b 4096 -E nodiscard,lazy_itable_init=1,lazy_journal_init=1 $DISK ||
-        fail "mke2fs failed; raise the workload's size"
+    /bin/mke2fs -q -F -t ext4 -b 4096 -E nodiscard,lazy_itable_init=1,lazy_journal_init=1 "$@" $DISK ||
+        fail "mke2fs failed; raise the workload's size, or mend its format_options"
 }
 
 format_f2fs() {
     stage formatting
-    /bin/mkfs.f2fs -q -f -t 0 $DISK || fail "mkfs.f2fs failed; raise the workload's size"
+    /bin/mkfs.f2fs -q -f -t 0 "$@" $DISK ||
+        fail "mkfs.f2fs failed; raise the workload's size, or mend its format_options"
 }
 
 # mount_data TYPE OPTIONS

@@ -1,0 +1,63 @@
+"""Every pair of the seven schemes runs with every read checked, or is refused by name, as docs/schemes.md says."""
+
+import re
+from itertools import permutations
+from pathlib import Path
+
+import pytest
+
+import kilnsim
+
+SCHEMES = ["dheating", "vflash", "metadata-nvm", "flexfs", "lfss", "itex", "pram-log"]
+DEVICE = {
+    "extends": "ideal",
+    "nand": {"cell": "mlc", "blocks_per_plane": 128, "pages_per_block": 16, "endurance": 20},
+    "ftl": {"spare": 0.25},
+}
+BURSTS = {"read_fraction": 0.3, "rate": 300, "burst_requests": 200, "burst_gap": "2s", "requests": 6000}
+WORKLOAD = {
+    "precondition": "steady",
+    "flow": [
+        BURSTS | {"app": "a", "pattern": "zipf"},
+        BURSTS | {"kind": "metadata", "size": "512B", "span": "5%"},
+    ],
+}
+KEYS = {
+    "dheating": {"healing.life_step": 0, "healing.time": "10ms", "dheating.counter_bits": 4},
+    "vflash": {"nvm.size": "256KiB"},
+    "metadata-nvm": {"nvm.size": "256KiB"},
+    "lfss": {"ram.size": "128KiB"},
+}
+
+
+def published():
+    page = (Path(__file__).parents[1] / "docs/schemes.md").read_text()
+    rows = [
+        [cell.strip(" `") for cell in line.split("|")[1:-1]]
+        for line in re.findall(r"^\|.*", page.partition("## Which combine")[2], re.MULTILINE)
+    ]
+    return {
+        frozenset((row[0], column)): cell == "yes"
+        for row in rows[2:]
+        for column, cell in zip(rows[0][1:], row[1:], strict=True)
+        if cell
+    }
+
+
+@pytest.mark.parametrize("pair", permutations(SCHEMES, 2), ids="+".join)
+def test_pair(pair):
+    keys = KEYS.get(pair[0], {}) | KEYS.get(pair[1], {})
+    if not published()[frozenset(pair)]:
+        with pytest.raises(kilnsim.InputError, match=r"\S+ and \S+ do not combine"):
+            kilnsim.run(DEVICE, WORKLOAD, pair, keys)
+        return
+    result = kilnsim.run(DEVICE, WORKLOAD, pair, keys, verify=True)
+    assert result["verify.reads_checked"] == result["host.reads"] > 0
+    assert {name: counters["actions"] > 0 for name, counters in result["schemes"].items()} == dict.fromkeys(
+        pair, True
+    )
+
+
+def test_a_scheme_is_not_silently_switched_off_by_a_later_one():
+    with pytest.raises(kilnsim.InputError, match="dac and bast do not combine"):
+        kilnsim.run("ideal", "random-write", ["dac", "bast"])
