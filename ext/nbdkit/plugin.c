@@ -95,6 +95,19 @@ static int leave(int error, uint32_t flags) {
 
 static int moved_all(ssize_t moved, uint32_t size) { return moved == size ? 0 : moved < 0 ? errno : ENOSPC; }
 
+static void lend_bytes(void* context, uint64_t offset, void* data, size_t size) {
+    (void)context;
+    if (pread(image, data, size, (off_t)offset) == (ssize_t)size) return;
+    nbdkit_error("cannot read the image: %m");
+    _exit(1);
+}
+
+static void note_change(uint64_t offset, uint32_t size) {
+    pthread_mutex_lock(&lock);
+    must(kilnsim_contents_changed(ssd, offset, size));
+    pthread_mutex_unlock(&lock);
+}
+
 static int read_bytes(void* handle, void* data, uint32_t size, uint64_t offset, uint32_t flags) {
     (void)handle;
     int error = enter(KILNSIM_READ, offset, size, flags);
@@ -104,7 +117,9 @@ static int read_bytes(void* handle, void* data, uint32_t size, uint64_t offset, 
 static int write_bytes(void* handle, const void* data, uint32_t size, uint64_t offset, uint32_t flags) {
     (void)handle;
     int error = enter(KILNSIM_WRITE, offset, size, flags);
-    return leave(error ? error : moved_all(pwrite(image, data, size, (off_t)offset), size), flags);
+    if (error == 0) error = moved_all(pwrite(image, data, size, (off_t)offset), size);
+    note_change(offset, size);
+    return leave(error, flags);
 }
 
 /* Zeros that may not be trimmed are a write to the device, and a hole in the image all the same. */
@@ -116,6 +131,7 @@ static int zero_bytes(void* handle, uint32_t size, uint64_t offset, uint32_t fla
         nbdkit_error("cannot make a hole in the image: %m; keep it on ext4, XFS, Btrfs or tmpfs");
         error = EIO;
     }
+    note_change(offset, size);
     return leave(error, flags);
 }
 
@@ -178,6 +194,7 @@ static int open_device(void) {
     }
     must(kilnsim_open(settings, seed, &ssd));
     must(kilnsim_load(ssd, snapshot));
+    must(kilnsim_lend_contents(ssd, lend_bytes, NULL));
     if (verifies) must(kilnsim_start_checking(ssd));
     must(kilnsim_record(ssd, trace));
     clock_offset = kilnsim_now(ssd) - wall_clock();

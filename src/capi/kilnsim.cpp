@@ -265,6 +265,22 @@ kilnsim_status kilnsim_write_contents(kilnsim_device* device, uint64_t offset, c
     });
 }
 
+kilnsim_status kilnsim_lend_contents(kilnsim_device* device, kilnsim_contents_reader read, void* context) {
+    return with(device, [&] {
+        if (read == nullptr) refuse("the reader is NULL");
+        device->identify_from([read, context](uint64_t offset, std::span<std::byte> into) {
+            read(context, offset, into.data(), into.size());
+        });
+    });
+}
+
+kilnsim_status kilnsim_contents_changed(kilnsim_device* device, uint64_t offset, uint64_t size) {
+    return with(device, [&] {
+        device->check_range(offset, size);
+        device->note_change(offset, size);
+    });
+}
+
 kilnsim_status kilnsim_reset_statistics(kilnsim_device* device) {
     return with(device, [&] {
         if (device->controller != nullptr) device->controller->reset_statistics();

@@ -130,6 +130,13 @@ KILNSIM_API kilnsim_status kilnsim_read_contents(kilnsim_device* device, uint64_
 KILNSIM_API kilnsim_status kilnsim_write_contents(kilnsim_device* device, uint64_t offset, const void* data,
                                                   size_t size);
 
+/* For a host that keeps the bytes itself. With nvm.metadata the device reads them through `read`, which must
+ * fill all of `data`, to find the file system's metadata. Tell it of each change once that can be read. */
+typedef void (*kilnsim_contents_reader)(void* context, uint64_t offset, void* data, size_t size);
+KILNSIM_API kilnsim_status kilnsim_lend_contents(kilnsim_device* device, kilnsim_contents_reader read,
+                                                 void* context);
+KILNSIM_API kilnsim_status kilnsim_contents_changed(kilnsim_device* device, uint64_t offset, uint64_t size);
+
 /* ---- Results, since the last reset ---- */
 
 KILNSIM_API kilnsim_status kilnsim_reset_statistics(kilnsim_device* device);

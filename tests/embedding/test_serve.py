@@ -156,3 +156,24 @@ def test_bad_options_are_refused_and_lose_nothing(server, options, words):
     refused = subprocess.run(line, cwd=server.folder, capture_output=True, text=True, timeout=60)
     assert (refused.returncode, words in refused.stderr) == (2, True), refused.stderr
     assert [(path.name, path.stat().st_size) for path in server.folder.iterdir()] == [("taken", 1 << 30)]
+
+
+@pytest.mark.skipif(not shutil.which("mke2fs"), reason="needs mke2fs")
+def test_metadata_is_found_again_when_the_disk_is_formatted_anew(server):
+    """Groups of 1,024 blocks have a copy of the superblock at 4 MiB. One group of 4,096 has none."""
+    for name, group in (("small", 1024), ("large", 4096)):
+        server.call("mke2fs", "-qF", "-t", "ext2", "-b", "4096", "-g", str(group), "-N", "64", name, "16M")
+    formatted = [f"write -s {name} 0 8k" for name in ("small", "large")]
+    probe = "write 4M 4k"
+
+    def units_in_nvm(*commands):
+        with server.running("--with=metadata-nvm", "--verify"):
+            server.io(*commands)
+        return server.result["nvm"]["unit_writes"]
+
+    assert units_in_nvm(probe) == 0
+    assert units_in_nvm(formatted[0], probe) == units_in_nvm(formatted[0]) + 1
+    superblock_first = "write -s small 0 4k", "read 8M 4k", "write -s descriptors 4k 4k"
+    (server.folder / "descriptors").write_bytes((server.folder / "small").read_bytes()[4096:8192])
+    assert units_in_nvm(*superblock_first, probe) == units_in_nvm(*superblock_first) + 1
+    assert units_in_nvm(*formatted, probe) == units_in_nvm(*formatted)

@@ -15,11 +15,16 @@ class Drive : Pinned {
 public:
     Drive(Settings settings, uint64_t seed) : model(std::move(settings), {.seed = seed}) {
         model.on_completion = Callback<const Completion&>::to<&Drive::keep>(this);
-        if (!keeps_metadata_in_nvm(model.config())) return;
-        identifier_ = std::make_unique<MetadataIdentifier>(
-            DiskBytes{model.capacity(),
-                      [this](uint64_t offset, std::span<std::byte> into) { image.read(offset, into); }});
-        image.on_change = [this](uint64_t offset, uint64_t size) { identifier_->note_write(offset, size); };
+        identify_from([this](uint64_t offset, std::span<std::byte> into) { image.read(offset, into); });
+        image.on_change = [this](uint64_t offset, uint64_t size) { note_change(offset, size); };
+    }
+
+    void identify_from(decltype(DiskBytes::read) read) {
+        if (keeps_metadata_in_nvm(model.config()))
+            identifier_ = std::make_unique<MetadataIdentifier>(DiskBytes{model.capacity(), std::move(read)});
+    }
+    void note_change(uint64_t offset, uint64_t size) {
+        if (identifier_ != nullptr) identifier_->note_write(offset, size);
     }
 
     void submit(Request request) {

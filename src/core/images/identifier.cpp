@@ -29,7 +29,10 @@ void MetadataIdentifier::read_again() {
         for (const ExtLayout& layout : ext_layouts(disk_))
             metadata_.insert(metadata_.end(), layout.metadata.begin(), layout.metadata.end());
     } catch (const InputError&) {
-        metadata_.clear();  // it is being formatted, or holds something else
+        // It holds something else, or is being formatted and its group descriptors are yet to come.
+        constexpr uint64_t descriptors = 1 << 20;
+        metadata_.clear();
+        for (ByteRun& run : watched_) run.size += descriptors;
     }
 }
 

@@ -6,6 +6,7 @@ from typing import Annotated, get_args
 
 import typer
 
+from kilnsim import generators
 from kilnsim.config import configure
 from kilnsim.documents import PresetKind, locate, presets, read_toml, to_toml
 from kilnsim.errors import InputError, suggestion
@@ -43,6 +44,9 @@ def describe(
         _print_keys(flow_keys.values())
         for key, (_, help_text) in TRACE_KEYS.items():
             print(f"{key}  (with trace = PATH)\n    {help_text}")
+        for generator in generators.NAMES:
+            keys = ", ".join(f"{key} = {value}" for key, value in generators.defaults_of(generator).items())
+            print(f"{generator}  (a table, in place of a trace)\n    {keys}")
     elif chosen := [
         each for key, each in device_keys.items() if name in (key, "keys", key.partition(".")[0])
     ]:

@@ -15,12 +15,19 @@ NAMES = ("month", "tpcc")
 """Each is a module with a dataclass `Plan`, whose `requests(folder)` gives the trace."""
 
 
+def _plan_type(name: str) -> Any:
+    return importlib.import_module(f"{__name__}.{name}").Plan
+
+
+def defaults_of(name: str) -> dict[str, Any]:
+    return dataclasses.asdict(_plan_type(name)())
+
+
 def generate(name: str, keys: Any, folder: Path) -> tuple["pl.DataFrame", dict[str, Any]]:
     """The trace, and every key that made it."""
     if not isinstance(keys, Mapping):
         raise InputError(f"{name} must be a table, as in [flow.{name}]")
-    plan_type = importlib.import_module(f"{__name__}.{name}").Plan
-    defaults = dataclasses.asdict(plan_type())
+    defaults = defaults_of(name)
     for key, value in keys.items():
         if key not in defaults:
             raise InputError(f"unknown key {name}.{key}; {suggestion(key, defaults)}")
@@ -28,7 +35,7 @@ def generate(name: str, keys: Any, folder: Path) -> tuple["pl.DataFrame", dict[s
         if type(value) is not wanted and (type(value), wanted) != (int, float):
             words = {int: "a whole number", float: "a number", str: "text", list: "a list"}
             raise InputError(f"{name}.{key} is {value!r}: write {words[wanted]}")
-    plan = plan_type(**keys)
+    plan = _plan_type(name)(**keys)
     return plan.requests(folder), dataclasses.asdict(plan)
 
 
