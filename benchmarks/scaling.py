@@ -36,6 +36,10 @@ SCHEMES: dict[str, dict[str, Any]] = {
     },
     "jffs": {"ftl.placement": "single-log", "ftl.cleaning": "fifo", "recovery.method": "scan"},
     "lfss": PLACEMENTS["deb with RAM"] | {"ftl.cleaning": "cat", "recovery.method": "checkpoint"},
+    "lrfu": {"nvm.policy": "lrfu", "nvm.size": "4MiB"},
+    "vflash": {"nvm.policy": "vflash", "nvm.size": "4MiB", "idle.policy": "timeout"},
+    "ipl": {"ftl.mapping": "ipl", "ftl.spare": 0.1},
+    "pram-log": {"ftl.mapping": "pram-log"},
 }
 
 
@@ -50,7 +54,7 @@ def cost(keys: dict[str, Any], blocks: int) -> tuple[float, float]:
         for _ in range(ROUNDS)
     ]
     least = 1e6 * min(seconds for _, seconds in runs)
-    return least / requests, least / runs[0][0]["nand.programs"]
+    return least / requests, least / max(1, runs[0][0]["nand.programs"])
 
 
 def main() -> int:

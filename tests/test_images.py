@@ -219,3 +219,14 @@ def test_the_command(command, tmp_path):
     assert sum(size for _, size in described["metadata"]) == 1024 * len(dumped_blocks(raw))
     assert f"{1024 * len(dumped_blocks(raw)):,}" in command("image", "disk.img").stdout
     assert command("image", "disk.img", "--guest", "/nothing").returncode == 2
+
+
+def test_two_guests_are_not_given_the_same_new_space(tmp_path):
+    (folder := tmp_path / "root").mkdir()
+    for guest in "ab":
+        shutil.move(as_qcow2(make(tmp_path / f"{guest}.img", "-t", "ext4", mib=8, block=4096)), folder)
+    host = make(tmp_path / "host.img", "-t", "ext4", "-d", folder, block=4096)
+    trace = frame([(0, "write", 7 * MIB, 4096)])
+    flows = [{"trace": trace, "image": str(host), "guest_image": f"/{guest}.qcow2"} for guest in "ab"]
+    result = kilnsim.run("ideal", {"flow": flows}, log_requests=True)
+    assert sorted(result.requests["offset"]) == [40 * MIB, 40 * MIB + 4096]

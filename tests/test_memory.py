@@ -54,6 +54,16 @@ def ends(keys, *accesses):
         ({"t_rcd": 20, "t_wtr": 11}, [(0, True), (64, False)], [25, 40]),
         ({"t_rcd": 20, "t_ccd": 6, "bank_groups": 2}, [(0, False), (64, False)], [25, 31]),
         ({"t_rcd": 20, "channels": 2}, [(0, False), (ROW, False)], [25, 25]),
+        (
+            {"t_rcd": 20, "channels": 2, "row_words": 1, "buffer_words": 1},
+            [(0, False), (64, False)],
+            [25, 25],
+        ),
+        (
+            {"t_rcd": 20, "channels": 2, "address_order": "row,bank,column,channel,sub-array"},
+            [(0, False), (64, False)],
+            [25, 25],
+        ),
         ({"t_rcd": 20, "buffer_words": 1, "t_rp": 1}, [(0, False), (64, False)], [25, 47]),
         (
             {"t_rcd": 20, "write_queue": 4, "t_cwd": 1},
@@ -86,6 +96,29 @@ def test_row_hits_go_first_up_to_the_limit():
 def test_a_row_stays_open_until_it_is_closed_or_refreshed(keys, second):
     run = kilnsim.time_memory(BARE | {"t_rcd": 20} | keys, [(0, 0, 64, False), (1000, 64, 64, False)])
     assert run.ends_ns[1] - 1000 == second
+
+
+@pytest.mark.parametrize(
+    ("start", "stop", "order"), [(3, 0, [2, 0, 1]), (2, 1, [0, 2, 1]), (2, 0, [0, 1, 2])]
+)
+def test_reads_wait_only_while_writes_drain(start, stop, order):
+    keys = {"write_queue": 4, "drain_from": start, "drain_to": stop}
+    assert sorted(range(3), key=ends(keys, (0, True), (64, True), (128, False)).__getitem__) == order
+
+
+def test_a_batch_of_writes_takes_no_more_until_it_has_drained():
+    keys = {"t_rcd": 20, "write_queue": 2, "drain_from": 2, "drain_to": 0}
+    # The second bank opens its row beside the first's, or only once the second word has left the queue.
+    last = [
+        ends(keys | {"batches_writes": each}, (0, True), (64, True), (ROW, True))[2] for each in (False, True)
+    ]
+    assert last[0] <= 33 and last[1] > 21 + 20 + 4
+
+
+def test_banked_energy_counts_activations_and_words():
+    keys = {"activate_energy": "100pJ", "word_read_energy": "10pJ", "word_write_energy": "1pJ"}
+    run = kilnsim.time_memory(BARE | keys, [(0, 0, 192, False), (0, ROW, 256, True)])
+    assert run.energy_j == pytest.approx(234e-12)
 
 
 def test_the_flat_model_charges_whole_words():

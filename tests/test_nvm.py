@@ -1,4 +1,4 @@
-"""The NVM tier: LRU, LRFU, vFlash and metadata placement. A page takes 64 × 150 ns to write, and 64 × 50 ns to read."""
+"""The NVM tier: LRU, LRFU, vFlash and metadata placement. A page takes 64 x 150 ns to write, and 64 x 50 ns to read."""
 
 import polars as pl
 import pytest
@@ -238,3 +238,26 @@ def test_a_month_from_one_s_own_traces(tmp_path):
 def test_a_bad_month_is_refused(keys, words):
     with pytest.raises(kilnsim.InputError, match=words):
         month(**keys)
+
+
+@pytest.mark.parametrize("policy", ["none", "lru"])
+def test_metadata_that_fits_never_spills(policy):
+    writes = [write(index % 39, index * MS, kind="metadata") for index in range(390)]
+    result = tier(*writes, pages=40, nvm={"policy": policy, "metadata": True})
+    assert (result["schemes.metadata-nvm.updates_in_place"], result["nand.programs"]) == (351, 0)
+
+
+def test_adaptive_preparation_needs_an_idle_policy():
+    with pytest.raises(kilnsim.InputError, match=r"choose an idle\.policy"):
+        tier(write(0), pages=4, nvm={"policy": "vflash"})
+
+
+def test_of_apps_equally_far_the_one_with_fewer_updates_leaves_first():
+    def hour_0(day):
+        return [at(day, 0, "busy", 0), at(day, 0, "calm", 1)]
+
+    update = write(50, 5 * HOUR + S, app="busy")
+    history = [*hour_0(0), at(0, 1, "near", 99), at(0, 2, "near", 100, 19)]
+    history += [at(0, 5, "busy", 50), at(0, 5, "calm", 51), update, (6 * HOUR, "discard", 0, 200 * PAGE)]
+    requests = [*history, *hour_0(1), read(900, 25 * HOUR + S)]
+    assert in_nvm(requests, [0, 1], pages=20, scheme="vflash", vflash={"intra_app": False}) == [0]

@@ -82,3 +82,37 @@ def test_postmark_s_transactions():
     assert result["nand.reads_by_cause.host"] == host["reads"]  # no file is read after its deletion
     with pytest.raises(kilnsim.InputError, match="read_fraction does nothing"):
         kilnsim.run("ideal", {"flow": [flow | {"read_fraction": 0.5}]})
+
+
+def flexfs(workload, keys):
+    return kilnsim.run("flexfs-paper", workload, ["flexfs"], keys)
+
+
+def test_long_pauses_do_not_lift_the_wear_budget():
+    result = flexfs("flexfs-idle", {"flexfs.variant": "da", "nand.endurance": 100, "flow.period": "3000s"})
+    assert result["schemes.flexfs.delta"] == 0
+
+
+def test_a_stream_in_halves_of_units_is_not_hot():
+    assert (
+        flexfs("flexfs-busy", {"flow.size": "2KiB", "flow.requests": 8000})["schemes.flexfs.hot_units"] == 0
+    )
+
+
+def test_alpha_allows_for_superblocks_migrating_on_one_die_at_a_time():
+    keys = {"flexfs.variant": "da", "nand.channels": 4, "ftl.spare": 0.1, "flow.requests": 20_000}
+    alphas = [
+        flexfs("flexfs-busy", keys | {"ftl.allocation": each})["schemes.flexfs.alpha"]
+        for each in ("dynamic", "superblock")
+    ]
+    assert alphas[0] == 1 and alphas[1] < 0.6  # about half, as on the paper's one die
+
+
+def test_the_baseline_never_migrates_in_idle_time():
+    keys = {
+        "flexfs.variant": "baseline",
+        "ftl.idle_extra_blocks": 2,
+        "ftl.spare": 0.07,
+        "flow.requests": 14_000,
+    }
+    assert flexfs("flexfs-idle", keys)["migration.idle_units_moved"] == 0

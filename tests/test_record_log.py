@@ -157,3 +157,10 @@ def test_tpcc_s_ranges_are_what_sqlite_changed():
 def test_a_spare_without_room_for_the_log_is_refused():
     with pytest.raises(kilnsim.InputError, match=r"Raise ftl\.spare to 0\.065"):
         ipl(change(0, 0), ftl={"spare": 0.05})
+
+
+def test_a_log_that_becomes_an_image_pays_for_the_whole_unit():
+    """Seven records of 512 + 4 bytes fit in 4 KiB, and the eighth does not."""
+    result = pram(*(change(index, 0, 512 * index, 512) for index in range(8)), read(0, 900 * MS))
+    record, image = latencies(result)[6:8]
+    assert image == pytest.approx(record * PAGE / 512, rel=0.03)

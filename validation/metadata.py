@@ -149,7 +149,8 @@ def guests(study: Study) -> None:
     def few_reads() -> str:
         reads, hits = (sum(placed[key] for _, placed in alone) for key in ("host.reads", "nvm.unit_reads"))
         return (
-            f"The guest's page cache keeps the metadata that it has written: the three captures have {reads} reads, "
+            "Metadata enters NVM when it is written, and the guest's page cache then keeps it: "
+            f"the three captures have {reads} reads, "
             f"and NVM serves {hits} units of them."
         )
 
@@ -158,12 +159,30 @@ def guests(study: Study) -> None:
     study.above_zero("read performance gained on a guest's I/O, %", 12.5, reads, few_reads)
     study.above_zero("writes that are updates kept off flash, %", 67.0, [kept_off(pair) for pair in alone])
     study.table(
-        "The guest's `phone` workload on ext4 in qcow2 images, captured in QEMU for this run. Each guest is replayed one request "
-        "at a time on an aged device, with its metadata found from its image and every read checked. The claims are for ext4 "
-        "without a journal, where each sync writes metadata in place, as in the thesis's account. A journal absorbs those "
-        "writes, and is not among what the identifier finds.",
-        ["guests", "write gain (%)", "read gain (%)", "updates kept off flash (%)"],
-        [[name, gain(pair, "write"), gain(pair, "read"), kept_off(pair)] for name, pair in shown.items()],
+        "The guest's `phone` workload on ext4 in qcow2 images, captured in QEMU for this run. Each guest is replayed one "
+        "request at a time on an aged device, with its metadata found from its image and every read checked. The claims "
+        "are for ext4 without a journal, where each sync writes metadata in place; the identifier does not find a journal. "
+        "Gains are far below the thesis's, since photos and installs leave metadata so small a share of the bytes. Several "
+        "guests wait for one another on the one die, so their latencies depend on how their large writes come to overlap.",
+        [
+            "guests",
+            "bytes to NVM (%)",
+            "updates kept off flash (%)",
+            "write gain (%)",
+            "read gain (%)",
+            "time saved (%)",
+        ],
+        [
+            [
+                name,
+                100 * 4096 * pair[1]["nvm.unit_writes"] / pair[1]["host.bytes_written"],
+                kept_off(pair),
+                gain(pair, "write"),
+                gain(pair, "read"),
+                100 * (1 - pair[1]["simulated_s"] / pair[0]["simulated_s"]),
+            ]
+            for name, pair in shown.items()
+        ],
     )
 
 

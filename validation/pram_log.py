@@ -89,14 +89,17 @@ class Runs:
         saved = self.saved(variant + FULL_SIZE, other if other == "IPL" else other + FULL_SIZE, key)
         return (
             "Pages come back too seldom for in-place records to make up for a log of half the size: a merge follows "
-            f"{evictions / self.mean('static'):.0f} evictions into static's 16 sectors, and {evictions / self.mean('IPL'):.0f} into "
+            f"{evictions / self.mean('static'):.0f} evictions into static's 16 "
+            f"sectors, and {evictions / self.mean('IPL'):.0f} into "
             f"IPL's 32. With a PRAM as large as IPL's log, the saving is {statistics.fmean(saved):.1f}%."
         )
 
     def no_optimum(self, variant: str) -> str:
         return (
-            "When nothing qualifies we merge the fullest erase unit, where the paper names no rule, and so too large a value "
-            f"does no harm. That rule alone gives {self.mean('the fullest only'):,.0f} merges, and the {variant} {self.mean(variant):,.0f}."
+            "When nothing qualifies we merge the fullest erase unit, where "
+            "the paper names no rule, and so too large a value "
+            f"does no harm. That rule alone gives {self.mean('the fullest only'):,.0f} "
+            f"merges, and the {variant} {self.mean(variant):,.0f}."
         )
 
 
@@ -175,7 +178,8 @@ def lifetime(study: Study, runs: Runs) -> None:
         bar="above 1",
     )
     study.notes.append(
-        f"Without wear levelling that ratio is {statistics.fmean(ratios(f'{BEST}, no levelling')):.3g}. The log's lifetime goes by its "
+        f"Without wear levelling that ratio is {statistics.fmean(ratios(f'{BEST}, no levelling')):.3g}. "
+        "The log's lifetime goes by its "
         "most written sector in this run, and the data region's by even wear."
     )
 
@@ -238,7 +242,8 @@ def real_trace(study: Study) -> None:
             ]
         )
     study.table(
-        f"A Nexus 5 running Twitter ({trace.name}), one request at a time on an aged device of 512 MiB, with every read checked. "
+        f"A Nexus 5 running Twitter ({trace.name}), one request at a time "
+        "on an aged device of 512 MiB, with every read checked. "
         "A block trace has whole pages, and each is then one long record.",
         ["mapping", "erases", "write amplification", "write mean (us)"],
         rows,

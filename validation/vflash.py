@@ -6,7 +6,6 @@ time of its own, so ratios are far larger than the thesis's.
 """
 
 import statistics
-from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -26,14 +25,14 @@ VARIANTS: dict[str, tuple[list[str], dict[str, Any]]] = {
 
 
 @cache
-def month(variant: str, user: int, regularity: float = 0.9, nvm_mib: int = 0) -> kilnsim.Result:
+def month(variant: str, user: int, regularity: float = 0.9) -> kilnsim.Result:
     schemes, keys = VARIANTS[variant]
-    keys = (
-        keys
-        | {"flow.month.user": user, "flow.month.regularity": regularity}
-        | ({"nvm.size": f"{nvm_mib}MiB"} if nvm_mib else {})
-    )
-    return kilnsim.run("vflash-paper", "phone-month", schemes, keys, seed=user)
+    habits = {"flow.month.user": user, "flow.month.regularity": regularity}
+    return kilnsim.run("vflash-paper", "phone-month", schemes, keys | habits, seed=user)
+
+
+def mean(variant: str, key: str) -> float:
+    return statistics.fmean(month(variant, user)[key] for user in SEEDS)
 
 
 def app_times(result: kilnsim.Result) -> dict[str, float]:
@@ -50,8 +49,10 @@ def speed_ups(ours: kilnsim.Result, theirs: kilnsim.Result) -> dict[str, float]:
     return {app: before[app] / time for app, time in app_times(ours).items()}
 
 
-def speed_up(variant: str, other: str, user: int, **more: Any) -> float:
-    return statistics.fmean(speed_ups(month(variant, user, **more), month(other, user, **more)).values())
+def speed_up(variant: str, other: str, user: int, *regularity: float) -> float:
+    return statistics.fmean(
+        speed_ups(month(variant, user, *regularity), month(other, user, *regularity)).values()
+    )
 
 
 def gains(variant: str, other: str) -> list[float]:
@@ -68,6 +69,41 @@ def run(study: Study) -> None:
     real_traces(study)
 
 
+def room_is_seldom_short() -> str:
+    outranked, full = (f"schemes.vflash.units_{why}" for why in ("outranked", "without_room"))
+    return (
+        f"Preparation seldom leaves room short. The rule sends {mean('vFlash', outranked):,.0f} units to flash, of "
+        f"{mean('vFlash', 'host.bytes_written') / 4096:,.0f}, and those that "
+        f"find no room go from {mean('inter-app', full):,.0f} "
+        f"to {mean('vFlash', full):,.0f}. With habits that never vary, the first user gains "
+        f"{100 * (speed_up('vFlash', 'inter-app', SEEDS[0], 1.0) - 1):.1f}%."
+    )
+
+
+def idle_time_is_ample() -> str:
+    full = "schemes.vflash.units_without_room"
+    return (
+        f"The die is busy for {mean('vFlash', 'nand.die_utilisation'):.2%} "
+        "of the month, so idle time does all that is asked: "
+        f"{mean('vFlash', full):,.0f} units find no room, and "
+        f"{mean('ideal preparation', full):,.0f} under ideal preparation."
+    )
+
+
+def energy_saved(other: str, user: int, *regularity: float) -> float:
+    ours, theirs = (month(variant, user, *regularity)["energy.total_j"] for variant in ("vFlash", other))
+    return float(100 * (1 - ours / theirs))
+
+
+def early_write_backs() -> str:
+    key = "nvm.updates_in_place"
+    return (
+        "Energy follows what reaches flash. vFlash empties NVM ahead of need and passes unexpected apps by, so it absorbs "
+        f"{mean('vFlash', key):,.0f} updates and LRFU {mean('LRFU', key):,.0f}. With habits that never vary, the first "
+        f"user saves {energy_saved('LRFU', SEEDS[0], 1.0):.1f}%."
+    )
+
+
 def throughputs(study: Study) -> None:
     for user, published in zip(SEEDS, (2.89, 2.93, 2.76), strict=True):
         measured = speed_up("vFlash", "no NVM", user)
@@ -80,28 +116,25 @@ def throughputs(study: Study) -> None:
             bar="above 1",
         )
     study.above_zero("LRFU against no NVM, %", 3.9, gains("LRFU", "no NVM"))
-    study.above_zero("intra-app on top of inter-app, %", 15.8, gains("vFlash", "inter-app"))
+    study.above_zero(
+        "intra-app on top of inter-app, %", 15.8, gains("vFlash", "inter-app"), room_is_seldom_short
+    )
     study.above_zero("adaptive preparation against direct, %", 39.3, gains("vFlash", "direct preparation"))
     study.above_zero(
         "adaptive preparation below ideal, %",
         12.7,
         [-gain for gain in gains("vFlash", "ideal preparation")],
+        idle_time_is_ample,
     )
 
 
 def energies(study: Study) -> None:
-    for other, published in (("no NVM", 60.4), ("LRFU", 52.0)):
-        savings = [
-            100 * (1 - month("vFlash", user)["energy.total_j"] / month(other, user)["energy.total_j"])
-            for user in SEEDS
-        ]
-        study.above_zero(f"energy saved against {other}, %", published, savings)
+    for other, published, cause in (("no NVM", 60.4, None), ("LRFU", 52.0, early_write_backs)):
+        savings = [energy_saved(other, user) for user in SEEDS]
+        study.above_zero(f"energy saved against {other}, %", published, savings, cause)
 
 
 def overview(study: Study) -> None:
-    def mean(variant: str, key: str) -> float:
-        return statistics.fmean(month(variant, user)[key] for user in SEEDS)
-
     figures = "latency.write.mean_us", "latency.read.mean_us", "energy.total_j", "nand.erases"
     study.table(
         "Means of the three users. LRFU is also given idle time, in which it keeps half of the NVM free.",

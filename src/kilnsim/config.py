@@ -149,7 +149,8 @@ def _refuse_switching_off(layers: list[_Layer], overlays: list[list[_Layer]]) ->
     for overlay, other in permutations(overlays, 2):
         if keys := {key for layer in overlay for key in layer.settings} & unused([]) - unused(other):
             raise InputError(
-                f"{overlay[-1].name} and {other[-1].name} do not combine: {min(keys)} does nothing under {other[-1].name}. Keep one"
+                f"{overlay[-1].name} and {other[-1].name} do not combine: {min(keys)} "
+                f"does nothing under {other[-1].name}. Keep one"
             )
 
 

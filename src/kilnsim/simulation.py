@@ -127,6 +127,7 @@ class Simulation:
         self._start = workload.precondition
         self._apps = _Apps()
         self._replays: dict[int, Replay] = {}
+        self._new_image_space: dict[Any, Any] = {}
         self._flows = [self._plan(index, flow) for index, flow in enumerate(workload.flows)]
         if workload.until:
             with about(f"until = {workload.until!r}"):
@@ -215,14 +216,17 @@ class Simulation:
 
         with about(f"{self._workload.name}: flow {index}"):
             _, capacity = self.device.range_of_flow(flow.settings)
-        replay = self._replays[index] = Replay(flow.trace, flow.replay, capacity)
+        replay = self._replays[index] = Replay(flow.trace, flow.replay, capacity, self._new_image_space)
         batches = apps.renumbered(replay)
         first = list(itertools.islice(batches, 1))  # most faults of a trace then show before the long ageing
         passes: Iterable[Batch] = itertools.chain(first, batches)
         if self._workload.until:
             from kilnsim.traces.passes import Passes
 
-            passes = Passes(passes, lambda: apps.renumbered(Replay(flow.trace, flow.replay, capacity)))
+            passes = Passes(
+                passes,
+                lambda: apps.renumbered(Replay(flow.trace, flow.replay, capacity, self._new_image_space)),
+            )
         return _core.FlowPlan(flow.settings, app, passes, replay.has_times)
 
 
@@ -265,7 +269,8 @@ def _check_data(result: Result) -> None:
         if not result["power_loss.paired_pages_destroyed"]:
             raise DataMismatchError(result, f"the power cut lost flushed data in {lost} units")
         warn(
-            f'the power cut lost flushed data in {lost} units, with paired pages; nand.paired_pages = "together" prevents that'
+            f"the power cut lost flushed data in {lost} units, with paired "
+            'pages; nand.paired_pages = "together" prevents that'
         )
 
 

@@ -91,15 +91,17 @@ void a_policy_picks_what_a_scan_would(const char* policy) {
     Flash flash(config, geometry, events, 1);
     flash.set_timed(false);
     IdleManager idle(config, events);
-    Log log({config, flash, events, idle, 1}, {});
+    const Layout layout(config, geometry);
+    const auto placement = policy_factories<Placement>().at("plain")({config, layout, flash, events, idle});
+    Log log({config, flash, events, idle, 1}, *placement, {});
     Random random(5);
-    log.append_anonymous(log.frontier(Stream::Host, 0), 40 * 16);
+    log.append_anonymous(log.frontier(0, 0), 40 * 16, Cause::Host);
     for (int write = 0; write < 20'000; ++write) {
         const Address near = random.below(random.chance(0.8) ? 100 : geometry.units);
         const Address address = log.pool.valid_units().next(near, geometry.units);
         if (address == geometry.units) continue;
         log.invalidate(address);
-        log.append_anonymous(log.frontier(Stream::Host, 0), 1);
+        log.append_anonymous(log.frontier(0, 0), 1, Cause::Host);
         while (log.pool.domain(0).free < 3) {
             const auto score_of = [&](SegmentId id) {
                 return score(policy, log.pool[id], log.pool.domain(0).clock, 16);
@@ -114,7 +116,7 @@ void a_policy_picks_what_a_scan_would(const char* policy) {
             log.begin_cleaning(victim);
             log.pool.invalidate_all(victim);
             log.pool.erase(victim, {});
-            log.append_anonymous(log.frontier(Stream::Copies, 0), valid);
+            log.append_anonymous(log.frontier_for_copies(victim), valid, Cause::Cleaning);
         }
     }
     check(flash.counters.erases > 1000, "too little cleaning to tell");

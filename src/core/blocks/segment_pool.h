@@ -10,8 +10,8 @@ namespace kilnsim {
 // What is written and erased as a whole: one block, or a superblock of one block from each plane.
 struct Segment {
     // A held one is full, and is not the cleaning policy's to choose: it is in SLC mode, or holds a
-    // checkpoint. NOLINTNEXTLINE(performance-enum-size): a segment is saved as it lies, so it must have no
-    // padding
+    // checkpoint.
+    // NOLINTNEXTLINE(performance-enum-size): a segment is saved as it lies, so it must have no padding
     enum class State : uint32_t { Free, Open, Closed, Held, Cleaning, Erasing, AwaitsHeat, Retired };
 
     State state = State::Free;

@@ -1,5 +1,7 @@
 #include "data/ledger.h"
 
+#include "sim/error.h"
+
 namespace kilnsim {
 
 Ledger::Ledger(uint64_t units, uint32_t unit_size, Bitmap written_before, bool expects_power_cuts)
@@ -39,7 +41,8 @@ void Ledger::discard(uint64_t offset, uint64_t size) {
 }
 
 void Ledger::audit_mount(const std::function<Content(Unit)>& found_in, Report& report) {
-    Promises& promises = promises_.value();
+    if (!promises_) throw ModelError("a mount was audited, though no promises were kept");
+    Promises& promises = *promises_;
     promises.settle([this](Unit unit) { return content_at_start(unit); });
     uint64_t foreign = 0;
     uint64_t flushed_lost = 0;

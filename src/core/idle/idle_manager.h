@@ -45,6 +45,7 @@ public:
     bool is_open() const { return opened_at_ != never; }
     Time idle_since() const { return idle_since_; }  // `never` while the host has a request
 
+    uint32_t programs_per_step() const { return dies_; }
     Time interval() const {
         return policy_->interval();
     }  // between jobs on a die; 0 if they run back to back

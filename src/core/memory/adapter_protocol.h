@@ -8,6 +8,7 @@
 namespace kilnsim_memory {
 
 struct Order {
+    // NOLINTNEXTLINE(performance-enum-size): an order is sent as it lies, so it must have no padding
     enum Kind : std::uint32_t { Read, Write, Run };
 
     Kind kind;

@@ -108,7 +108,7 @@ private:
     };
 
     Time time_of(Cycle cycle) const {
-        return std::max(events_.now(), static_cast<Time>(cycle * cycle_time_ + 0.5L));
+        return std::max(events_.now(), static_cast<Time>(std::llround(cycle * cycle_time_)));
     }
     void wake_at(Cycle cycle) {
         due_ = cycle;

@@ -1,6 +1,7 @@
 #include "memory/channel.h"
 
 #include <algorithm>
+#include <tuple>
 
 namespace kilnsim {
 

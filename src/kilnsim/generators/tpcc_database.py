@@ -8,7 +8,8 @@ import apsw
 _SCHEMA = """
 CREATE TABLE warehouse (w INTEGER PRIMARY KEY, ytd REAL, tax REAL, address TEXT);
 CREATE TABLE district (w, d, ytd REAL, tax REAL, next_order, address TEXT, PRIMARY KEY (w, d));
-CREATE TABLE customer (w, d, c, surname, balance REAL, paid REAL, payments, deliveries, bad_credit, address, notes, PRIMARY KEY (w, d, c));
+CREATE TABLE customer (w, d, c, surname, balance REAL, paid REAL, payments, deliveries, bad_credit, address, notes,
+    PRIMARY KEY (w, d, c));
 CREATE INDEX by_surname ON customer (w, d, surname);
 CREATE TABLE history (w, d, c, amount REAL, notes);
 CREATE TABLE orders (w, d, o, c, carrier, entered, PRIMARY KEY (w, d, o));
@@ -138,7 +139,8 @@ class Database:
         for item in items:
             self._run("SELECT price FROM item WHERE i = ?", item)
             self._run(
-                "UPDATE stock SET quantity = quantity - ?1 + 91 * (quantity - ?1 < 10), ytd = ytd + ?1, orders = orders + 1 WHERE w = ?2 AND i = ?3",
+                "UPDATE stock SET quantity = quantity - ?1 + 91 * (quantity - ?1 < 10), "
+                "ytd = ytd + ?1, orders = orders + 1 WHERE w = ?2 AND i = ?3",
                 self._draws.randint(1, 10),
                 w,
                 item,
@@ -193,7 +195,8 @@ class Database:
     def _stock_level(self, w: int, d: int) -> None:
         [(o,)] = self._run("SELECT next_order FROM district WHERE w = ? AND d = ?", w, d)
         self._run(
-            "SELECT count(DISTINCT item) FROM order_line CROSS JOIN stock WHERE order_line.w = ?1 AND d = ?2 AND o >= ?3 - 20 "
+            "SELECT count(DISTINCT item) FROM order_line CROSS JOIN stock "
+            "WHERE order_line.w = ?1 AND d = ?2 AND o >= ?3 - 20 "
             "AND stock.w = ?1 AND i = item AND stock.quantity < ?4",
             w,
             d,

@@ -1,13 +1,14 @@
 """Marks a trace's metadata from its disk's image, and then follows its addresses down to the outermost file."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from kilnsim.errors import InputError
-from kilnsim.images.disk import UNMAPPED, MappedDisk
+from kilnsim.images.disk import UNMAPPED, Disk, MappedDisk
 from kilnsim.images.ext import open_image
 from kilnsim.traces.columns import KIND
 from kilnsim.traces.source import Tally
@@ -29,11 +30,11 @@ def _split(requests: pl.DataFrame, starts: NDArray[np.int64]) -> tuple[pl.DataFr
 class _Layer:
     """Space that the image does not have is allocated past the end of the disk below, as it is first written."""
 
-    def __init__(self, disk: MappedDisk) -> None:
+    def __init__(self, disk: MappedDisk, owner: str | None, allocated: dict[Any, int]) -> None:
         self._starts, self._targets = np.array(disk.starts), np.array(disk.targets)
         self._granule = disk.granule
         self._end = -(-disk.below.size // disk.granule)
-        self._allocated: dict[int, int] = {}
+        self._owner, self._allocated = owner, allocated
 
     def lower(self, requests: pl.DataFrame, tally: Tally) -> pl.DataFrame:
         pieces, runs = _split(requests, self._starts)
@@ -57,34 +58,44 @@ class _Layer:
         begin, size = int(str(piece["offset"])), self._granule
         end, rows = begin + int(str(piece["size"])), []
         for granule in range(begin // size, -(-end // size) if piece["op"] != "discard" else 0):
+            key = self._owner, granule
             if piece["op"] == "write":
-                self._allocated.setdefault(granule, self._end + len(self._allocated))
-            if granule in self._allocated:
+                self._allocated.setdefault(key, self._end + len(self._allocated))
+            if key in self._allocated:
                 first, last = max(begin, granule * size), min(end, (granule + 1) * size)
                 rows.append(
-                    piece | {"offset": self._allocated[granule] * size + first % size, "size": last - first}
+                    piece | {"offset": self._allocated[key] * size + first % size, "size": last - first}
                 )
         return rows
 
 
+def _mapped_disks(disk: Disk) -> list[MappedDisk]:
+    """The outermost first."""
+    return [*_mapped_disks(disk.below), disk] if isinstance(disk, MappedDisk) else []
+
+
 class ImagePlacement:
-    def __init__(self, path: Path, guest: str | None) -> None:
+    def __init__(self, path: Path, guest: str | None, new_space: dict[Any, Any]) -> None:
+        """A run's flows share `new_space`, so that two guests of one host are not given the same."""
         image = open_image(path, guest)
         self._name, self._size = guest or str(path), image.disk.size
         # The odd runs are metadata.
         self._edges = np.array(
             [0, *(edge for offset, size in image.metadata for edge in (offset, offset + size))]
         )
-        self._layers = []
-        disk = image.disk
-        while isinstance(disk, MappedDisk):
-            self._layers.append(_Layer(disk))
-            disk = disk.below
+        of_host = len(_mapped_disks(open_image(path).disk if guest else image.disk))
+        self._layers: list[_Layer] = []
+        for depth, disk in enumerate(_mapped_disks(image.disk)):
+            below = path.resolve(), depth, guest if depth > of_host else None
+            self._layers.insert(
+                0, _Layer(disk, guest if depth >= of_host else None, new_space.setdefault(below, {}))
+            )
 
     def place(self, requests: pl.DataFrame, tally: Tally) -> pl.DataFrame:
         if (beyond := requests.filter(pl.col("offset") + pl.col("size") > self._size)).height:
             raise InputError(
-                f"{tally.place(beyond['line'][0])}: this request ends beyond {self._name}; give the image that the trace was taken on"
+                f"{tally.place(beyond['line'][0])}: this request ends beyond "
+                f"{self._name}; give the image that the trace was taken on"
             )
         pieces, runs = _split(requests, self._edges)
         pieces = pieces.with_columns(is_metadata=runs % 2 == 1).filter(

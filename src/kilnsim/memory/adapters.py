@@ -83,7 +83,8 @@ def _adapter(name: str, copy: Path, objects: list[Path]) -> Path:
             )
         except RunError as error:
             raise InputError(
-                f"the adapter does not compile for the {simulator.title} in {copy}; CXX must name the compiler that built it. {error}"
+                f"the adapter does not compile for the {simulator.title} in {copy}; "
+                f"CXX must name the compiler that built it. {error}"
             ) from error
 
     sources = [source, bundled("ext") / "memory_adapter.h", core / "memory/adapter_protocol.h"]

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -44,7 +45,13 @@ class _Numbering:
 
 
 class Replay:
-    def __init__(self, source: TraceLike, options: ReplayOptions, capacity: int) -> None:
+    def __init__(
+        self,
+        source: TraceLike,
+        options: ReplayOptions,
+        capacity: int,
+        new_space: dict[Any, Any] | None = None,
+    ) -> None:
         self._source = source
         self._options = options
         self._capacity = capacity
@@ -69,7 +76,9 @@ class Replay:
         if options.image:
             from kilnsim.images.placement import ImagePlacement
 
-            self._image = ImagePlacement(Path(options.image), options.guest_image)
+            self._image = ImagePlacement(
+                Path(options.image), options.guest_image, {} if new_space is None else new_space
+            )
 
     def _open(self) -> Trace:
         return Trace(self._source, self._options.format, skip_damaged=self._options.skip_damaged)

@@ -87,7 +87,8 @@ Cleaner::Cleaner(const Config& config, Flash& flash, Log& log, PageTable& table,
 // A job that the host's return has cut short comes first.
 std::optional<Job> Cleaner::offer(DomainId domain) {
     SegmentId victim = tasks_[domain].victim;
-    if (victim == none && is_short(domain, idle_target)) victim = choose_victim(domain);
+    if (victim == none && is_short(domain, idle_target))
+        victim = log_.plan.migrates_in_idle_time ? choose_victim(domain) : log_.pick_victim(domain);
     if (victim == none && log_.plan.migrates_in_idle_time) victim = log_.slc.first(domain, false);
     if (victim == none && log_.plan.idle_cleaning_use >= 0) victim = nearly_stale(domain);
     if (victim == none || stuck_) return std::nullopt;

@@ -106,7 +106,9 @@ public:
         for (uint32_t taken = 0; taken < needed; ++taken) log.places.push_back(sectors_.take(group));
         if (erase_units_[id].is_due) coming_free_[group] += needed;
         apply(log, write);
-        const auto [bytes, most_writes] = place_records(log, write);
+        const uint32_t bytes_before = log.bytes;
+        const auto [bytes, most_writes, became_image] = place_records(log, write);
+        if (became_image && !log.is_whole) gather_image(log, bytes_before, write);
         const uint32_t links = is_dynamic_ ? needed * link_bytes : 0;
         const OpRef stored = log.stored = memory_.access({address_of(log), bytes + links, true},
                                                          flash_.ops.join(write.source.ready, log.stored));
@@ -162,6 +164,7 @@ private:
     };
     struct Placed {
         uint32_t bytes = 0, most_writes = 0;
+        bool became_image = false;
     };
 
     // Under dynamic assignment each mapping unit has a link to its first sector, and each sector one to the
@@ -218,7 +221,8 @@ private:
             if (holder == nullptr && log.bytes + header_size_ + range.size() > geometry_.unit_size) {
                 log.records.assign(1, {{0, geometry_.unit_size}, 0});
                 log.bytes = geometry_.unit_size;
-                holder = log.records.data();
+                wear(log, {0, log.bytes}, placed);
+                return {log.bytes, placed.most_writes, true};
             } else if (holder == nullptr) {
                 holder = &log.records.emplace_back(Record{range, log.bytes + header_size_});
                 log.bytes += header_size_ + range.size();
@@ -226,11 +230,25 @@ private:
             }
             placed.bytes += range.size();
             const uint32_t at = holder->at + range.begin - holder->extent.begin;
-            for (uint32_t sector = at / sector_size_;
-                 sector * sector_size_ < at + range.size() && flash_.array.wears(); ++sector)
-                placed.most_writes = std::max(placed.most_writes, sectors_.count_write(log.places[sector]));
+            wear(log, {at, at + range.size()}, placed);
         }
         return placed;
+    }
+
+    void wear(const UnitLog& log, Extent bytes, Placed& placed) {
+        for (uint32_t sector = bytes.begin / sector_size_;
+             sector * sector_size_ < bytes.end && flash_.array.wears(); ++sector)
+            placed.most_writes = std::max(placed.most_writes, sectors_.count_write(log.places[sector]));
+    }
+
+    // The image is made of the page and the records so far, which are read first.
+    void gather_image(UnitLog& log, uint32_t log_bytes, const UnitWrite& write) {
+        const Source page =
+            fetch(write.unit, geometry_.unit_size, {Cause::PartialUnit, write.tags.priority}, {});
+        log.changes = log.changes.over(page.data);
+        log.is_whole = true;
+        if (log_bytes > 0) log.stored = memory_.access({address_of(log), log_bytes, false}, log.stored);
+        log.stored = flash_.ops.join(log.stored, page.ready);
     }
 
     void note_update(EraseUnitId id) {

@@ -74,6 +74,7 @@ void AppMonitor::begin_period(uint64_t number) {
         expected_next_ += mean_for(app, number + 1).written;
         for (app.distance = 0; app.distance < periods_ && mean_for(app, number + app.distance).written == 0;)
             ++app.distance;
+        app.next_updates = mean_for(app, number + app.distance).updates;
     }
 }
 

@@ -17,11 +17,12 @@ public:
     };
 
     struct App {
-        Use now, expected;       // in the present period
-        uint32_t distance = 0;   // periods until it is next expected; a day's for never
-        std::vector<Use> table;  // by period, round and round
+        Use now, expected;        // in the present period
+        uint32_t distance = 0;    // periods until it is next expected; a day's for never
+        double next_updates = 0;  // expected then
+        std::vector<Use> table;   // by period, round and round
 
-        void serialize(Archive& archive) { archive(now, expected, distance, table); }
+        void serialize(Archive& archive) { archive(now, expected, distance, next_updates, table); }
     };
 
     explicit AppMonitor(const NvmPolicy::Context& context);

@@ -7,7 +7,7 @@
 namespace kilnsim {
 namespace {
 
-constexpr Condition without_forecast{NvmPolicy::key, "vflash", true};
+constexpr Condition makes_room_by_share{NvmPolicy::key, "vflash or none", true};
 
 const SizeParam size{{.key = "nvm.size",
                       .fallback = "0B",
@@ -28,12 +28,12 @@ const NumberParam headroom{
      .fallback = "0.05",
      .max = "1",
      .help = "Data starts to leave when less than this share is free. 0: only for a write that waits.",
-     .only_with = without_forecast}};
+     .only_with = makes_room_by_share}};
 const NumberParam idle_free{{.key = "nvm.idle_free",
                              .fallback = "0",
                              .max = "1",
                              .help = "Idle time makes this share free.",
-                             .only_with = without_forecast,
+                             .only_with = makes_room_by_share,
                              .also_with = with_idle_work}};
 
 class NvmTier : public DurableTier {
@@ -59,6 +59,11 @@ public:
             refuse(
                 "with nvm.policy = \"none\" the NVM would stay empty: choose another, or set nvm.metadata = "
                 "true");
+        if (context.config[policy_kind] == "vflash" && !idle_.ever_works &&
+            policy_->preparation() == NvmPolicy::Preparation::InIdleTime)
+            refuse(
+                "adaptive preparation makes room in idle time: choose an idle.policy, or another "
+                "vflash.preparation");
         idle_.on_idle_change = Callback<>::to<&NvmTier::prepare_room>(this);
     }
 
@@ -143,14 +148,14 @@ private:
     void wrote_back(const Tags& tags) override { own_.spilled += is_kept(tags) ? 1 : 0; }
 
     // Room that is made ahead of need does not push metadata out.
-    uint64_t most_to_stay() {
-        const uint64_t wanted = std::min(capacity_, std::max(idle_free_, policy_->room_wanted()));
-        return std::max(capacity_ - wanted, staying() - in_policy_);
+    uint64_t most_beside(uint64_t room) const {
+        return std::max(capacity_ - std::min(capacity_, room), staying() - in_policy_);
     }
+    uint64_t most_to_stay() { return most_beside(std::max(idle_free_, policy_->room_wanted())); }
 
     void after_write() override {
         write_back_to(policy_->preparation() == NvmPolicy::Preparation::AtOnce ? most_to_stay()
-                                                                               : capacity_ - headroom_);
+                                                                               : most_beside(headroom_));
     }
 
     void on_timer(uint32_t /*tag*/) { prepare_room(); }

@@ -108,7 +108,7 @@ private:
         if (!monitor_.reach(events_.now())) return;
         const std::vector<AppMonitor::App>& apps = monitor_.apps();
         std::ranges::sort(leaving_order_, {}, [&](uint32_t index) {
-            return std::tuple(-int64_t{apps[index].distance}, apps[index].expected.updates, index);
+            return std::tuple(-int64_t{apps[index].distance}, apps[index].next_updates, index);
         });
         expected_apps_.clear();
         std::ranges::copy_if(leaving_order_, std::back_inserter(expected_apps_),
@@ -119,7 +119,8 @@ private:
     double kept_from(const AppMonitor::Use& own) const {
         double kept = 0;
         for (const uint32_t index : expected_apps_) {
-            const auto& [now, expected, distance, table] = monitor_.apps()[index];
+            const AppMonitor::Use& now = monitor_.apps()[index].now;
+            const AppMonitor::Use& expected = monitor_.apps()[index].expected;
             if (expected.updates > own.updates)
                 kept += std::max(0.0, expected.written - expected.updates - (now.written - now.updates));
         }

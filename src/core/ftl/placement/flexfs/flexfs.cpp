@@ -43,6 +43,10 @@ ParamSpec queue(std::string_view key, std::string_view fallback, std::string_vie
 const CountParam cold_files{queue("flexfs.cold_files", "256", "Files in 2Q's cold queue.")};
 const CountParam hot_files{queue("flexfs.hot_files", "64", "Files in 2Q's hot queue.")};
 
+TwoQueues::Part part_of(const UnitWrite& write) {
+    return {write.unit, write.begin, write.begin + write.bytes};
+}
+
 class FlexFs : public Placement {
 public:
     explicit FlexFs(const Context& context)
@@ -68,7 +72,7 @@ public:
         forecast_.prepare_for_write();
         budget_.reach(events_.now());
         const bool is_hot = variant_ == Variant::LocalityAware &&
-                            files_.is_hot_after(file_of(write), write.unit, from != unwritten);
+                            files_.is_hot_after(file_of(write), part_of(write), from != unwritten);
         const double needed = is_hot        ? -share() * static_cast<double>(forecast_.window_units)
                               : was_in_slc_ ? 1
                                             : flash_.geometry.units_per_program;
@@ -84,7 +88,7 @@ public:
         credit_ += share() - (was_in_slc_ ? 1 : 0);
         forecast_.count_write(to.is_hot && was_in_slc_);
         budget_.count_arrival(flash_.geometry.unit_size);
-        if (variant_ == Variant::LocalityAware) files_.count(file_of(write), write.unit, to.is_hot);
+        if (variant_ == Variant::LocalityAware) files_.count(file_of(write), part_of(write), to.is_hot);
     }
 
     void opened(RegionId region, RegionId /*before*/, uint32_t blocks) override {

@@ -20,13 +20,14 @@ const ListParam<double, Dimension::Number> weights{
      .help = "The weights of the last windows' idle times in the forecast, the newest first.",
      .only_with = allocates_dynamically}};
 
-// Equation 2 for one unit, where every die moves a program at each step.
-double migration_time(const Flash& flash, Time interval) {
+// Equation 2 for one unit.
+double migration_time(const Flash& flash, const IdleManager& idle) {
     const Geometry& geometry = flash.geometry;
-    const double step = ratio(std::max(interval, flash.costs.copy_estimate), geometry.units_per_program);
+    const double step =
+        ratio(std::max(idle.interval(), flash.costs.copy_estimate), geometry.units_per_program);
     const double erase = ratio(flash.costs.slc_erase.time,
                                geometry.shape(CellMode::Slc).pages_per_block * geometry.units_per_page);
-    return (step + erase) / geometry.dies;
+    return step / idle.programs_per_step() + erase / geometry.dies;
 }
 
 }  // namespace
@@ -34,8 +35,8 @@ double migration_time(const Flash& flash, Time interval) {
 IdleForecast::IdleForecast(const Placement::Context& context)
     : window_units(uint64_t{context.config[window_pages]} * context.flash.geometry.units_per_page),
       idle_(context.idle),
-      weights_(context.config[weights]),
-      unit_time_(migration_time(context.flash, context.idle.interval())) {
+      flash_(context.flash),
+      weights_(context.config[weights]) {
     if (weights_.empty()) refuse("flexfs.window_weights is empty: give a weight for each window");
 }
 
@@ -53,8 +54,9 @@ void IdleForecast::end_window() {
         weight += weights_[age];
         hot_units += ratio(history_[age].hot_units, history_.size());
     }
-    const double needed = (static_cast<double>(window_units) - hot_units) * unit_time_;  // Equation 4
-    alpha_ = idle / weight >= needed ? 1 : idle / weight / needed;                       // Equation 1
+    const double needed =
+        (static_cast<double>(window_units) - hot_units) * migration_time(flash_, idle_);  // Equation 4
+    alpha_ = idle / weight >= needed ? 1 : idle / weight / needed;                        // Equation 1
 }
 
 void IdleForecast::serialize(Archive& archive) {

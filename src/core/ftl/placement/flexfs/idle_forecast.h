@@ -36,8 +36,8 @@ private:
     void end_window();
 
     const IdleManager& idle_;
+    const Flash& flash_;
     std::vector<double> weights_;
-    double unit_time_;  // to migrate one
     double alpha_ = 1;
     Time idle_seen_ = 0;
     uint64_t units_ = 0;

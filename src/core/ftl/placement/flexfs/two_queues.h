@@ -12,14 +12,22 @@ class TwoQueues {
 public:
     TwoQueues(uint32_t cold_entries, uint32_t hot_entries) : limits_{cold_entries, hot_entries} {}
 
+    struct Part {
+        Unit unit = 0;
+        uint32_t begin = 0, end = 0;
+    };
+
     // Whether the file is hot once this write is counted.
-    bool is_hot_after(uint64_t file, Unit unit, bool overwrites) const {
+    bool is_hot_after(uint64_t file, Part part, bool overwrites) const {
         const uint32_t id = index_.find(file);
-        // A run of neighbouring units is one access, however long.
-        return id != none && (nodes_[id].queue == hot || (overwrites && unit != nodes_[id].next_unit));
+        if (id == none) return false;
+        // A run of neighbouring units, or of a unit's parts, is one access, however long.
+        const Part& last = nodes_[id].last;
+        const bool goes_on = part.unit == last.unit + 1 || (part.unit == last.unit && part.begin == last.end);
+        return nodes_[id].queue == hot || (overwrites && !goes_on);
     }
 
-    void count(uint64_t file, Unit unit, bool makes_hot) {
+    void count(uint64_t file, Part part, bool makes_hot) {
         uint32_t id = index_.find(file);
         if (id == none) {
             id = nodes_.take();
@@ -28,7 +36,7 @@ public:
         } else {
             leave(id);
         }
-        nodes_[id].next_unit = unit + 1;
+        nodes_[id].last = part;
         enter(id, makes_hot ? hot : cold);
         if (sizes_[hot] > limits_[hot]) enter(leave(queues_[hot].front), cold);
         if (sizes_[cold] > limits_[cold]) {
@@ -45,7 +53,7 @@ private:
 
     struct Node {
         uint64_t file = 0, queue = cold;
-        Unit next_unit = 0;
+        Part last;
         Links links;
     };
 

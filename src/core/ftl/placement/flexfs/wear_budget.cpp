@@ -31,6 +31,7 @@ WearBudget::WearBudget(const Placement::Context& context)
 void WearBudget::begin_window(Time now) {
     const Time start = now / window_ * window_;
     if (window_ends_ > 0) {
+        if (arrived_ > 0) last_arrival_ = arrived_;
         arrivals_.push_back(std::exchange(arrived_, 0));
         const uint64_t without_writes = (start - std::min(start, window_ends_)) / window_;
         arrivals_.insert(arrivals_.end(), std::min<uint64_t>(without_writes, windows_remembered), 0);
@@ -40,14 +41,16 @@ void WearBudget::begin_window(Time now) {
 
     const uint64_t arrived = std::reduce(arrivals_.begin(), arrivals_.end());
     index_ = 1;
-    if (start >= lifetime_ || arrived == 0) return;
-    const double expected = ratio(arrived, arrivals_.size());
+    if (start >= lifetime_ || last_arrival_ == 0) return;
+    const double expected =
+        arrived > 0 ? ratio(arrived, arrivals_.size()) : static_cast<double>(last_arrival_);
     const double budget = left_ / static_cast<double>(divide_up(lifetime_ - start, window_));  // Equation 7
     // Equation 9, whose 2 is what a byte costs in SLC mode on MLC cells that wear alike in both modes.
-
     index_ = std::clamp((budget - expected) / (flash_.array.slc_page_wear() * expected), 0.0, 1.0);
 }
 
-void WearBudget::serialize(Archive& archive) { archive(window_ends_, left_, index_, arrived_, arrivals_); }
+void WearBudget::serialize(Archive& archive) {
+    archive(window_ends_, left_, index_, arrived_, last_arrival_, arrivals_);
+}
 
 }  // namespace kilnsim

@@ -28,8 +28,8 @@ private:
     const Flash& flash_;
     Time lifetime_, window_, window_ends_ = 0;
     double block_bytes_, left_, index_ = 1;
-    uint64_t arrived_ = 0;
-    std::deque<uint64_t> arrivals_;  // of the last windows
+    uint64_t arrived_ = 0, last_arrival_ = 0;  // in this window, and in the last one that had any
+    std::deque<uint64_t> arrivals_;            // of the last windows
 };
 
 }  // namespace kilnsim
