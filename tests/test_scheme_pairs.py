@@ -11,7 +11,7 @@ import kilnsim
 SCHEMES = ["dheating", "vflash", "metadata-nvm", "flexfs", "lfss", "itex", "pram-log"]
 DEVICE = {
     "extends": "ideal",
-    "nand": {"cell": "mlc", "blocks_per_plane": 128, "pages_per_block": 16, "endurance": 20},
+    "nand": {"cell": "mlc", "blocks_per_plane": 128, "pages_per_block": 16},
     "ftl": {"spare": 0.25},
 }
 BURSTS = {"read_fraction": 0.3, "rate": 300, "burst_requests": 200, "burst_gap": "2s", "requests": 6000}
@@ -23,7 +23,12 @@ WORKLOAD = {
     ],
 }
 KEYS = {
-    "dheating": {"healing.life_step": 0, "healing.time": "10ms", "dheating.counter_bits": 4},
+    "dheating": {
+        "nand.endurance": 20,
+        "healing.life_step": 0,
+        "healing.time": "10ms",
+        "dheating.counter_bits": 4,
+    },
     "vflash": {"nvm.size": "256KiB"},
     "metadata-nvm": {"nvm.size": "256KiB"},
     "lfss": {"ram.size": "128KiB"},
@@ -44,7 +49,7 @@ def published():
     }
 
 
-@pytest.mark.parametrize("pair", permutations(SCHEMES, 2), ids="+".join)
+@pytest.mark.parametrize("pair", list(permutations(SCHEMES, 2)), ids="+".join)
 def test_pair(pair):
     keys = KEYS.get(pair[0], {}) | KEYS.get(pair[1], {})
     if not published()[frozenset(pair)]:
@@ -52,7 +57,7 @@ def test_pair(pair):
             kilnsim.run(DEVICE, WORKLOAD, pair, keys)
         return
     result = kilnsim.run(DEVICE, WORKLOAD, pair, keys, verify=True)
-    assert result["verify.reads_checked"] == result["host.reads"] > 0
+    assert result["verify.reads_checked"] == result["host.reads"] == 12_000 - result["host.writes"]
     assert {name: counters["actions"] > 0 for name, counters in result["schemes"].items()} == dict.fromkeys(
         pair, True
     )
