@@ -84,9 +84,9 @@ class Runs:
             for seed in SEEDS
         ]
 
-    def half_size(self, variant: str, other: str, key: str = "merges") -> str:
+    def half_size(self, variant: str, key: str = "merges") -> str:
         evictions = statistics.fmean(self.evictions)
-        saved = self.saved(variant + FULL_SIZE, other if other == "IPL" else other + FULL_SIZE, key)
+        saved = self.saved(variant + FULL_SIZE, "IPL", key)
         return (
             "Pages come back too seldom for in-place records to make up for a log of half the size: a merge follows "
             f"{evictions / self.mean('static'):.0f} evictions into static's 16 "
@@ -94,12 +94,23 @@ class Runs:
             f"IPL's 32. With a PRAM as large as IPL's log, the saving is {statistics.fmean(saved):.1f}%."
         )
 
+    def spared_in_vain(self) -> str:
+        small, roomy = (
+            self.saved("hot queue 4", "dynamic"),
+            self.saved("hot queue 16" + FULL_SIZE, "dynamic" + FULL_SIZE),
+        )
+        return (
+            "Erase units that are spared keep their sectors, so the next round of merges comes sooner. Giving the log more "
+            f"room shrinks that cost: the saving is {statistics.fmean(small):.1f}% with a queue of 4, and "
+            f"{statistics.fmean(roomy):.1f}% with 16 and a PRAM as large as IPL's log."
+        )
+
     def no_optimum(self, variant: str) -> str:
         return (
             "When nothing qualifies we merge the fullest erase unit, where "
             "the paper names no rule, and so too large a value "
             f"does no harm. That rule alone gives {self.mean('the fullest only'):,.0f} "
-            f"merges, and the {variant} {self.mean(variant):,.0f}."
+            f"merges, and the {variant} gives {self.mean(variant):,.0f}."
         )
 
 
@@ -120,7 +131,7 @@ def merges(study: Study, runs: Runs) -> None:
             f"merges saved against IPL, {name}, %",
             published,
             runs.saved(name, "IPL"),
-            partial(runs.half_size, name, "IPL"),
+            partial(runs.half_size, name),
         )
     for name, sizes, best, published in (
         ("hot queue", HOT_QUEUES, 16, 6.9),
@@ -130,7 +141,7 @@ def merges(study: Study, runs: Runs) -> None:
             f"further merges saved by a {name} of {best}, %",
             published,
             runs.saved(f"{name} {best}", "dynamic"),
-            partial(runs.half_size, "hot queue 16", "dynamic") if name == "hot queue" else None,
+            runs.spared_in_vain if name == "hot queue" else None,
         )
         counts = zip(*(runs.by_seed(f"{name} {size}", "merges") for size in sizes), strict=True)
         optima = [sizes[of_seed.index(min(of_seed))] for of_seed in counts]
@@ -154,7 +165,7 @@ def reads_and_energy(study: Study, runs: Runs) -> None:
         "energy, static below IPL, %",
         None,
         runs.saved("static", "IPL", "energy.total_j"),
-        partial(runs.half_size, "static", "IPL", "energy.total_j"),
+        partial(runs.half_size, "static", "energy.total_j"),
     )
     study.above_zero("energy, dynamic below static, %", None, runs.saved(BEST, "static", "energy.total_j"))
 
