@@ -66,7 +66,9 @@ def main() -> int:
             f"{name:28}",
             *(f"{one:6.2f} {ten:6.2f} {ten / one:5.2f}x" for one, ten in zip(small, large, strict=True)),
         )
-        worst = max(worst, large[0] / small[0])
+        # A larger table makes a larger checkpoint, so that row goes by the programs.
+        figure = 1 if keys.get("recovery.method") == "checkpoint" else 0
+        worst = max(worst, large[figure] / small[figure])
     return 0 if worst <= TOLERATED else 1
 
 

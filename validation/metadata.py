@@ -162,7 +162,8 @@ def guests(study: Study) -> None:
         "The guest's `phone` workload on ext4 in qcow2 images, captured in QEMU for this run. Each guest is replayed one "
         "request at a time on an aged device, with its metadata found from its image and every read checked. The claims "
         "are for ext4 without a journal, where each sync writes metadata in place; the identifier does not find a journal. "
-        "Gains are far below the thesis's, since photos and installs leave metadata so small a share of the bytes. Several "
+        "Gains are far below the thesis's, since photos and installs leave metadata so small a "
+        "share of the bytes, and are no larger than cleaning's own scatter. Several "
         "guests wait for one another on the one die, so their latencies depend on how their large writes come to overlap.",
         [
             "guests",
