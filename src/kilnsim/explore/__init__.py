@@ -1,0 +1,1 @@
+"""Design-space exploration: comparisons, sweeps and searches."""

@@ -1,0 +1,99 @@
+"""A sweep's results, and the folder that stores them."""
+
+import io
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from kilnsim.errors import InputError
+from kilnsim.explore.designs import judged_designs
+from kilnsim.explore.goals import Constraint, Goals
+from kilnsim.explore.outcome import FORMAT_VERSION, load_result, read_description
+from kilnsim.explore.spreadsheet import write_csv
+from kilnsim.files import replacing
+from kilnsim.result import Result
+from kilnsim.version import __version__
+
+if TYPE_CHECKING:
+    import polars as pl
+
+FILES = _DESCRIPTION, _PARQUET, _CSV, _FRONT = "sweep.json", "results.parquet", "results.csv", "pareto.csv"
+
+
+@dataclass(frozen=True, eq=False)
+class Sweep:
+    folder: Path
+    description: str
+    table: "pl.DataFrame"
+    """One row for each point."""
+    varied: list[str]
+    """The columns in which the points were made to differ."""
+    objectives: dict[str, str]
+    """Each figure's direction: min or max."""
+    constraints: list[Constraint]
+
+    @cached_property
+    def designs(self) -> "pl.DataFrame":
+        """One row for the points that differ only in their seed, with the means of the goals' figures."""
+        import polars as pl
+
+        goals = Goals(self.objectives, self.constraints)
+        wanted = {"design", "point", "status", "device", "with", "workload", *self.varied, *goals.figures}
+        rows = self.table[[name for name in self.table.columns if name in wanted]].iter_rows(named=True)
+        numbers = {name: pl.Float64 for figure in goals.figures for name in (figure, f"{figure}.margin")}
+        return pl.DataFrame(
+            judged_designs(rows, self.varied, goals), schema_overrides=numbers, infer_schema_length=None
+        )
+
+    @property
+    def pareto(self) -> "pl.DataFrame":
+        """The designs on each workload's front, the best in the first objective first."""
+        falling = [way == "max" for way in self.objectives.values()]
+        return self.designs.filter("pareto").sort(
+            ["workload", *self.objectives], descending=[False, *falling], maintain_order=True
+        )
+
+    def result(self, point: str) -> Result:
+        """Of a row's `point`."""
+        return load_result(self.folder, point)
+
+    def to_json(self) -> str:
+        counts = dict(self.table["status"].value_counts().sort("status").iter_rows())
+        description = {
+            "format_version": FORMAT_VERSION,
+            "version": __version__,
+            "description": self.description,
+            "points": counts,
+            "varied": self.varied,
+            "objectives": self.objectives,
+            "constraints": list(map(str, self.constraints)),
+            "pareto": self.pareto.to_dicts(),
+        }
+        return json.dumps(description, indent=2, allow_nan=False)
+
+    def write_tables(self) -> None:
+        self.table.write_parquet(parquet := io.BytesIO())
+        with replacing(self.folder / _PARQUET) as scratch:
+            scratch.write_bytes(parquet.getbuffer())
+        with replacing(self.folder / _DESCRIPTION) as scratch:
+            scratch.write_text(self.to_json() + "\n", encoding="utf-8")
+        write_csv(self.table, self.folder / _CSV)
+        if self.objectives:
+            write_csv(self.pareto, self.folder / _FRONT)
+        else:
+            (self.folder / _FRONT).unlink(missing_ok=True)  # an earlier sweep's would pass for this one's
+
+    @classmethod
+    def load(cls, folder: str | Path) -> "Sweep":
+        import polars as pl
+
+        folder = Path(folder)
+        stored = read_description(folder / _DESCRIPTION, "description", "varied", "objectives", "constraints")
+        try:
+            table = pl.read_parquet((folder / _PARQUET).read_bytes())
+        except (OSError, pl.exceptions.PolarsError) as error:
+            raise InputError(f"{folder} does not hold a whole sweep: {error}") from error
+        constraints = list(map(Constraint.parse, stored["constraints"]))
+        return cls(folder, stored["description"], table, stored["varied"], stored["objectives"], constraints)
