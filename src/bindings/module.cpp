@@ -215,6 +215,14 @@ void bind_device(nb::module_& module) {
              })
         .def("save", [](Device& device,
                         const nb::object& write) { device.save(transfer_through(write, PyBUF_READ)); })
+        .def("save_ageing",
+             [](Device& device, const nb::object& write) {
+                 device.exchange_ageing(transfer_through(write, PyBUF_READ), false);
+             })
+        .def("load_ageing",
+             [](Device& device, const nb::object& read_into) {
+                 device.exchange_ageing(transfer_through(read_into, PyBUF_WRITE), true);
+             })
         .def("start_checking", &Device::start_checking)
         .def("audit", &Device::audit)
         .def("range_of_flow",
@@ -271,6 +279,8 @@ NB_MODULE(_core, module) {  // NOLINT: the macro is nanobind's
         },
         "settings"_a, "of_flows"_a = false);
     module.def("inapplicable", [](const Settings& settings) { return Config::inapplicable(settings); });
+    module.def("table_bytes",
+               [](Settings settings) { return Device::table_bytes(Geometry(Config(std::move(settings)))); });
     module.def("nanoseconds",
                [](std::string_view text) { return parse_quantity(text, Dimension::Duration).whole(); });
     module.def("bytes_of",

@@ -10,6 +10,7 @@ from kilnsim.commands import (
     calibrate,
     catalogue,
     embed,
+    explore,
     gem5,
     guest,
     image,
@@ -31,6 +32,8 @@ app = typer.Typer(
 )
 app.command()(run.run)
 app.command()(run.age)
+app.command()(explore.compare)
+app.command()(explore.sweep)
 app.command("list")(catalogue.list_presets)
 app.command()(catalogue.describe)
 app.command()(calibrate.calibrate)

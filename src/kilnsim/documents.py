@@ -1,4 +1,4 @@
-"""The TOML files that describe devices, schemes and workloads, and the presets among them."""
+"""The TOML files that describe devices, schemes, workloads and sweeps, and the presets among them."""
 
 import itertools
 import json
@@ -12,8 +12,13 @@ from kilnsim.files import bundled
 
 FORMAT_VERSION = 1
 
-PresetKind = Literal["device", "scheme", "workload"]
-_FOLDERS = {"device": "configs/devices", "scheme": "configs/schemes", "workload": "workloads"}
+PresetKind = Literal["device", "scheme", "workload", "sweep"]
+_FOLDERS = {
+    "device": "configs/devices",
+    "scheme": "configs/schemes",
+    "workload": "workloads",
+    "sweep": "configs/sweeps",
+}
 
 
 def presets(kind: PresetKind) -> dict[str, Path]:

@@ -70,6 +70,10 @@ class Result:
     def to_dict(self) -> dict[str, Any]:
         return copy.deepcopy(self._figures)
 
+    def parts(self) -> tuple[dict[str, Any], dict[str, Table]]:
+        """The figures and the tables, not copied."""
+        return self._figures, self._tables
+
     def extended(self, flat: Mapping[str, Any]) -> "Result":
         """With further groups of figures."""
         return Result(self._figures | nested(flat), self._tables, self._requests)

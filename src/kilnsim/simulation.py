@@ -71,9 +71,7 @@ def run(
         _given(precondition=precondition, warmup_requests=warmup_requests, until=until, power_cut=power_cut),
         _given(**flow_keys),
     )
-    config = configure(
-        device, schemes, overrides, None if plan.power_cut_ns is None else _SURVIVES_POWER_CUTS
-    )
+    config = configure(device, schemes, overrides, needs_of(plan))
     prepare_outputs(
         [*(result_files(Path(out)) if out else []), *([Path(save_state)] if save_state else [])],
         [*config.files, *plan.files, *([Path(load_state)] if load_state else [])],
@@ -85,12 +83,16 @@ def run(
     if out:
         result.save(out)
     if verify:
-        _check_data(result)
+        check_data(result)
     if save_state:
         from kilnsim.state import save_device
 
         save_device(simulation.device, Path(save_state))
     return result
+
+
+def needs_of(workload: Workload) -> Mapping[str, str] | None:
+    return None if workload.power_cut_ns is None else _SURVIVES_POWER_CUTS
 
 
 def age(
@@ -134,10 +136,10 @@ class Simulation:
                 self.device.check_goal(workload.until)
         if workload.power_cut_ns is not None:
             self.device.check_can_lose_power()
-        self._is_open_loop = True
+        self.is_open_loop = True
         for index, plan in enumerate(self._flows):
             with about(f"{workload.name}: flow {index}"):
-                self._is_open_loop &= self.device.check_flow(plan)
+                self.is_open_loop &= self.device.check_flow(plan)
 
     def prepare(self, state: Path | None = None, progress: ShowProgress = no_progress) -> None:
         if state:
@@ -150,7 +152,7 @@ class Simulation:
             self.device.precondition(
                 self._workload.fill,
                 self._start == "steady",
-                self._is_open_loop,
+                self.is_open_loop,
                 lambda share: progress("ageing", share),
             )
 
@@ -256,7 +258,7 @@ def _given(**values: Any) -> dict[str, Any]:
     return {key: value for key, value in values.items() if value is not None}
 
 
-def _check_data(result: Result) -> None:
+def check_data(result: Result) -> None:
     if result["verify.mismatches"]:
         raise DataMismatchError(result)
     if "power_cut_ns" not in result["workload"]:

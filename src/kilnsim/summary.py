@@ -50,7 +50,7 @@ def number(value: float | None, digits: int = 1) -> str:
 
 def table(rows: Sequence[Sequence[str]]) -> list[str]:
     """The first column to the left, the others to the right."""
-    rows = [[_printable(cell) for cell in row] for row in rows]
+    rows = [[printable(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return [
         "  ".join(
@@ -63,7 +63,7 @@ def table(rows: Sequence[Sequence[str]]) -> list[str]:
     ]
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 
 
@@ -84,7 +84,7 @@ def _heading(result: Figures) -> list[str]:
     workload = result["workload"]
     device = " + ".join([result["device"], *result["with"]])
     return [
-        _printable(
+        printable(
             f"{workload['name']} on {device} ({_size(result['capacity_bytes'])}, {workload['precondition']})"
         ),
         f"{result['simulated_s']:.6g} s simulated{'' if result['timed'] else ', untimed'}, seed {result['seed']}",

@@ -12,7 +12,7 @@ from kilnsim.errors import InputError, about, suggestion
 from kilnsim.traces.options import ReplayOptions
 
 PRECONDITIONS = ("empty", "full", "steady")
-_WORKLOAD_KEYS = ("precondition", "fill", "warmup_requests", "until", "power_cut")
+WORKLOAD_KEYS = ("precondition", "fill", "warmup_requests", "until", "power_cut")
 
 _SOURCES = {"trace", *generators.NAMES}
 
@@ -68,9 +68,16 @@ class Workload:
 
 
 def load_workload(
-    source: Any, overrides: Mapping[str, Any] | None = None, flow_overrides: Mapping[str, Any] | None = None
+    source: Any,
+    overrides: Mapping[str, Any] | None = None,
+    flow_overrides: Mapping[str, Any] | None = None,
+    *,
+    generate: bool = True,
 ) -> Workload:
-    """From a preset's name, a TOML file or its content, a trace file, or a data frame."""
+    """From a preset's name, a TOML file or its content, a trace file, or a data frame.
+
+    Without `generate`, a generator's flow has its `Recipe` in place of a trace.
+    """
     folder, files = Path(), []
     if isinstance(source, Mapping):
         name, document = "workload", source
@@ -83,7 +90,7 @@ def load_workload(
 
     with about(name):
         table = contents(document) | dict(overrides or {})
-        known = (*_WORKLOAD_KEYS, "flow")
+        known = (*WORKLOAD_KEYS, "flow")
         for key in table.keys() - known:
             raise InputError(f"unknown key {key}; {suggestion(key, known)}. A flow's keys go under [[flow]]")
         flows = _flows(table.get("flow"), flow_overrides or {}, folder)
@@ -104,6 +111,13 @@ def load_workload(
         if type(warmup) not in (int, float) or not 0 <= warmup < 1 << 63 or warmup % 1:
             raise InputError(f"warmup_requests is {warmup!r}: give a whole number, 0 or more")
         power_cut = _power_cut(table.get("power_cut"), until)
+        for index, flow in enumerate(flows):
+            if isinstance(flow.trace, generators.Recipe):
+                files += flow.trace.files
+                with about(f"flow {index}"):
+                    flows[index] = (
+                        dataclasses.replace(flow, trace=flow.trace.requests()) if generate else flow
+                    )
     files += [flow.trace for flow in flows if isinstance(flow.trace, Path)]
     return Workload(name, flows, precondition, fill, int(warmup), files, until, power_cut)
 
@@ -157,7 +171,7 @@ def _flow(table: dict[str, Any], index: int, folder: Path) -> Flow:
     replay = {key: table.pop(key) for key in TRACE_KEYS if key in table}
     core_keys = {parameter[0] for parameter in _core.parameters(of_flows=True)}
     for key in table.keys() - core_keys:
-        if key in _WORKLOAD_KEYS:
+        if key in WORKLOAD_KEYS:
             raise InputError(f"{key} belongs to the whole workload: move it above the first [[flow]]")
         raise InputError(
             f"unknown key {key}; {suggestion(key, [*core_keys, *TRACE_KEYS, 'app', 'name', *_SOURCES])}"
@@ -165,7 +179,8 @@ def _flow(table: dict[str, Any], index: int, folder: Path) -> Flow:
     settings = as_settings(table)
     _core.resolve(settings, of_flows=True)
     for key, keys in generator.items():
-        trace, generator[key] = generators.generate(key, keys, folder)
+        trace = generators.recipe(key, keys, folder)
+        generator[key] = trace.keys
     if trace is None:
         for key in replay:
             raise InputError(f"{key} does nothing in a flow without a trace: remove it")

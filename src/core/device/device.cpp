@@ -17,10 +17,7 @@ const SizeParam memory_limit{
 // Checked before anything large is allocated.
 Geometry affordable_geometry(const Config& config) {
     const Geometry geometry(config);
-    constexpr double block_state = 128;
-    const auto entry = static_cast<double>(SparseTable::entry_bytes(geometry.units + 2));
-    const double needed =
-        static_cast<double>(geometry.units) * (2 * entry + 0.125) + geometry.blocks * block_state;
+    const double needed = Device::table_bytes(geometry);
     const auto limit =
         static_cast<double>(config[memory_limit] > 0 ? config[memory_limit] : machine_memory());
     if (needed > limit) {
@@ -43,6 +40,12 @@ std::vector<std::unique_ptr<DurableTier>> make_tiers(const Mapping::Context& con
 }
 
 }  // namespace
+
+double Device::table_bytes(const Geometry& geometry) {
+    constexpr double block_state = 128;
+    const auto entry = static_cast<double>(SparseTable::entry_bytes(geometry.units + 2));
+    return static_cast<double>(geometry.units) * (2 * entry + 0.125) + geometry.blocks * block_state;
+}
 
 Device::Device(Config config, Options options, Device* before_cut)
     : config_(std::move(config)),
@@ -87,6 +90,13 @@ void Device::precondition(const std::vector<double>& fill, bool aged, bool reste
     flash_.array.end_preconditioning();
     flash_.set_timed(options_.timed);
     reset_statistics();
+}
+
+void Device::exchange_ageing(const Archive::Transfer& transfer, bool loading) {
+    if (loading && !std::exchange(is_new_, false)) refuse("only a new device can take another's ageing");
+    Archive archive(transfer, loading);
+    archive(flash_.array, *mapping_, preconditioned_units_);
+    if (loading) reset_statistics();
 }
 
 void Device::start_checking() {

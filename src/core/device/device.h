@@ -24,9 +24,13 @@ public:
 
     Device(Settings settings, Options options) : Device(Config(std::move(settings)), options, nullptr) {}
 
+    static double table_bytes(const Geometry& geometry);  // once every unit has been written
+
     // On a new device: one of these, or neither, and then `start_checking` if reads are to be checked.
     void precondition(const std::vector<double>& fill, bool aged, bool rested, const Progress& progress);
     void load(const Archive::Transfer& read);
+    // Gives or takes only what `precondition` made. The caller answers for both devices ageing alike.
+    void exchange_ageing(const Archive::Transfer& transfer, bool loading);
     void start_checking();
 
     void submit(const Request& request);

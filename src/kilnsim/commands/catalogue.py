@@ -15,7 +15,7 @@ from kilnsim.workload import TRACE_KEYS
 
 
 def list_presets() -> None:
-    """List the devices, schemes and workloads that come with Kilnsim, and the groups of keys."""
+    """List the devices, schemes, workloads and sweeps that come with Kilnsim, and the groups of keys."""
     for kind in get_args(PresetKind):
         print(f"{kind.capitalize()}s")
         for name, path in presets(kind).items():
@@ -36,7 +36,7 @@ def describe(
     ):
         _print_device(name)
         return
-    files = presets("scheme") | presets("workload")
+    files = presets("scheme") | presets("workload") | presets("sweep")
     if name in files or name.lower().endswith(".toml"):
         print((files.get(name) or locate(name, "workload")).read_text(encoding="utf-8-sig"))
         _print_keys(each for key, each in device_keys.items() if key.startswith(f"{name}."))

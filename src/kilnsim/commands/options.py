@@ -12,6 +12,20 @@ Schemes = Annotated[
     list[str] | None, typer.Option("--with", metavar="SCHEME", help="Add a scheme; A+B adds two.")
 ]
 Assignments = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a key.")]
+Workload = Annotated[str, typer.Argument(metavar="WORKLOAD", help="A preset's name, a TOML file or a trace.")]
+Precondition = Annotated[
+    str | None, typer.Option(metavar="empty|full|steady", help="The device's state at the start.")
+]
+Warmup = Annotated[int | None, typer.Option(help="Requests that run first, and are left out of the figures.")]
+Until = Annotated[
+    str | None,
+    typer.Option(metavar="GOAL", help='Repeat the workload until "N heatings", retired-block or death.'),
+]
+PowerCut = Annotated[
+    str | None,
+    typer.Option(metavar="TIME", help="End the run there by cutting the power, and time the mount."),
+]
+Untimed = Annotated[bool, typer.Option("--untimed", help="Count operations, and give them no time.")]
 Seed = Annotated[int, typer.Option(help="The same inputs and seed give the same result.")]
 Verify = Annotated[bool, typer.Option("--verify", help="Check the data of every read.")]
 Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Write result.json and its tables here.")]

@@ -17,26 +17,15 @@ _HELP = {key: help_text for key, (_, help_text) in TRACE_KEYS.items()}
 
 def run(
     device: options.Device,
-    workload: Annotated[
-        str, typer.Argument(metavar="WORKLOAD", help="A preset's name, a TOML file or a trace.")
-    ],
+    workload: options.Workload,
     schemes: options.Schemes = None,
     assignments: options.Assignments = None,
-    precondition: Annotated[
-        str | None, Option(metavar="empty|full|steady", help="The device's state at the start.")
-    ] = None,
-    warmup: Annotated[
-        int | None, Option(help="Requests that run first, and are left out of the figures.")
-    ] = None,
-    until: Annotated[
-        str | None,
-        Option(metavar="GOAL", help='Repeat the workload until "N heatings", retired-block or death.'),
-    ] = None,
-    power_cut: Annotated[
-        str | None, Option(metavar="TIME", help="End the run there by cutting the power, and time the mount.")
-    ] = None,
+    precondition: options.Precondition = None,
+    warmup: options.Warmup = None,
+    until: options.Until = None,
+    power_cut: options.PowerCut = None,
     verify: options.Verify = False,
-    untimed: Annotated[bool, Option("--untimed", help="Count operations, and give them no time.")] = False,
+    untimed: options.Untimed = False,
     seed: options.Seed = 1,
     load_state: Annotated[Path | None, Option(metavar="FILE", help="Start from a saved device.")] = None,
     save_state: Annotated[Path | None, Option(metavar="FILE", help="Save the device afterwards.")] = None,

@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING, Any
 from kilnsim.errors import InputError
 from kilnsim.explore.intervals import CONFIDENCE, mean_and_margin
 from kilnsim.explore.outcome import FORMAT_VERSION, load_result, read_description
+from kilnsim.explore.point import PLAIN
 from kilnsim.explore.spreadsheet import write_csv
+from kilnsim.explore.text import comparison_text
 from kilnsim.files import replacing
 from kilnsim.result import Result, flattened
 from kilnsim.version import __version__
@@ -18,7 +20,6 @@ from kilnsim.version import __version__
 if TYPE_CHECKING:
     import polars as pl
 
-PLAIN = "plain"
 FILES = _DESCRIPTION, _CSV = "comparison.json", "comparison.csv"
 NOT_FIGURES = (
     "format_version",
@@ -47,6 +48,9 @@ class Comparison:
     points: dict[str, list[str]]
     """Their keys in the folder."""
     confidence = CONFIDENCE
+
+    def __str__(self) -> str:
+        return comparison_text(self)
 
     @cached_property
     def statistics(self) -> dict[str, dict[str, Statistics]]:

@@ -12,6 +12,7 @@ from kilnsim.explore.designs import judged_designs
 from kilnsim.explore.goals import Constraint, Goals
 from kilnsim.explore.outcome import FORMAT_VERSION, load_result, read_description
 from kilnsim.explore.spreadsheet import write_csv
+from kilnsim.explore.text import sweep_text
 from kilnsim.files import replacing
 from kilnsim.result import Result
 from kilnsim.version import __version__
@@ -33,6 +34,11 @@ class Sweep:
     objectives: dict[str, str]
     """Each figure's direction: min or max."""
     constraints: list[Constraint]
+    reused: int = 0
+    """How many points the folder had already, when this sweep was run."""
+
+    def __str__(self) -> str:
+        return sweep_text(self)
 
     @cached_property
     def designs(self) -> "pl.DataFrame":

@@ -4,7 +4,7 @@ import dataclasses
 import importlib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from kilnsim.errors import InputError, suggestion
 
@@ -23,8 +23,24 @@ def defaults_of(name: str) -> dict[str, Any]:
     return dataclasses.asdict(_plan_type(name)())
 
 
-def generate(name: str, keys: Any, folder: Path) -> tuple["pl.DataFrame", dict[str, Any]]:
-    """The trace, and every key that made it."""
+@dataclasses.dataclass(frozen=True)
+class Recipe:
+    """A trace that is yet to be made."""
+
+    name: str
+    keys: dict[str, Any]
+    """With the defaults."""
+    folder: Path
+
+    @property
+    def files(self) -> list[Path]:
+        return [self.folder / Path(str(each)).expanduser() for each in self.keys.get("traces", [])]
+
+    def requests(self) -> "pl.DataFrame":
+        return cast("pl.DataFrame", _plan_type(self.name)(**self.keys).requests(self.folder))
+
+
+def recipe(name: str, keys: Any, folder: Path) -> Recipe:
     if not isinstance(keys, Mapping):
         raise InputError(f"{name} must be a table, as in [flow.{name}]")
     defaults = defaults_of(name)
@@ -35,8 +51,7 @@ def generate(name: str, keys: Any, folder: Path) -> tuple["pl.DataFrame", dict[s
         if type(value) is not wanted and (type(value), wanted) != (int, float):
             words = {int: "a whole number", float: "a number", str: "text", list: "a list"}
             raise InputError(f"{name}.{key} is {value!r}: write {words[wanted]}")
-    plan = _plan_type(name)(**keys)
-    return plan.requests(folder), dataclasses.asdict(plan)
+    return Recipe(name, defaults | dict(keys), folder)
 
 
 def check_range(name: str, value: float, least: float, most: float) -> None:

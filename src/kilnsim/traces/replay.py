@@ -14,6 +14,7 @@ from kilnsim.errors import InputError, warn
 from kilnsim.traces.extents import Addresses
 from kilnsim.traces.options import ReplayOptions
 from kilnsim.traces.placement import Compaction, Folding, SideBySide, size_text
+from kilnsim.traces.recording import Recording
 from kilnsim.traces.selection import Selection
 from kilnsim.traces.trace import Trace, TraceLike
 
@@ -81,6 +82,8 @@ class Replay:
             )
 
     def _open(self) -> Trace:
+        if isinstance(self._source, Recording):
+            return self._source.open()
         return Trace(self._source, self._options.format, skip_damaged=self._options.skip_damaged)
 
     def _survey(self) -> Iterator[pl.DataFrame]:

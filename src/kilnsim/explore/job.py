@@ -1,0 +1,65 @@
+"""A point, resolved so that another process or computer can simulate it."""
+
+import dataclasses
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from kilnsim import _core
+from kilnsim.config import DeviceConfig
+from kilnsim.generators import Recipe
+from kilnsim.workload import Flow, Workload
+
+
+def digest(content: object) -> str:
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:24]
+
+
+def file_digest(path: str | Path) -> str:
+    with Path(path).open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()[:24]
+
+
+@cache
+def core_digest() -> str:
+    """Someone who is changing the model keeps its version number."""
+    return file_digest(_core.__file__)
+
+
+@dataclass(frozen=True)
+class Job:
+    key: str
+    config: DeviceConfig
+    workload: Workload
+    seed: int
+    verify: bool
+    timed: bool
+    files: dict[str, str]
+    """The digest of each file that it reads."""
+    memory: float
+    """An estimate, in bytes."""
+    ageing: str | None
+    """The key of its aged device, where others may share that."""
+    readings: dict[int, str]
+    """The same for the trace of each flow."""
+
+    def with_files_at(self, places: Mapping[str, str]) -> "Job":
+        def moved(flow: Flow) -> Flow:
+            trace = flow.trace
+            if isinstance(trace, Path):
+                trace = Path(places[str(trace)])
+            elif isinstance(trace, Recipe) and trace.files:
+                keys = trace.keys | {"traces": [places[str(path)] for path in trace.files]}
+                trace = Recipe(trace.name, keys, Path())
+            replay = dataclasses.replace(flow.replay, image=places.get(flow.replay.image or ""))
+            return dataclasses.replace(flow, trace=trace, replay=replay)
+
+        settings = {key: places.get(value, value) for key, value in self.config.settings.items()}
+        return dataclasses.replace(
+            self,
+            config=dataclasses.replace(self.config, settings=settings),
+            workload=dataclasses.replace(self.workload, flows=list(map(moved, self.workload.flows))),
+        )

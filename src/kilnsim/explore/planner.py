@@ -1,0 +1,178 @@
+"""Resolves points into jobs, and gives each the key of all that its result depends on."""
+
+import dataclasses
+import hashlib
+import pickle
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from kilnsim import _core
+from kilnsim.config import configure
+from kilnsim.documents import PresetKind, presets
+from kilnsim.errors import InputError, about
+from kilnsim.explore.ageing import what_ages
+from kilnsim.explore.job import Job, core_digest, digest, file_digest
+from kilnsim.explore.point import Point, schemes_of, settings_of
+from kilnsim.generators import Recipe
+from kilnsim.simulation import needs_of
+from kilnsim.version import __version__
+from kilnsim.workload import WORKLOAD_KEYS, Flow, Workload, load_workload
+
+_PROCESS_BYTES = 200 << 20
+_PATH_KEYS = ("flow.trace", "flow.image", "dram.config", "nvm.config", "dram.simulator", "nvm.simulator")
+_HOW_FAR_IT_IS_READ = ("format", "skip_damaged", "device", "start_ns", "end_ns", "limit")
+
+
+class _Loaded(NamedTuple):
+    workload: Workload
+    key: str
+    files: dict[str, str]
+    readings: dict[int, str]
+
+
+@dataclass
+class Planner:
+    folder: Path
+    """Where the points' paths start."""
+    fixed: Mapping[str, Any]
+    """Keys for the points that do not set them."""
+    verify: bool = False
+    timed: bool = True
+
+    def __post_init__(self) -> None:
+        self.inputs: set[Path] = set()
+        kinds: tuple[PresetKind, ...] = "device", "scheme", "workload"
+        self._presets = {kind: presets(kind) for kind in kinds}
+        self._workloads: dict[str, _Loaded] = {}
+        self._files: dict[str, tuple[str, object]] = {}
+        self._last: tuple[str, Job] | None = None
+
+    def source(self, given: Any, kind: PresetKind) -> Any:
+        is_path = isinstance(given, str) and given not in self._presets[kind] and self.folder != Path()
+        return self.folder / Path(given).expanduser() if is_path else given
+
+    def job(self, point: Point) -> Job:
+        design = repr([(name, _identity(value)) for name, value in point.items() if name != "seed"])
+        if self._last is None or self._last[0] != design:  # a design's seeds come together
+            self._last = design, self._without_seed(point)
+        job, seed = self._last[1], point["seed"]
+        return dataclasses.replace(
+            job, key=digest([job.key, seed]), seed=seed, ageing=job.ageing and digest([job.ageing, seed])
+        )
+
+    def check_unchanged(self, job: Job) -> None:
+        for path in job.files:
+            if _signature(path) != self._files[path][1]:
+                raise InputError(f"{path} changed while it was in use: run the command again")
+
+    def _without_seed(self, point: Point) -> Job:
+        schemes, own = schemes_of(point, self.folder)
+        varied = settings_of(point)
+        for key in own.keys() & varied.keys():
+            raise InputError(f"{key} is varied, and is also set beside a scheme: keep one")
+        settings = {
+            key: str((self.folder / Path(str(value)).expanduser()).absolute()) if key in _PATH_KEYS else value
+            for key, value in {**self.fixed, **varied, **own}.items()
+        }
+        of_workload = {key: settings.pop(key) for key in WORKLOAD_KEYS if key in settings}
+        of_flows = {
+            key[len("flow.") :]: settings.pop(key) for key in list(settings) if key.startswith("flow.")
+        }
+        loaded = self._workload(point["workload"], of_workload, of_flows)
+        workload = loaded.workload
+        config = configure(
+            self.source(point["device"], "device"),
+            [self.source(scheme, "scheme") for scheme in schemes],
+            settings,
+            needs_of(workload),
+        )
+        self.inputs.update(config.files)
+        with about(config.name):
+            resolved, tables = _core.resolve(config.settings), _core.table_bytes(config.settings)
+        files = {
+            value: self._digest_of(value)
+            for key, value in resolved.items()
+            if key.endswith(".config") and value
+        }
+        resolved = {key: files.get(value, value) for key, value in resolved.items()}
+        # Checking reads takes as much again as the address tables, and the labels that a mount reads take more.
+        tables *= 1 + self.verify + 1.5 * (resolved.get("recovery.method", "none") != "none")
+        ageing = [what_ages(resolved), workload.precondition, workload.fill]
+        return Job(
+            key=digest([__version__, core_digest(), resolved, loaded.key, self.verify, self.timed]),
+            config=config,
+            workload=workload,
+            seed=0,
+            verify=self.verify,
+            timed=self.timed,
+            files=files | loaded.files,
+            memory=_PROCESS_BYTES + tables,
+            ageing=None if workload.precondition == "empty" else digest(ageing),
+            readings=loaded.readings,
+        )
+
+    def _workload(self, given: Any, keys: dict[str, Any], flow_keys: dict[str, Any]) -> _Loaded:
+        name = repr([_identity(given), keys, flow_keys])
+        if name not in self._workloads:
+            workload = load_workload(self.source(given, "workload"), keys, flow_keys, generate=False)
+            self.inputs.update(workload.files)
+            files = {path: self._digest_of(path) for flow in workload.flows for path in _files_of(flow)}
+            flows: list[object] = []
+            readings = {}
+            for index, flow in enumerate(workload.flows):
+                if flow.trace is None:
+                    flows.append([flow.name, flow.describe()])
+                    continue
+                content = _content_of(flow.trace, files)
+                replay = dataclasses.asdict(flow.replay) | {"image": files.get(flow.replay.image or "")}
+                flows.append(
+                    [flow.name, flow.app, content, replay, _core.resolve(flow.settings, of_flows=True)]
+                )
+                # Its messages name the file.
+                readings[index] = digest([content, _files_of(flow), *map(replay.get, _HOW_FAR_IT_IS_READ)])
+            rest = [workload.precondition, list(map(float, workload.fill)), workload.warmup_requests]
+            key = digest([flows, *rest, workload.until, workload.power_cut_ns])
+            self._workloads[name] = _Loaded(workload, key, files, readings)
+        return self._workloads[name]
+
+    def _digest_of(self, path: str) -> str:
+        if path not in self._files:
+            if Path(path).exists() and not Path(path).is_file():
+                raise InputError(f"{path} is a folder or a pipe: give a file")
+            try:
+                signature = _signature(path)
+                self._files[path] = file_digest(path), signature
+            except OSError as error:
+                raise InputError(f"cannot read {path}: {error.strerror}") from error
+            self.inputs.add(Path(path))
+        return self._files[path][0]
+
+
+def _identity(value: object) -> object:
+    """A data frame prints only some of its rows."""
+    return value if isinstance(value, str | int | float | list | Path) else id(value)
+
+
+def _signature(path: str) -> object:
+    try:
+        status = Path(path).stat()
+    except OSError:
+        return None
+    return status.st_size, status.st_mtime_ns
+
+
+def _files_of(flow: Flow) -> list[str]:
+    traces = (
+        flow.trace.files if isinstance(flow.trace, Recipe) else [flow.trace] * isinstance(flow.trace, Path)
+    )
+    return [*map(str, traces), *filter(None, [flow.replay.image])]
+
+
+def _content_of(trace: Any, files: Mapping[str, str]) -> object:
+    if isinstance(trace, Path):
+        return files[str(trace)]
+    if isinstance(trace, Recipe):  # its apps take their names from its files
+        return trace.name, trace.keys | {"traces": [(path.name, files[str(path)]) for path in trace.files]}
+    return hashlib.sha256(pickle.dumps(trace)).hexdigest()

@@ -1,0 +1,157 @@
+"""Carries out a sweep's file."""
+
+from collections.abc import Mapping, Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+from kilnsim.documents import locate, read_toml
+from kilnsim.errors import InputError, about, suggestion, warn
+from kilnsim.explore.designs import Row, design_of
+from kilnsim.explore.job import Job
+from kilnsim.explore.outcome import Outcome
+from kilnsim.explore.plan import Plan, identity_of, read_plan
+from kilnsim.explore.planner import Planner
+from kilnsim.explore.point import Point
+from kilnsim.explore.rows import figures_of, row_of, table_of
+from kilnsim.explore.runner import Runner
+from kilnsim.explore.sweep import FILES, Sweep
+from kilnsim.progress import ShowProgress, no_progress
+
+_MISSING = Outcome("missing", "the sweep was stopped before it")
+
+
+def sweep(
+    plan: str | Path | Mapping[str, Any],
+    out: str | Path,
+    *,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: ShowProgress = no_progress,
+) -> Sweep:
+    """Simulates those points of a TOML file, or of its content, that `out` does not have yet.
+
+    They run on `jobs` cores of this computer, by default all, or on the Dask cluster at the address `scheduler`.
+    """
+    if isinstance(plan, Mapping):
+        name, document, path = "the sweep", plan, None
+    else:
+        path = locate(plan, "sweep")
+        name, document = str(plan), read_toml(path)
+    folder = path.parent if path else Path()
+    with about(name):
+        parsed = read_plan(document, folder)
+    planner = Planner(folder, parsed.fixed, parsed.verify, not parsed.untimed)
+    planner.inputs.update([path] if path else [])
+    patterns = [*parsed.columns, *parsed.goals.figures]
+    runner = Runner(
+        Path(out),
+        FILES,
+        planner,
+        lambda figures: figures_of(figures, patterns),
+        jobs,
+        scheduler,
+        parsed.timeout,
+        progress,
+    )
+    exploration = _Exploration(parsed, runner)
+    with runner:
+        try:
+            exploration.run()
+        except KeyboardInterrupt:
+            runner.stop_workers()
+            exploration.save()
+            raise
+        runner.stop_workers()  # their scratch files make way for the tables
+        swept = exploration.save()
+    runner.pass_on_warnings()
+    with about(name):
+        exploration.check_names()
+    return swept
+
+
+class _Exploration:
+    def __init__(self, plan: Plan, runner: Runner) -> None:
+        self._plan, self._runner = plan, runner
+        self._numbers: dict[str, int] = {}
+        self._designs: list[list[tuple[Point, str | Outcome]]] = []
+        """The points of each, with their keys or their refusals."""
+
+    def run(self) -> None:
+        if self._plan.search:
+            from kilnsim.explore.search import run_search
+
+            run_search(self._plan.search, self._plan.goals, self._evaluate)
+        else:
+            self._runner.run(self._added(self._plan.designs, self._runner.progress))
+
+    def save(self) -> Sweep:
+        plan = self._plan
+        points = [point for design in self._designs for point, _ in design]
+        rows = [row for number in range(len(self._designs)) for row in self._rows(number)]
+        table, varied = table_of(points, rows, plan.fixed, plan.goals)
+        goals, runner = plan.goals, self._runner
+        swept = Sweep(
+            runner.folder, plan.description, table, varied, goals.objectives, goals.constraints, runner.reused
+        )
+        if rows:
+            swept.write_tables()
+        return swept
+
+    def check_names(self) -> None:
+        """Which figures there are shows only in the results."""
+        numbers, names = set[str](), set[str]()
+        for row in (row for number in range(len(self._designs)) for row in self._rows(number)):
+            if row["status"] == "ok":
+                names.update(row)
+                numbers.update(
+                    name for name in self._plan.goals.figures if isinstance(row.get(name), int | float)
+                )
+        for figure in self._plan.goals.figures if names else ():
+            if figure not in numbers:
+                mend = (
+                    "choose another figure"
+                    if figure in names
+                    else suggestion(figure, names, "see results.csv")
+                )
+                raise InputError(f"no point has a number for {figure}; {mend}. The finished points are kept")
+        for pattern in self._plan.columns if names else ():
+            if not any(name == pattern or fnmatchcase(name, pattern) for name in names):
+                warn(f"no point has a column that matches {pattern}")
+
+    def _evaluate(self, designs: Sequence[Point], before: float, after: float) -> list[Row]:
+        def show(doing: str, share: float) -> None:
+            self._runner.progress(
+                f"searching: {len(self._designs):,} designs", before + share * (after - before)
+            )
+
+        self._runner.run(self._added(designs, no_progress), more_to_come=True, progress=show)
+        return [
+            design_of(self._rows(self._numbers[identity_of(each)]), [], self._plan.goals) for each in designs
+        ]
+
+    def _added(self, designs: Sequence[Point], progress: ShowProgress) -> list[Job]:
+        jobs = []
+        for count, design in enumerate(designs):
+            if count % 200 == 0:
+                progress("resolving the points", count / len(designs))
+            if identity_of(design) in self._numbers:
+                continue
+            points: list[tuple[Point, str | Outcome]] = []
+            for point in ({**design, "seed": seed} for seed in self._plan.seeds):
+                try:
+                    jobs.append(self._runner.planner.job(point))
+                    points.append((point, jobs[-1].key))
+                except InputError as error:
+                    points.append((point, Outcome("refused", str(error))))
+            self._numbers[identity_of(design)] = len(self._designs)
+            self._designs.append(points)
+        return jobs
+
+    def _rows(self, design: int) -> list[Row]:
+        return [
+            row_of(point, design, key, self._runner.outcomes.get(key, _MISSING))
+            if isinstance(key, str)
+            else row_of(point, design, None, key)
+            for point, key in self._designs[design]
+        ]
