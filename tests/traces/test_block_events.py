@@ -260,3 +260,29 @@ def test_perfetto_without_block_events_says_what_to_record(saved):
     capture.packet.add().process_tree.processes.add(pid=1, cmdline=["init"])
     with pytest.raises(InputError, match="block/block_rq_issue"):
         read_all(saved(capture.SerializeToString()))
+
+
+def test_perfetto_apps_are_named_for_their_package(saved):
+    packages = {"com.maps": 10_001, "com.mail": 10_002, "com.a": 10_003, "com.b": 10_003, "android": 1000}
+    processes = [
+        ("com.maps:tiles", 10_001, "com.maps"),
+        ("com.maps:sandbox", 99_000, "com.maps"),
+        ("<pre-initialized>", 1_010_002, "com.mail"),  # In a second user's profile.
+        ("shared.process", 10_003, "shared.process"),
+        ("system_server", 1000, "system_server"),
+        ("kworker/0:1H", 0, "kworker/0:1H"),
+    ]
+    capture = Capture()
+    for name, uid in packages.items():
+        capture.packet.add().packages_list.packages.add(name=name, uid=uid)
+    for pid, (name, uid, _) in enumerate(processes, start=1):
+        capture.packet.add().process_tree.processes.add(pid=pid, uid=uid, cmdline=[name])
+    events = capture.packet.add().ftrace_events.event
+    # The tree has none of these: a thread's thread, that thread, and a new process.
+    for time, maker, task, flags in (2, 7, 8, 0x3D0F00), (1, 1, 7, 0x3D0F00), (3, 1, 9, 0x1200000):
+        events.add(timestamp=time, pid=maker, task_newtask={"pid": task, "clone_flags": flags})
+    for pid in range(1, 10):
+        read = {"sector": 8 * pid, "nr_sector": 8, "rwbs": "R", "comm": "thread"}
+        events.add(timestamp=10 + pid, pid=pid, block_rq_issue=read)
+    apps = read_all(saved(capture.SerializeToString()))["app"].to_list()
+    assert apps == [*(app for *_, app in processes), "com.maps", "com.maps", "thread"]

@@ -1,4 +1,4 @@
-"""`kilnsim trace`: describes and converts traces."""
+"""`kilnsim trace`: captures, describes and converts traces."""
 
 import json
 from pathlib import Path
@@ -6,7 +6,9 @@ from typing import Annotated
 
 import typer
 
-app = typer.Typer(help="Describe or convert a block trace.", no_args_is_help=True, rich_markup_mode=None)
+app = typer.Typer(
+    help="Capture, describe or convert a block trace.", no_args_is_help=True, rich_markup_mode=None
+)
 
 _Format = Annotated[
     str | None,
@@ -56,3 +58,29 @@ def convert(
 
     written = convert_trace(source, target, format, skip_damaged=skip_damaged, sort_all=sort)
     print(f"wrote {written:,} requests to {target}")
+
+
+@app.command()
+def capture(
+    out: Annotated[Path, typer.Option(metavar="FILE", help="Where to save it.")] = Path(
+        "capture.perfetto-trace"
+    ),
+    duration: Annotated[str, typer.Option(metavar="TIME", help="Ctrl-C stops earlier, and saves.")] = "60s",
+    buffer: Annotated[
+        str, typer.Option(metavar="SIZE", help="The phone's memory that holds the capture until its end.")
+    ] = "64MiB",
+    serial: Annotated[
+        str | None, typer.Option(envvar="ANDROID_SERIAL", help="Which device, as `adb devices` lists it.")
+    ] = None,
+) -> None:
+    """Record an Android phone's block I/O and its apps, over adb with Perfetto."""
+    from kilnsim import _core
+    from kilnsim.android.capture import capture as capture_trace
+    from kilnsim.errors import about
+
+    with about(f"--duration {duration}"):
+        duration_ns = _core.nanoseconds(duration)
+    with about(f"--buffer {buffer}"):
+        buffer_bytes = _core.bytes_of(buffer)
+    summary = capture_trace(out, duration_ns, buffer_bytes, serial)
+    print(f"wrote {summary['requests']:,} requests of {len(summary['apps']):,} app(s) to {out}")

@@ -26,6 +26,9 @@ _WARNINGS = {
     "wrapped_times": "{count:,} stamps near 1266874889 s are negative times that blkparse wrapped; "
     "they are put back at the start",
     "lost_event_gaps": "the tracer lost events in {count:,} place(s), so requests may be missing",
+    "buffer_chunks_lost": "Perfetto's buffer was full and lost {count:,} chunk(s), so part of the capture is "
+    "missing. Record with a larger buffer, or for less long",
+    "packet_losses": "Perfetto dropped packets in {count:,} place(s), so requests may be missing",
     "unknown_ops_ignored": "ignored {count:,} records that name no operation",
     "whole_second_times": "times are whole seconds, so each second's requests arrive at once. "
     "That overstates latency unless the trace is replayed closed loop",

@@ -13,11 +13,20 @@ from kilnsim.errors import InputError
 from kilnsim.traces.columns import MAX_BYTE, SECTOR
 from kilnsim.traces.events import EVENT_COLUMNS, FTRACE_EVENTS, FTRACE_STAGES, requests_from_events
 from kilnsim.traces.formats.format import Format
+from kilnsim.traces.formats.perfetto_apps import Apps, as_text
 from kilnsim.traces.source import Source
 
 _PACKET_TAG = 0x0A
 _LONGEST_PREFIX = 6
 _ROWS_AT_ONCE = 1 << 16
+
+
+class NoBlockEventsError(InputError):
+    def __init__(self, name: str, refused: list[str]) -> None:
+        mend = "Record with the ftrace events block/block_rq_insert, block/block_rq_issue and block/block_rq_complete"
+        cause = f"The device refused {', '.join(refused)}. " if refused else ""
+        super().__init__(f"{name} has no block events. {cause}{mend}")
+        self.refused = refused
 
 
 class _NotAPacketError(ValueError):
@@ -72,8 +81,8 @@ class _Capture:
         self.parse = import_module("perfetto.protos.perfetto.trace.perfetto_trace_pb2").TracePacket.FromString
         self.rows: list[tuple[object, ...]] = []
         self.frames: list[pl.DataFrame] = []
-        self.process_of_thread: dict[int, int] = {}
-        self.process_names: dict[int, str] = {}
+        self.apps = Apps()
+        self.refused_events: set[str] = set()
         self.cpus_seen: set[int] = set()
 
     def take(self, number: int, data: bytes) -> None:
@@ -82,17 +91,25 @@ class _Capture:
         if content == "ftrace_events":
             self._take_bundle(number, packet.ftrace_events)
         elif content == "process_tree":
-            self._take_tree(packet.process_tree)
+            self.apps.take_tree(packet.process_tree)
+        elif content == "packages_list":
+            self.apps.take_packages(packet.packages_list)
+        elif content == "ftrace_stats":
+            refused = (*packet.ftrace_stats.unknown_ftrace_events, *packet.ftrace_stats.failed_ftrace_events)
+            self.refused_events.update(name for name in map(as_text, refused) if name.startswith("block/"))
+        elif content == "trace_stats":
+            self._take_totals(packet.trace_stats.buffer_stats)
         elif content in ("compressed_packets", "zstd_compressed_packets"):
             for inner in _packets([_unpacked(packet)]):
                 self.take(number, inner)
 
-    def _take_tree(self, tree: Any) -> None:
-        # The last name stands: an app is called zygote for its first moments.
-        for process in tree.processes:
-            if process.cmdline and process.cmdline[0]:
-                self.process_names[process.pid] = _text(process.cmdline[0])
-        self.process_of_thread.update((thread.tid, thread.tgid) for thread in tree.threads)
+    def _take_totals(self, buffers: Any) -> None:
+        """Each report counts from the start of the capture."""
+        for what, total in (
+            ("buffer_chunks_lost", sum(each.chunks_discarded + each.chunks_overwritten for each in buffers)),
+            ("packet_losses", sum(each.trace_writer_packet_loss for each in buffers)),
+        ):
+            self.source.count(what, max(total - self.source.counts[what], 0))
 
     def _take_bundle(self, number: int, bundle: Any) -> None:
         # What a CPU lost before its first bundle precedes the capture.
@@ -104,6 +121,8 @@ class _Capture:
                 self._take_event(number, event, FTRACE_EVENTS[name], getattr(event, name))
             else:
                 self.source.count("other_events")
+                if name == "task_newtask":
+                    self.apps.take_new_task(event)
         if len(self.rows) >= _ROWS_AT_ONCE:
             self._store_rows()
 
@@ -114,11 +133,11 @@ class _Capture:
             self.source.damaged(number, "a block event's sector or time is out of range")
             return
         is_pass_through = not size and hasattr(block, "bytes") and block.bytes > 0
-        rwbs = "N" if is_pass_through else _text(block.rwbs)
+        rwbs = "N" if is_pass_through else as_text(block.rwbs)
         # Perfetto stores device numbers as user space encodes them.
         device = f"{block.dev >> 8 & 0xFFF},{block.dev & 0xFF | block.dev >> 12 & 0xFFF00}"
         is_submitter = stage not in ("complete", "requeue")
-        thread, name = (event.pid, _text(block.comm) or None) if is_submitter else (None, None)
+        thread, name = (event.pid, as_text(block.comm) or None) if is_submitter else (None, None)
         self.rows.append((number, event.timestamp, stage, device, rwbs, offset, size, name, thread))
 
     def _store_rows(self) -> None:
@@ -129,19 +148,10 @@ class _Capture:
 
     def events(self) -> pl.DataFrame:
         self._store_rows()
-        names = self.process_names | {
-            thread: self.process_names[process]
-            for thread, process in self.process_of_thread.items()
-            if process in self.process_names
-        }
+        names = self.apps.of_threads()
         process = pl.col("thread").replace_strict(names, default=None, return_dtype=pl.String)
         events = pl.concat(self.frames).with_columns(app=pl.coalesce(process, "app"))
         return events.drop("thread").sort("time_ns", maintain_order=True)
-
-
-def _text(value: str | bytes) -> str:
-    # Protobuf hands back bytes for a name that the kernel cut within a character.
-    return value if isinstance(value, str) else value.decode(errors="backslashreplace")
 
 
 def _unpacked(packet: Any) -> bytes:
@@ -172,16 +182,14 @@ def _block_events(source: Source) -> pl.DataFrame:
         raise InputError(
             f"{source.place(number + 1)} is not a Perfetto packet; the file is damaged from there"
         ) from None
-    return capture.events()
+    events = capture.events()
+    if events.is_empty():
+        raise NoBlockEventsError(source.name, sorted(capture.refused_events))
+    return events
 
 
 def read(source: Source) -> Iterator[pl.DataFrame]:
     events = _block_events(source)
-    if events.is_empty():
-        raise InputError(
-            f"{source.name} has no block events. Record with the ftrace events "
-            "block/block_rq_insert, block/block_rq_issue and block/block_rq_complete"
-        )
     return requests_from_events(source, lambda _: events.iter_slices(_ROWS_AT_ONCE), FTRACE_STAGES)
 
 
