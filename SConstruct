@@ -75,7 +75,7 @@ def sources_in(folder):
 # Policies register themselves as they are loaded, so the core is linked as objects and not as an archive.
 EMBEDDING = [
     source
-    for folder in ("core/bus", "core/images", "core/nvme", "capi")
+    for folder in ("core/bus", "core/images", "core/nvme", "core/ufs", "capi")
     for source in sources_in(f"src/{folder}")
 ]
 MODEL = [source for source in sources_in("src/core") if source not in EMBEDDING]

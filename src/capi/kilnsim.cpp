@@ -5,6 +5,7 @@
 #include "capi/files.h"
 #include "nvme/controller.h"
 #include "sim/error.h"
+#include "ufs/controller.h"
 
 using namespace kilnsim;
 
@@ -210,14 +211,19 @@ int kilnsim_take_completion(kilnsim_device* device, kilnsim_completion* completi
 kilnsim_status kilnsim_attach(kilnsim_device* device, const char* controller, const kilnsim_bus* bus) {
     return with(device, [&] {
         const std::string_view kind = given(controller, "the controller's name");
-        if (kind != "nvme") refuse("the controller is \"", kind, "\": there is only nvme");
+        if (kind != "nvme" && kind != "ufs") refuse("the controller is \"", kind, "\": choose nvme or ufs");
         if (device->controller != nullptr || device->is_used)
             refuse("attach one controller, straight after opening");
         given(given(bus, "the bus")->read_memory, "read_memory");
         given(bus->write_memory, "write_memory");
         given(bus->set_interrupt_line, "set_interrupt_line");
         given(bus->send_message, "send_message");
-        device->controller = std::make_unique<nvme::Controller>(device->bus.emplace(*bus), *device);
+        Bus& host = device->bus.emplace(*bus);
+        if (kind == "nvme") {
+            device->controller = std::make_unique<nvme::Controller>(host, *device);
+        } else {
+            device->controller = std::make_unique<ufs::Controller>(host, *device);
+        }
         device->controller_kind = kind;
     });
 }

@@ -111,7 +111,7 @@ typedef struct kilnsim_bus {
 #define KILNSIM_CONFIG 0    /* the configuration space */
 #define KILNSIM_REGISTERS 1 /* BAR 0 */
 
-/* `controller` is "nvme". Attach it before the device is loaded or used. */
+/* `controller` is "nvme" or "ufs". Attach it before the device is loaded or used. */
 KILNSIM_API kilnsim_status kilnsim_attach(kilnsim_device* device, const char* controller,
                                           const kilnsim_bus* bus);
 /* Accesses of 1, 2, 4 or 8 bytes. */

@@ -1,45 +1,12 @@
 #pragma once
 
-// A host with memory and an NVMe driver, over the C interface. Its numbers are the specification's, and it
-// shares no header with the controller.
+// An NVMe driver. Its numbers are the specification's, and it shares no header with the controller.
 
-#include <cstring>
-#include <filesystem>
-#include <map>
-#include <vector>
-
-#include "capi/kilnsim.h"
-#include "check.h"
+#include "computer.h"
 
 namespace kilnsim::testing {
 
-using Bytes = std::vector<uint8_t>;
-
-// 128 blocks of 16 pages of 4 KiB, of which the host sees 6 MiB. Only the array takes time.
-inline const std::string plain_device = R"(
-    nand.channels = 1
-    nand.dies_per_channel = 1
-    nand.planes_per_die = 1
-    nand.blocks_per_plane = 128
-    nand.pages_per_block = 16
-    nand.page_size = 4KiB
-    nand.read_latency = 25us
-    nand.program_latency = 200us
-    nand.erase_latency = 1.5ms
-    nand.channel_bandwidth = unlimited
-    ftl.spare = 0.25
-)";
 inline constexpr uint64_t device_blocks = 12288;
-
-inline void must(kilnsim_status status) { check(status == KILNSIM_OK, kilnsim_error()); }
-
-// The working folder, while it lasts.
-struct ScratchFolder {
-    std::string path = std::filesystem::temp_directory_path() / "kilnsim-XXXXXX";
-
-    ScratchFolder() { std::filesystem::current_path(mkdtemp(path.data())); }
-    ~ScratchFolder() { std::filesystem::remove_all(path); }
-};
 
 struct Entry {
     uint8_t opcode = 0, flags = 0;
@@ -56,77 +23,13 @@ struct Reply {
     uint32_t status() const { return status_and_phase >> 1 & 0x7ff; }
 };
 
-class Host {
+class Host : public Computer {
 public:
-    static constexpr uint64_t base = 0x1'0000'0000, memory_bytes = 4 << 20, message_address = 0x2'0000'0040;
+    static constexpr uint64_t message_address = 0x2'0000'0040;
     static constexpr uint64_t buffer = base + (1 << 20);  // the rings lie below it
     static constexpr uint32_t enabled = 0x460001, configuration = 0x14, status = 0x1c;
 
-    explicit Host(const std::string& settings = "", uint64_t delay = 0) : transfer_time(delay) {
-        open(settings);
-    }
-    Host(const Host&) = delete;
-    Host& operator=(const Host&) = delete;
-    ~Host() { kilnsim_close(device); }
-
-    // A new device in the same computer.
-    void open(const std::string& settings) {
-        kilnsim_close(device);
-        must(kilnsim_open((plain_device + settings).c_str(), 1, &device));
-        const kilnsim_bus bus{this,
-                              [](void* self, uint64_t id, uint64_t address, void* data, size_t size) {
-                                  static_cast<Host*>(self)->start({id, address, data, nullptr, size});
-                              },
-                              [](void* self, uint64_t id, uint64_t address, const void* data, size_t size) {
-                                  static_cast<Host*>(self)->start({id, address, nullptr, data, size});
-                              },
-                              [](void* self, int high) { static_cast<Host*>(self)->line = high != 0; },
-                              [](void* self, uint64_t address, uint32_t data) {
-                                  static_cast<Host*>(self)->messages.emplace_back(address, data);
-                              }};
-        must(kilnsim_attach(device, "nvme", &bus));
-    }
-
-    uint64_t read(uint64_t offset, uint32_t size = 4, uint32_t space = KILNSIM_REGISTERS) const {
-        uint64_t value = 0;
-        must(kilnsim_bus_read(device, space, offset, size, &value));
-        return value;
-    }
-    void write(uint64_t offset, uint64_t value, uint32_t size = 4, uint32_t space = KILNSIM_REGISTERS) const {
-        must(kilnsim_bus_write(device, space, offset, size, value));
-    }
-    uint8_t* at(uint64_t address) { return &memory[address - base]; }
-    template <typename Value>
-    Value get(uint64_t address) {
-        Value value;
-        std::memcpy(&value, at(address), sizeof value);
-        return value;
-    }
-    void put(uint64_t address, const auto& value) { std::memcpy(at(address), &value, sizeof value); }
-    uint64_t now() const { return kilnsim_now(device); }
-    double figure(const char* name) const {
-        double value = 0;
-        must(kilnsim_figure(device, name, &value));
-        return value;
-    }
-
-    // Does the next thing that is due by `limit`.
-    bool step(uint64_t limit = KILNSIM_NEVER - 1) {
-        const uint64_t transfer_end = transfers_.empty() ? KILNSIM_NEVER : transfers_.begin()->first;
-        const uint64_t next = std::min(transfer_end, kilnsim_next_event(device));
-        if (next > limit) return false;
-        must(kilnsim_advance(device, next));
-        if (next == transfer_end) finish(transfers_.extract(transfers_.begin()).mapped());
-        return true;
-    }
-    void wait(uint64_t duration) {
-        const uint64_t end = now() + duration;
-        while (step(end)) continue;
-        must(kilnsim_advance(device, end));
-    }
-    void wait_until(const auto& condition) {
-        while (!condition()) check(step(), "the device stopped before the host had its answer");
-    }
+    explicit Host(const std::string& settings = "", uint64_t delay = 0) : Computer("nvme", settings, delay) {}
 
     void enable(uint32_t entries = 16) {
         write(4, 0x6, 2, KILNSIM_CONFIG);
@@ -218,19 +121,7 @@ public:
     static uint64_t submission_ring(uint32_t queue) { return base + 0x20000 * queue; }
     static uint64_t completion_ring(uint32_t queue) { return submission_ring(queue) + 0x10000; }
 
-    kilnsim_device* device = nullptr;
-    Bytes memory = Bytes(memory_bytes);
-    uint64_t transfer_time;  // 0 ends each transfer inside its callback
-    bool line = false;
-    std::vector<std::pair<uint64_t, uint32_t>> messages;
-
 private:
-    struct Transfer {
-        uint64_t id, address;
-        void* into;
-        const void* from;
-        size_t size;
-    };
     struct Rings {
         uint32_t submissions = 0, completions = 0, tail = 0, head = 0, phase = 1;
     };
@@ -240,18 +131,7 @@ private:
         return rings_[id] = {submissions, completions};
     }
     Reply peek(uint32_t queue) { return get<Reply>(completion_ring(queue) + 16 * rings_[queue].head); }
-    void start(const Transfer& transfer) {
-        if (transfer_time == 0) return finish(transfer);
-        transfers_.emplace(now() + transfer_time, transfer);
-    }
-    void finish(const Transfer& transfer) {
-        const bool fits = transfer.address >= base && transfer.address + transfer.size <= base + memory_bytes;
-        if (fits && transfer.into != nullptr) std::memcpy(transfer.into, at(transfer.address), transfer.size);
-        if (fits && transfer.from != nullptr) std::memcpy(at(transfer.address), transfer.from, transfer.size);
-        must(kilnsim_transfer_done(device, transfer.id, fits ? 1 : 0));
-    }
 
-    std::multimap<uint64_t, Transfer> transfers_;
     std::map<uint32_t, Rings> rings_;
     uint16_t next_id_ = 0;
 };

@@ -20,8 +20,8 @@ void check_size(uint32_t size) {
 
 }  // namespace
 
-BusDevice::BusDevice(Bus& bus, Drive& drive, uint16_t device, uint32_t class_code)
-    : drive_(drive), pci_(bus, device, class_code), port_(bus, pci_, drive) {
+BusDevice::BusDevice(Bus& bus, Drive& drive, Pci::Identity identity)
+    : drive_(drive), pci_(bus, identity), port_(bus, pci_, drive) {
     refuse_modelled_driver(drive.model.config());
 }
 

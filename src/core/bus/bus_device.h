@@ -17,7 +17,9 @@ public:
     void write(Space space, uint64_t offset, uint32_t size, uint64_t value);
     void transfer_done(uint64_t transfer, bool succeeded);
 
-    Time next_event_time() const { return std::min(drive_.model.next_event_time(), wake_time()); }
+    Time next_event_time() const {
+        return std::min({drive_.model.next_event_time(), port_.next_alarm(), wake_time()});
+    }
     void advance_to(Time time);
 
     // Paused, it takes no new command, and so becomes quiet: with no transfer or request under way.
@@ -29,7 +31,7 @@ public:
     virtual void serialize(Archive& archive);  // when quiet
 
 protected:
-    BusDevice(Bus& bus, Drive& drive, uint16_t device, uint32_t class_code);
+    BusDevice(Bus& bus, Drive& drive, Pci::Identity identity);
 
     virtual uint32_t read_word(uint64_t offset) const = 0;
     virtual void write_word(uint64_t offset, uint32_t value) = 0;

@@ -8,15 +8,21 @@
 
 namespace kilnsim {
 
-// What every PCI controller has: a configuration space with one 64-bit BAR, an interrupt line, and MSI-X.
+// What every PCI controller has: a configuration space with one 64-bit BAR, an interrupt line, and perhaps
+// MSI-X.
 class Pci {
 public:
-    static constexpr uint16_t vendor = 0x1234;  // no maker's, so that no driver applies a maker's quirks
+    struct Identity {
+        uint16_t vendor, device;
+        uint32_t class_code;
+        bool has_messages;
+    };
+
     static constexpr uint32_t vectors = 64;
     static constexpr uint64_t bar_bytes = 0x4000;
     static constexpr uint64_t table_offset = 0x2000;  // the BAR is the controller's own below this
 
-    Pci(Bus& bus, uint16_t device, uint32_t class_code);
+    Pci(Bus& bus, Identity identity);
 
     uint8_t read_config(uint64_t offset) const;
     void write_config(uint64_t offset, uint8_t value);

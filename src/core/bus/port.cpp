@@ -3,6 +3,18 @@
 #include "sim/error.h"
 
 namespace kilnsim {
+template <typename Byte>
+void Port::for_each_part(std::span<const MemoryRegion> regions, std::span<Byte> bytes, Step step,
+                         const auto& move) {
+    std::vector<std::pair<uint64_t, std::span<Byte>>> parts;
+    for (auto region = regions.begin(); !bytes.empty(); ++region) {
+        const size_t size = std::min<uint64_t>(region->size, bytes.size());
+        parts.emplace_back(region->address, bytes.first(size));
+        bytes = bytes.subspan(size);
+    }
+    const Step moved = after_all(parts.size(), std::move(step));
+    for (const auto& [address, part] : parts) move(address, part, moved);
+}
 
 // Gives `nowhere` for a transfer that fails without reaching the bus.
 uint64_t Port::start_transfer(uint64_t address, size_t size, Step step) {
@@ -27,6 +39,31 @@ void Port::write_memory(uint64_t address, std::span<const std::byte> from, Step 
     bus_.write_memory(transfer, address, from);
 }
 
+void Port::gather(std::span<const MemoryRegion> regions, std::span<std::byte> into, Step step) {
+    for_each_part(regions, into, std::move(step), std::bind_front(&Port::read_memory, this));
+}
+
+void Port::scatter(std::span<const MemoryRegion> regions, std::span<const std::byte> from, Step step) {
+    for_each_part(regions, from, std::move(step), std::bind_front(&Port::write_memory, this));
+}
+
+void Port::zero(std::span<const Request> requests, Step step) {
+    const Step ended =
+        after_all(requests.size() - std::ranges::count(requests, 0U, &Request::size), std::move(step));
+    for (const Request& request : requests) {
+        if (request.size == 0) continue;
+        submit(request, [this, request, ended](bool succeeded) {
+            if (succeeded) drive_.image.zero(request.offset, request.size);
+            ended(succeeded);
+        });
+    }
+}
+
+void Port::wait_until(Time time, Step step) {
+    alarms_.emplace(time, next_number_);
+    waiting_[next_number_++] = {std::move(step), false};
+}
+
 void Port::submit(Request request, Step step) {
     request.id = next_number_++;
     drive_.submit(request);
@@ -34,6 +71,10 @@ void Port::submit(Request request, Step step) {
 }
 
 Port::Step Port::after_all(size_t count, Step step) {
+    if (count == 0) {
+        wait_until(now(), std::move(step));
+        return {};
+    }
     struct Tally {
         size_t left;
         bool succeeded;
@@ -57,6 +98,7 @@ bool Port::run_next_step() {
     for (const Completion& completion : drive_.completions)
         ended_.emplace_back(completion.request.id, !completion.failed);
     drive_.completions.clear();
+    while (next_alarm() <= now()) ended_.emplace_back(alarms_.extract(alarms_.begin()).mapped(), true);
     if (ended_.empty()) return false;
     const auto [number, succeeded] = ended_.front();
     ended_.pop_front();

@@ -74,6 +74,12 @@ public:
     uint64_t programs() const { return flash_.counters.programs; }
     const Array& array() const { return flash_.array; }
 
+    // For a controller through which a driver steers the device. What it sets is not saved with the device.
+    Link& link() { return controller_.link(); }
+    PowerStates& power() { return power_; }
+    IdleManager& idle() { return idle_; }
+    Mapping& mapping() { return *mapping_; }
+
     void reset_statistics();
     Report report() const;
     Report app_report(uint32_t app) const;

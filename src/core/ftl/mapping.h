@@ -20,6 +20,11 @@ struct Preconditioning {
     Progress progress;
 };
 
+struct SlcBuffer {
+    uint64_t bytes = 0, free_bytes = 0;  // 0 bytes: there is none
+    bool has_full_blocks = false;
+};
+
 // A flash translation layer.
 class Mapping : public UnitStore {
 public:
@@ -40,6 +45,10 @@ public:
     virtual void close_all_programs() = 0;
     virtual const SegmentPool& pool() const = 0;
     virtual bool is_worn_out() const = 0;
+
+    // A fixed buffer in SLC mode, which a host may control.
+    virtual SlcBuffer slc_buffer() const { return {}; }
+    virtual void use_slc_buffer(bool /*takes_writes*/, bool /*empties_in_idle_time*/) {}
 
     // For the RAM region above it. `note_in_ram` follows each write that this takes.
     virtual bool belongs_in_ram(const UnitWrite& /*write*/) { return false; }

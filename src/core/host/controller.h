@@ -20,6 +20,8 @@ public:
     uint64_t outstanding() const { return work_.commands.in_use(); }
     bool has_commands_inside() const { return inside_ > 0; }
 
+    Link& link() { return *link_; }
+
     void check_against(Ledger& ledger);
     double link_energy(uint64_t bytes) const { return static_cast<double>(bytes) * byte_energy_; }
 

@@ -1,6 +1,7 @@
 #include "host/power.h"
 
 #include <algorithm>
+#include <span>
 
 #include "sim/error.h"
 
@@ -80,12 +81,28 @@ PowerStates::Energy PowerStates::spent_until(Time now) const {
     }
     for (size_t state = states_.size(); state-- > 0;) {
         const Time begins =
-            state == 0 ? counted_from_ : std::max(counted_from_, since_ + states_[state].after);
+            state == 0 ? counted_from_ : std::max(counted_from_, later(since_, states_[state].after));
         if (begins >= now) continue;
         (state == 0 ? spent.idle : spent.sleep) += states_[state].power * seconds(now - begins);
         now = begins;
     }
     return spent;
+}
+
+std::vector<PowerStates::Sleep> PowerStates::sleeps() const {
+    std::vector<Sleep> sleeps;
+    for (const State& state : std::span(states_).subspan(1)) sleeps.push_back({state.after, state.wake_time});
+    return sleeps;
+}
+
+void PowerStates::hold(Time now, size_t sleep) {
+    spent_ = spent_until(now);
+    counted_from_ = now;
+    wake_ups_ += sleep == 0 && state_after(0) > 0 ? 1 : 0;
+    for (size_t state = 1; state < states_.size(); ++state) {
+        states_[state].after = state <= sleep ? 0 : never;
+        states_[state].wake_time = 0;
+    }
 }
 
 void PowerStates::reset_statistics(Time now) {

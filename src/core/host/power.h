@@ -40,6 +40,13 @@ public:
         busy_ = busy;
     }
 
+    // For a host that says when the device sleeps, and itself waits for it to wake. Sleep 1 is the lightest.
+    struct Sleep {
+        Time after, wake_time;
+    };
+    std::vector<Sleep> sleeps() const;
+    void hold(Time now, size_t sleep);
+
     void reset_statistics(Time now);
     void report(Report& report, Time now) const;
     Time idle_since() const { return since_; }

@@ -41,7 +41,7 @@ void IdleManager::host_went_idle() {
     idle_since_ = events_.now();
     if (on_host_idle) on_host_idle();
     if (on_idle_change) on_idle_change();
-    if (!ever_works) return;
+    if (!ever_works || !is_allowed_) return;
     const Time timeout = policy_->timeout();
     ++counters_.timeouts;
     counters_.timeout_total += static_cast<double>(timeout);
@@ -55,6 +55,12 @@ void IdleManager::end_idle_period() {
     }
     idle_since_ = opened_at_ = never;
     events_.cancel(timer_);
+}
+
+void IdleManager::allow(bool allowed) {
+    if (std::exchange(is_allowed_, allowed) == allowed || idle_since_ == never) return;
+    end_idle_period();
+    host_went_idle();
 }
 
 void IdleManager::open(uint32_t /*tag*/) {

@@ -42,6 +42,11 @@ public:
     void poke(uint32_t domain) {
         if (opened_at_ != never) serve(domain % dies_);
     }
+    void look_for_work() {
+        if (is_open()) open(0);
+    }
+    // A host may forbid idle work.
+    void allow(bool allowed);
     bool is_open() const { return opened_at_ != never; }
     Time idle_since() const { return idle_since_; }  // `never` while the host has a request
 
@@ -94,7 +99,7 @@ private:
     JobSource* source_ = nullptr;
     uint32_t domains_ = 0, dies_ = 1;
     Time idle_since_ = never, opened_at_ = never, counted_from_ = 0, usable_ = 0;
-    bool is_serving_ = false, is_tick_ = false;
+    bool is_serving_ = false, is_tick_ = false, is_allowed_ = true;
     Counters counters_;
 };
 

@@ -12,17 +12,21 @@ void add_volume(const DiskBytes& disk, uint64_t first, uint64_t sectors, std::ve
     volumes.push_back({first * sector, sectors * sector});
 }
 
+// Its header is in the disk's second block, which on UFS has 4 KiB.
 void read_gpt(const DiskBytes& disk, std::vector<ByteRun>& volumes) {
-    const Fields header(disk, sector, sector);
+    const uint64_t block = Fields(disk, sector, sector).has_text(0, "EFI PART") ? sector : 8 * sector;
+    const Fields header(disk, block, sector);
     const uint64_t count = header.at(80, 4);
     const uint64_t entry_size = header.at(84, 4);
     if (!header.has_text(0, "EFI PART") || count > most_partitions || entry_size < 128)
         refuse("its GPT is damaged");
+    const auto sectors = [&](uint64_t blocks) { return std::min(blocks, disk.size) * (block / sector); };
     for (uint64_t index = 0; index < count; ++index) {
-        const Fields entry(disk, std::min(header.at(72, 8), disk.size / sector) * sector + index * entry_size,
+        const Fields entry(disk, std::min(header.at(72, 8), disk.size / block) * block + index * entry_size,
                            128);
         if ((entry.at(0, 8) | entry.at(8, 8)) != 0)
-            add_volume(disk, entry.at(32, 8), entry.at(40, 8) - entry.at(32, 8) + 1, volumes);
+            add_volume(disk, sectors(entry.at(32, 8)), sectors(entry.at(40, 8) - entry.at(32, 8) + 1),
+                       volumes);
     }
 }
 

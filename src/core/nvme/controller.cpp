@@ -15,8 +15,8 @@ enum Register : uint16_t {
     Doorbells = 0x1000,
 };
 
-constexpr uint16_t pci_device = 0x4b4e;
-constexpr uint32_t pci_class = 0x010802;
+constexpr Pci::Identity identity{
+    .vendor = pci_vendor, .device = 0x4b4e, .class_code = 0x010802, .has_messages = true};
 
 constexpr uint64_t contiguous_queues = 1 << 16, nvm_command_set = uint64_t{1} << 37;
 constexpr uint64_t half_seconds_to_be_ready = 60;
@@ -26,7 +26,7 @@ constexpr uint64_t capabilities =
 }  // namespace
 
 Controller::Controller(Bus& bus, Drive& drive)
-    : BusDevice(bus, drive, pci_device, pci_class),
+    : BusDevice(bus, drive, identity),
       interrupts_(pci_),
       queues_(port_, interrupts_),
       features_(queues_, interrupts_),

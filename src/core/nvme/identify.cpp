@@ -1,6 +1,5 @@
 #include "nvme/identify.h"
 
-#include "bus/pci.h"
 #include "sim/error.h"
 #include "sim/random.h"
 
@@ -15,8 +14,8 @@ uint64_t namespace_name(uint64_t seed) { return scramble(seed) << 8 | 0x02; }
 void describe_controller(Structure& data, uint64_t seed) {
     constexpr uint16_t dataset_management = 1 << 2, write_zeroes = 1 << 3;
     constexpr uint8_t has_cache = 1, flushes_all_namespaces = 3 << 1;
-    data.put<uint16_t>(0, Pci::vendor);                                  // VID
-    data.put<uint16_t>(2, Pci::vendor);                                  // SSVID
+    data.put<uint16_t>(0, pci_vendor);                                   // VID
+    data.put<uint16_t>(2, pci_vendor);                                   // SSVID
     data.put_text(4, 20, concat(seed));                                  // SN
     data.put_text(24, 40, "Kilnsim");                                    // MN
     data.put_text(64, 8, firmware_revision);                             // FR

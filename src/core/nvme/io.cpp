@@ -16,12 +16,6 @@ struct Range {
     uint64_t first_block;
 };
 
-// Dword 2 is reserved in these commands. Our guest puts the UID and the kind of data there.
-Tags tags_of(uint32_t tag) {
-    const auto kind = static_cast<DataKind>(bits(tag, 17, 16));
-    return {.app = bits(tag, 15, 0), .kind = kind <= DataKind::Journal ? kind : DataKind::Data};
-}
-
 }  // namespace
 
 void IoCommands::execute(const Command& command) {
@@ -124,18 +118,7 @@ void IoCommands::manage_dataset(const Command& command) {
 }
 
 void IoCommands::zero(const Command& command, const std::vector<Request>& requests) {
-    const Port::Step ended =
-        Port::after_all(requests.size(), std::bind_front(&IoCommands::finish_change, this, command));
-    for (const Request& request : requests) {
-        if (request.size == 0) {
-            ended(true);
-            continue;
-        }
-        port_.submit(request, [this, request, ended](bool succeeded) {
-            if (succeeded) drive_.image.zero(request.offset, request.size);
-            ended(succeeded);
-        });
-    }
+    port_.zero(requests, std::bind_front(&IoCommands::finish_change, this, command));
 }
 
 void IoCommands::finish_change(const Command& command, bool succeeded) {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "bus/health.h"
+
 namespace kilnsim::nvme {
 namespace {
 
@@ -47,33 +49,19 @@ uint64_t Logs::media_errors() const {
 
 void Logs::keep_media_errors() { earlier_media_errors_ = media_errors(); }
 
-// Of the blocks that the device had beyond its capacity when it was new, those that it has not retired.
-uint32_t Logs::spare_percent() const {
-    if (model_.is_worn_out()) return 0;
-    if (!model_.array().has_lost_blocks()) return 100;
-    Report wear;
-    model_.array().report(wear);
-    const Geometry& geometry = model_.geometry();
-    const uint64_t needed = model_.capacity() / (uint64_t{geometry.pages_per_block} * geometry.page_size);
-    const uint64_t good = geometry.blocks - std::get<uint64_t>(wear["wear.bad_blocks"]);
-    const uint64_t retired = std::get<uint64_t>(wear["wear.retired_blocks"]);
-    return needed + retired >= good ? 0 : 100 - retired * 100 / (good - needed);
-}
-
 uint32_t Logs::warnings(bool is_spare_low) const {
     return (is_spare_low ? LowSpare : 0) | (features_.is_temperature_beyond_threshold() ? Temperature : 0) |
            (model_.is_worn_out() ? LowSpare | Unreliable | ReadOnly : 0);
 }
 
 Bytes Logs::health() const {
-    const double life_used = std::get<double>(model_.report().at("wear.life_used"));
-    const uint32_t spare = spare_percent();
+    const uint32_t spare = spare_percent(model_);
     Structure page(512);
     page.put<uint8_t>(0, warnings(spare < spare_threshold));
     page.put<uint16_t>(1, kelvin);
     page.put<uint8_t>(3, spare);
     page.put<uint8_t>(4, spare_threshold);
-    page.put<uint8_t>(5, life_used < 2.55 ? static_cast<uint8_t>(life_used * 100) : 255);
+    page.put<uint8_t>(5, life_used_percent(model_));
     page.put<uint64_t>(32, divide_up(blocks_[0], 1000));
     page.put<uint64_t>(48, divide_up(blocks_[1], 1000));
     page.put<uint64_t>(64, commands_[0]);
@@ -121,7 +109,7 @@ void Logs::request_event(const Command& command) {
 void Logs::report_events() {
     // Counting the spare blocks visits them all.
     if (model_.now() >= next_spare_check_) {
-        is_spare_low_ = spare_percent() < spare_threshold;
+        is_spare_low_ = spare_percent(model_) < spare_threshold;
         next_spare_check_ = model_.now() + second;
     }
     const uint32_t current = warnings(is_spare_low_) & features_.warnings_to_report();

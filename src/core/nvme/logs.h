@@ -43,7 +43,6 @@ private:
     };
 
     void add_error(ErrorEntry entry);
-    uint32_t spare_percent() const;
     uint32_t warnings(bool is_spare_low) const;
     uint64_t media_errors() const;
     Bytes health() const;

@@ -30,15 +30,8 @@ void follow_list(Port& port, const SharedData& data, uint64_t list, uint64_t lef
     });
 }
 
-void move_regions(const SharedData& data, const DataStep& step, const auto& move) {
-    const Port::Step moved = Port::after_all(data->regions.size(), [=](bool succeeded) {
-        step(succeeded ? Status::Success : Status::DataTransferError, data);
-    });
-    std::span rest(data->bytes);
-    for (const Data::Region& region : data->regions) {
-        move(region.address, rest.first(region.size), moved);
-        rest = rest.subspan(region.size);
-    }
+Port::Step after_moving(const SharedData& data, const DataStep& step) {
+    return [=](bool succeeded) { step(succeeded ? Status::Success : Status::DataTransferError, data); };
 }
 
 }  // namespace
@@ -61,12 +54,12 @@ void receive_data(Port& port, const Command& command, uint64_t size, const DataS
     locate_data(port, command, size, [=, &port](Status status, const SharedData& data) {
         if (status != Status::Success) return step(status, data);
         data->bytes.resize(size);
-        move_regions(data, step, std::bind_front(&Port::read_memory, &port));
+        port.gather(data->regions, data->bytes, after_moving(data, step));
     });
 }
 
 void send_data(Port& port, const SharedData& data, const DataStep& step) {
-    move_regions(data, step, std::bind_front(&Port::write_memory, &port));
+    port.scatter(data->regions, data->bytes, after_moving(data, step));
 }
 
 }  // namespace kilnsim::nvme

@@ -8,11 +8,7 @@
 namespace kilnsim::nvme {
 
 struct Data {
-    struct Region {
-        uint64_t address, size;
-    };
-
-    std::vector<Region> regions;  // in the host's memory
+    std::vector<MemoryRegion> regions;
     Bytes bytes;
 };
 

@@ -3,17 +3,12 @@
 // The layouts and numbers of NVM Express 1.4, and this controller's limits.
 
 #include <array>
-#include <bit>
-#include <cstring>
-#include <string_view>
-#include <vector>
 
-#include "sim/types.h"
+#include "bus/fields.h"
 
 namespace kilnsim::nvme {
 
-static_assert(std::endian::native == std::endian::little, "entries are copied as they lie in memory");
-
+inline constexpr uint16_t pci_vendor = 0x1234;  // no maker's, so that no driver applies a maker's quirks
 inline constexpr uint32_t version = 0x10400;
 inline constexpr uint64_t page_bytes = 4096, block_bytes = 512;
 inline constexpr uint64_t max_transfer = uint64_t{1} << 20;
@@ -68,29 +63,6 @@ static_assert(sizeof(SubmissionEntry) == 64 && sizeof(CompletionEntry) == 16);
 
 struct Command : SubmissionEntry {
     uint16_t queue;
-};
-
-constexpr uint32_t bits(uint64_t value, int high, int low) {
-    return static_cast<uint32_t>(value >> low & ((uint64_t{2} << (high - low)) - 1));
-}
-constexpr bool bit(uint64_t value, int place) { return bits(value, place, place) != 0; }
-
-using Bytes = std::vector<std::byte>;
-
-// A data structure that is filled in by the offsets of the specification.
-struct Structure {
-    explicit Structure(size_t size) : bytes(size) {}
-
-    template <typename Number>
-    void put(size_t offset, std::type_identity_t<Number> value) {
-        std::memcpy(&bytes[offset], &value, sizeof value);
-    }
-    void put_text(size_t offset, size_t size, std::string_view text) {
-        std::memset(&bytes[offset], ' ', size);
-        std::memcpy(&bytes[offset], text.data(), text.size());
-    }
-
-    Bytes bytes;
 };
 
 inline constexpr std::string_view firmware_revision = "1";

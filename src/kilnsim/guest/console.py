@@ -11,7 +11,9 @@ _REPORT = re.compile(
 )
 _PANIC = re.compile(r"\[ *\d+\.\d+\] Kernel panic - not syncing: (.*)")
 # Linux carries on after these, and the job may end well, but its times and its data would be wrong.
-_DEVICE_FAULT = re.compile(r"\[ *\d+\.\d+\] (.* error, dev \w+, sector \d+|nvme .* QID \d+ timeout.*)")
+_DEVICE_FAULT = re.compile(
+    r"\[ *\d+\.\d+\] (.* error, dev \w+, sector \d+|nvme .* QID \d+ timeout.*|ufshcd .*(?:abort|err_handler|OCS error).*)"
+)
 _KERNEL_LINE = re.compile(r"\[ *\d+\.\d+\] ")
 _LINES_SHOWN = 12
 

@@ -22,7 +22,7 @@ _LIBRARY_FOLDERS = ("lib/aarch64-linux-gnu", "usr/lib/aarch64-linux-gnu")
 
 # Drivers ask for these by name, so no module lists them as dependencies.
 _CHECKSUM_MODULES = ("crc32c_generic", "crc32_generic", "crct10dif_generic", "crc64_rocksoft_generic")
-_BOOT_MODULES = (*_CHECKSUM_MODULES, "nvme", "ext4", "f2fs")
+_BOOT_MODULES = (*_CHECKSUM_MODULES, "nvme", "sd_mod", "ufshcd-pci", "ext4", "f2fs")
 _QEMU_MODULES = ("virtio_mmio", "virtio_console")
 
 

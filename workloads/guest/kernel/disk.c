@@ -5,15 +5,17 @@
  * command has one tag, so such a bio has to be split, which a tracepoint may not do.
  */
 
+#include <asm/unaligned.h>
 #include <linux/module.h>
 #include <linux/nvme.h>
 #include <linux/tracepoint.h>
+#include <scsi/scsi_cmnd.h>
 
 #include "kilnsim.h"
 
 static char* device;
 module_param(device, charp, 0444);
-MODULE_PARM_DESC(device, "the SSD, such as /dev/nvme0n1");
+MODULE_PARM_DESC(device, "the SSD, such as /dev/nvme0n1 or /dev/sda");
 
 static unsigned long long bytes;
 module_param(bytes, ullong, 0444);
@@ -24,7 +26,7 @@ module_param_named(splits, splits.counter, int, 0444);
 MODULE_PARM_DESC(splits, "how often a bio was split between two tags");
 
 static struct block_device* ssd;
-static bool ssd_is_nvme;
+static bool ssd_is_nvme, ssd_is_scsi;
 static struct bio_set split_bios;
 
 /* The tag that `bio` starts with, and for how many sectors it holds. */
@@ -75,6 +77,15 @@ static void on_issue(void* unused, struct request* request) {
         struct nvme_command** command = blk_mq_rq_to_pdu(request);
 
         (*command)->common.cdw2[0] = cpu_to_le32(tag);
+    } else if (ssd_is_scsi) {
+        struct scsi_cmnd* command = blk_mq_rq_to_pdu(request);
+
+        /* UFS carries 16 bytes of every command, and these two have no use for the last six. */
+        if (command->cmnd[0] == READ_10 || command->cmnd[0] == WRITE_10) {
+            put_unaligned_be16(0, &command->cmnd[10]);
+            put_unaligned_be32(tag, &command->cmnd[12]);
+            command->cmd_len = 16;
+        }
     }
     capture_request(request, tag);
 }
@@ -109,6 +120,7 @@ static int __init kilnsim_init(void) {
     if (IS_ERR(ssd)) return PTR_ERR(ssd);
     if (bytes > bdev_nr_bytes(ssd)) return -ENOSPC;
     ssd_is_nvme = str_has_prefix(ssd->bd_disk->disk_name, "nvme");
+    ssd_is_scsi = str_has_prefix(ssd->bd_disk->disk_name, "sd");
     status = bioset_init(&split_bios, BIO_POOL_SIZE, 0, 0) ?: capture_init() ?: add_tagged_disk();
     if (status) return status;
     status = -ENOENT;

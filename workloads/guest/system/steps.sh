@@ -31,14 +31,17 @@ forbid_messages() {
     done
 }
 
+# Before attach: the SSD is behind a UFS controller.
+expect_ufs() { SSD=/dev/sda; }
+
 # attach BYTES: finds the SSD, and makes DISK of its first BYTES, or of all of it for 0.
 attach() {
     stage attaching
     echo 1 > /sys/bus/pci/rescan
     delay_us=1000
-    size_file=/sys/block/${SSD#/dev/}/size  # appears a moment after the device's node
+    size_file=/sys/class/block/${SSD#/dev/}/size  # appears a moment after the device's node
     until [ -b $SSD ] && [ -e "$size_file" ] && read -r sectors < "$size_file" && [ "$sectors" -gt 0 ]; do
-        [ $delay_us -lt 20000000 ] || fail "Linux found no NVMe disk"
+        [ $delay_us -lt 20000000 ] || fail "Linux found no disk at $SSD"
         usleep $delay_us
         delay_us=$((delay_us * 3 / 2))
     done
@@ -46,6 +49,13 @@ attach() {
         fail "the workload's size is $1 bytes and the device has $((sectors * 512)); lower the size"
     insmod /lib/modules/kilnsim.ko device=$SSD bytes="$1"
     chmod 666 $DISK
+}
+
+# set_ufs_sleep MICROSECONDS [MILLISECONDS]: after how long Linux has the link hibernate, and the device sleep.
+set_ufs_sleep() {
+    for host in /sys/bus/pci/drivers/ufshcd/0*; do echo "$1" > "$host/auto_hibern8"; done
+    [ $# -gt 1 ] || return 0
+    for unit in /sys/bus/scsi/devices/*:*; do echo "$2" > "$unit/power/autosuspend_delay_ms" 2> /dev/null || true; done
 }
 
 # Nothing is discarded or zeroed that need not be. The full paths keep BusyBox from running its own mke2fs.

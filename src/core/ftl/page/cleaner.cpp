@@ -58,6 +58,7 @@ Cleaner::Cleaner(const Config& config, Flash& flash, Log& log, PageTable& table,
       counts_open_blocks_(config[trigger]),
       copy_back_(options.copy_back),
       may_be_overfull_(options.may_be_overfull),
+      migrates_when_idle_(log.plan.migrates_in_idle_time),
       priority_(priorities.at(config[priority])),
       urgent_below_(config[urgent_blocks]),
       window_(2 * log.pool.blocks_per_segment),
@@ -88,8 +89,8 @@ Cleaner::Cleaner(const Config& config, Flash& flash, Log& log, PageTable& table,
 std::optional<Job> Cleaner::offer(DomainId domain) {
     SegmentId victim = tasks_[domain].victim;
     if (victim == none && is_short(domain, idle_target))
-        victim = log_.plan.migrates_in_idle_time ? choose_victim(domain) : log_.pick_victim(domain);
-    if (victim == none && log_.plan.migrates_in_idle_time) victim = log_.slc.first(domain, false);
+        victim = migrates_when_idle_ ? choose_victim(domain) : log_.pick_victim(domain);
+    if (victim == none && migrates_when_idle_) victim = log_.slc.first(domain, false);
     if (victim == none && log_.plan.idle_cleaning_use >= 0) victim = nearly_stale(domain);
     if (victim == none || stuck_) return std::nullopt;
     const uint64_t programs =
@@ -113,6 +114,10 @@ SegmentId Cleaner::nearly_stale(DomainId domain) {
 
 void Cleaner::check_all() {
     for (DomainId domain = 0; domain < log_.pool.domains; ++domain) check(domain);
+}
+
+void Cleaner::allow_idle_migration(bool allowed) {
+    if (std::exchange(migrates_when_idle_, allowed) != allowed && allowed) idle_.look_for_work();
 }
 
 // For a domain that is short of room. Emptying a fixed buffer wins none, so that comes last.

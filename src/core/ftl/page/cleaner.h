@@ -26,6 +26,7 @@ public:
     // Call when a domain's room has shrunk.
     void check(DomainId domain) { is_short(domain, threshold) ? pump(domain) : idle_.poke(domain); }
     void check_all();
+    void allow_idle_migration(bool allowed);
     void check_overfull() {
         if (!overfull_.empty()) [[unlikely]] {
             for (const DomainId domain : std::exchange(overfull_, {})) check(domain);
@@ -101,7 +102,7 @@ private:
     Log& log_;
     PageTable& table_;
     IdleManager& idle_;
-    bool counts_open_blocks_, copy_back_, may_be_overfull_;
+    bool counts_open_blocks_, copy_back_, may_be_overfull_, migrates_when_idle_;
     Priority priority_;
     uint32_t urgent_below_, window_;
     uint64_t unusable_units_;

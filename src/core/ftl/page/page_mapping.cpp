@@ -168,7 +168,8 @@ PageMapping::Route PageMapping::prepare(const UnitWrite& write, Cause cause) {
         const DomainId domain =
             allocation_->choose({log_, cleaner_, slot, partition, layout_.stripe_of(offset)});
         if (log_.is_in_fixed_buffer(log_.frontier(slot, 0)) &&
-            (domain == none || !log_.has_room_for_new_data(log_.frontier(slot, domain)))) {
+            (domain == none || !buffer_takes_writes_ ||
+             !log_.has_room_for_new_data(log_.frontier(slot, domain)))) {
             chosen.to = {};  // it does not wait for the buffer to be emptied
             continue;
         }
@@ -214,6 +215,26 @@ void PageMapping::discard(Unit first, Unit end) {
         log_.invalidate(address);
         if (checkpoints_) checkpoints_->note_host_change();
     }
+}
+
+SlcBuffer PageMapping::slc_buffer() const {
+    SlcBuffer buffer;
+    const auto slot = static_cast<uint32_t>(log_.plan.regions.size() - 1);
+    const uint64_t segment_bytes = uint64_t{geometry_.shape(CellMode::Slc).pages_per_block} *
+                                   geometry_.page_size * log_.pool.blocks_per_segment;
+    for (DomainId domain = 0; log_.plan.fixed_slc_bytes > 0 && domain < log_.pool.domains; ++domain) {
+        buffer.bytes += log_.pool.set_aside.for_slc * segment_bytes;
+        buffer.free_bytes += log_.pool.domain(domain).kept_for_slc * segment_bytes +
+                             log_.units_left(log_.frontier(slot, domain)) * geometry_.unit_size;
+        buffer.has_full_blocks = buffer.has_full_blocks || log_.slc.first(domain, true) != none;
+    }
+    return buffer;
+}
+
+void PageMapping::use_slc_buffer(bool takes_writes, bool empties_in_idle_time) {
+    if (log_.plan.fixed_slc_bytes == 0) return;
+    buffer_takes_writes_ = takes_writes;
+    cleaner_.allow_idle_migration(empties_in_idle_time);
 }
 
 void PageMapping::close_quiet_programs() {

@@ -28,6 +28,9 @@ public:
     const SegmentPool& pool() const override { return log_.pool; }
     void audit() const override;
 
+    SlcBuffer slc_buffer() const override;
+    void use_slc_buffer(bool takes_writes, bool empties_in_idle_time) override;
+
     bool belongs_in_ram(const UnitWrite& write) override { return route(write).to.region == Placement::ram; }
     void note_in_ram(const UnitWrite& write, bool was_in_ram) override {
         placement_->placed(write, was_in_ram ? Placement::ram : region_of(write.unit), {Placement::ram});
@@ -90,7 +93,7 @@ private:
     Cleaner cleaner_;
     std::optional<Checkpoints> checkpoints_;
     std::vector<std::pair<std::vector<DomainId>, uint64_t>> demands_;  // units that these domains must hold
-    bool out_of_spare_ = false;
+    bool out_of_spare_ = false, buffer_takes_writes_ = true;
     Unit last_written_ = nowhere;
 };
 

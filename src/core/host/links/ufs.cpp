@@ -1,4 +1,6 @@
-#include "host/link.h"
+#include "host/links/ufs.h"
+
+#include <array>
 
 namespace kilnsim {
 namespace {
@@ -17,19 +19,27 @@ const CountParam gear{
 const CountParam lanes{spec("ufs.lanes", "2", "2", "Lanes in each direction.")};
 const CountParam depth{spec("ufs.queue_depth", "32", "256", "Commands that the device works on at once.")};
 
-struct Ufs : Link {
-    explicit Ufs(const Config& config) {
-        constexpr double gear_1_bits = 1457.6e6, bits_per_byte = 10;  // 8b/10b
-        constexpr uint64_t frame_payload = 272, frame_overhead = 8, upiu = 32;
-        const Framing frames(frame_payload, frame_overhead,
-                             gear_1_bits * (1U << (config[gear] - 1)) * config[lanes] / bits_per_byte);
-        read_data = write_data = frames;
-        command = completion = data_request = frames.time(upiu);
-        queue_depth = config[depth];
-    }
-};
-
-const Register<Link, Ufs> registered{"ufs", "UFS over UniPro and M-PHY: one queue, full duplex."};
+const Register<Link, UfsLink> registered{"ufs", "UFS over UniPro and M-PHY: one queue, full duplex."};
 
 }  // namespace
+
+double UfsLink::Mode::bytes_per_second() const {
+    constexpr std::array gear_1_bits{9e6, 1248e6, 1457.6e6};  // by series; PWM's is the top of its range
+    constexpr double bits_per_byte = 10;                      // 8b/10b
+    return gear_1_bits[static_cast<size_t>(series)] * (1U << (gear - 1)) * lanes / bits_per_byte;
+}
+
+UfsLink::UfsLink(const Config& config) : fastest{Series::B, config[gear], config[lanes]} {
+    set_modes(fastest, fastest);
+    queue_depth = config[depth];
+}
+
+void UfsLink::set_modes(Mode to_device, Mode to_host) {
+    constexpr uint64_t frame_payload = 272, frame_overhead = 8, upiu = 32;
+    write_data = {frame_payload, frame_overhead, to_device.bytes_per_second()};
+    read_data = {frame_payload, frame_overhead, to_host.bytes_per_second()};
+    command = write_data.time(upiu);
+    completion = data_request = read_data.time(upiu);
+}
+
 }  // namespace kilnsim

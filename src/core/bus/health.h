@@ -1,0 +1,26 @@
+#pragma once
+
+#include "device/device.h"
+
+namespace kilnsim {
+
+// Of the blocks that the device had beyond its capacity when it was new, those that it has not retired.
+inline uint32_t spare_percent(const Device& model) {
+    if (model.is_worn_out()) return 0;
+    if (!model.array().has_lost_blocks()) return 100;
+    Report wear;
+    model.array().report(wear);
+    const Geometry& geometry = model.geometry();
+    const uint64_t needed = model.capacity() / (uint64_t{geometry.pages_per_block} * geometry.page_size);
+    const uint64_t good = geometry.blocks - std::get<uint64_t>(wear["wear.bad_blocks"]);
+    const uint64_t retired = std::get<uint64_t>(wear["wear.retired_blocks"]);
+    return needed + retired >= good ? 0 : 100 - retired * 100 / (good - needed);
+}
+
+// Up to 255.
+inline uint32_t life_used_percent(const Device& model) {
+    const double used = std::get<double>(model.report().at("wear.life_used"));
+    return used < 2.55 ? static_cast<uint32_t>(used * 100) : 255;
+}
+
+}  // namespace kilnsim

@@ -1,0 +1,158 @@
+#include "ufs/descriptors.h"
+
+#include "bus/health.h"
+#include "sim/error.h"
+
+namespace kilnsim::ufs {
+namespace {
+
+enum Id : uint8_t {
+    DeviceId = 0,
+    ConfigurationId = 1,
+    UnitId = 2,
+    InterconnectId = 4,
+    StringId = 5,
+    GeometryId = 7,
+    PowerId = 8,
+    HealthId = 9,
+};
+enum Text : uint8_t { Maker, Product, SerialNumber, Oem, Revision, Texts };
+
+constexpr uint8_t normal_units = 8, shared_buffer = 1, keeps_user_space = 1, thin_and_zeroing = 3;
+constexpr uint8_t block_exponent = std::countr_zero(block_bytes);
+
+struct Descriptor : Structure {
+    Descriptor(Id id, uint8_t length) : Structure(length) { set({{0, 1, length}, {1, 1, id}}); }
+
+    struct Field {
+        size_t offset, size;
+        uint64_t value;
+    };
+    Descriptor& set(std::initializer_list<Field> fields) {
+        for (const Field& field : fields) put_big_endian(field.offset, field.size, field.value);
+        return *this;
+    }
+};
+
+uint64_t booster_units(Device& model) { return model.mapping().slc_buffer().bytes / allocation_unit; }
+
+Structure of_device(Device& model) {
+    const uint64_t booster = booster_units(model), has_booster = booster > 0 ? 1 : 0;
+    return Descriptor(DeviceId, 0x59)
+        .set({
+            {0x04, 1, 1},  // embedded, not bootable
+            {0x06, 1, 1},  // bNumberLU
+            {0x07, 1, units.size() - 1},
+            {0x0a, 1, 1},     // bInitPowerMode: active
+            {0x0b, 1, 0x7f},  // bHighPriorityLUN: none
+            {0x10, 2, 0x0310},
+            {0x14, 1, Maker},
+            {0x15, 1, Product},
+            {0x16, 1, SerialNumber},
+            {0x17, 1, Oem},
+            {0x1a, 1, 0x16},  // where the configuration's units are, and their size
+            {0x1b, 1, 0x1a},
+            {0x1c, 1, max_transfer_requests},
+            {0x21, 1, std::min(model.link().queue_depth, 255U)},
+            {0x2a, 1, Revision},
+            {0x4f, 4, has_booster << 8},  // dExtendedUFSFeaturesSupport
+            {0x53, 1, has_booster * keeps_user_space},
+            {0x54, 1, has_booster * shared_buffer},
+            {0x55, 4, booster},
+        });
+}
+
+Structure of_configuration(Device& model) {
+    const uint64_t booster = booster_units(model), has_booster = booster > 0 ? 1 : 0;
+    return Descriptor(ConfigurationId, 0x16 + normal_units * 0x1a)
+        .set({
+            {0x05, 1, 1},
+            {0x06, 1, 0x7f},
+            {0x10, 1, has_booster * keeps_user_space},
+            {0x11, 1, has_booster * shared_buffer},
+            {0x12, 4, booster},
+            {0x16, 1, 1},  // unit 0 is enabled
+            {0x1a, 4, model.capacity() / allocation_unit},
+            {0x1f, 1, block_exponent},
+            {0x20, 1, thin_and_zeroing},
+        });
+}
+
+Structure of_unit(const Device& model, uint8_t index) {
+    if (index == rpmb_unit)
+        return Descriptor(UnitId, 0x23).set({{0x02, 1, index}, {0x08, 1, 0x0f}, {0x0a, 1, 8}});
+    if (index >= normal_units) return Structure();
+    Descriptor unit(UnitId, 0x2d);
+    if (index != disk_unit) return unit.set({{0x02, 1, index}});
+    const uint64_t blocks = model.capacity() / block_bytes;
+    return unit.set({{0x03, 1, 1},
+                     {0x0a, 1, block_exponent},
+                     {0x0b, 8, blocks},
+                     {0x17, 1, thin_and_zeroing},
+                     {0x18, 8, blocks}});
+}
+
+Structure of_text(const Device& model, uint8_t index) {
+    if (index >= Texts) return Structure();
+    const std::string serial_number = concat(model.seed());
+    const std::string_view text =
+        std::array<std::string_view, Texts>{maker, product, serial_number, maker, revision}[index];
+    Descriptor string(StringId, 2 + 2 * text.size());
+    for (size_t place = 0; place < text.size(); ++place) string.put_big_endian(2 + 2 * place, 2, text[place]);
+    return string;
+}
+
+Structure of_geometry(Device& model) {
+    constexpr uint64_t sector = 512;
+    const uint64_t booster = booster_units(model), has_booster = booster > 0 ? 1 : 0;
+    return Descriptor(GeometryId, 0x57)
+        .set({
+            {0x04, 8, model.capacity() / sector},
+            {0x0d, 4, allocation_unit / sector},
+            {0x11, 1, 1},  // segments in an allocation unit
+            {0x12, 1, block_bytes / sector},
+            {0x15, 1, buffer_sectors},
+            {0x16, 1, buffer_sectors},
+            {0x1e, 2, 1},  // normal memory alone
+            {0x4f, 4, booster},
+            {0x53, 1, has_booster},
+            {0x54, 1,
+             has_booster * model.geometry().pages_per_block /
+                 std::max(1U, model.geometry().shape(CellMode::Slc).pages_per_block)},
+            {0x55, 1, has_booster * keeps_user_space},
+            {0x56, 1, has_booster * shared_buffer},
+        });
+}
+
+Structure of_health(const Device& model) {
+    constexpr uint64_t normal = 1, warning = 2, critical = 3;
+    const uint32_t spare = spare_percent(model);
+    const uint8_t life = life_estimate(model);
+    return Descriptor(HealthId, 0x2d)
+        .set({{0x02, 1,
+               spare <= 10   ? critical
+               : spare <= 20 ? warning
+                             : normal},
+              {0x03, 1, life},
+              {0x04, 1, life}});
+}
+
+}  // namespace
+
+uint8_t life_estimate(const Device& model) { return std::min(life_used_percent(model), 100U) / 10 + 1; }
+
+bool is_descriptor(uint8_t id) { return id <= HealthId && id != 3 && id != 6; }
+
+Structure descriptor(Device& model, uint8_t id, uint8_t index) {
+    if (id == UnitId) return of_unit(model, index);
+    if (id == StringId) return of_text(model, index);
+    if (index != 0) return Structure();
+    if (id == DeviceId) return of_device(model);
+    if (id == ConfigurationId) return of_configuration(model);
+    if (id == InterconnectId)
+        return Descriptor(InterconnectId, 6).set({{0x02, 2, 0x0180}, {0x04, 2, 0x0410}});
+    if (id == GeometryId) return of_geometry(model);
+    return id == PowerId ? Descriptor(PowerId, 0x62) : of_health(model);
+}
+
+}  // namespace kilnsim::ufs

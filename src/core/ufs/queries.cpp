@@ -1,0 +1,220 @@
+#include "ufs/queries.h"
+
+#include "ufs/descriptors.h"
+
+namespace kilnsim::ufs {
+namespace {
+
+enum Field : uint8_t { OpcodeField = 12, Idn, Index, Selector, Length = 18, Value = 20 };
+enum Function : uint8_t { Reads = 0x01, Writes = 0x81 };
+enum Opcode : uint8_t {
+    Nop,
+    ReadDescriptor,
+    WriteDescriptor,
+    ReadAttribute,
+    WriteAttribute,
+    ReadFlag,
+    SetFlag,
+    ClearFlag,
+    ToggleFlag,
+};
+enum Result : uint8_t {
+    Success = 0,
+    NotReadable = 0xf6,
+    NotWritable = 0xf7,
+    InvalidValue = 0xfa,
+    InvalidSelector = 0xfb,
+    InvalidIndex = 0xfc,
+    InvalidIdn = 0xfd,
+    InvalidOpcode = 0xfe,
+};
+enum Flag : uint8_t {
+    DeviceInit = 0x01,
+    PermanentProtection = 0x02,
+    PowerOnProtection = 0x03,
+    BackgroundOperations = 0x04,
+    BusyClock = 0x09,
+    Booster = 0x0e,
+    BoosterFlush = 0x0f,
+    BoosterFlushInHibernate = 0x10,
+};
+enum Attribute : uint8_t {
+    BootUnit = 0x00,
+    CurrentPowerMode = 0x02,
+    CurrentLevel = 0x03,
+    OutOfOrderData = 0x04,
+    BackgroundStatus = 0x05,
+    PurgeStatus = 0x06,
+    MaxDataIn = 0x07,
+    MaxDataOut = 0x08,
+    CapacityNeeded = 0x09,
+    ReferenceClock = 0x0a,
+    ConfigurationLock = 0x0b,
+    TransferRequests = 0x0c,
+    EventControl = 0x0d,
+    EventStatus = 0x0e,
+    SecondsPassed = 0x0f,
+    FirmwareUpdateStatus = 0x14,
+    ClockGatingWait = 0x17,
+    BoosterFlushStatus = 0x1c,
+    BoosterAvailable = 0x1d,
+    BoosterLife = 0x1e,
+    BoosterSize = 0x1f,
+};
+
+struct Writable {
+    Attribute id;
+    uint32_t first, least, most;
+};
+constexpr std::array<Writable, 7> writables{
+    {{CurrentLevel, 0, 0, 15},
+     {MaxDataIn, buffer_sectors, 1, buffer_sectors},
+     {MaxDataOut, buffer_sectors, 1, buffer_sectors},
+     {ReferenceClock, 1, 0, 3},
+     {TransferRequests, max_transfer_requests, 2, max_transfer_requests},
+     {EventControl, 0, 0, 0xffff},
+     {SecondsPassed, 0, 0, none}}};
+
+}  // namespace
+
+Queries::Queries(Device& model, const Sleep& sleep)
+    : model_(model), sleep_(sleep), has_booster_(model.mapping().slc_buffer().bytes > 0) {
+    reset();
+}
+
+void Queries::reset() {
+    flags_ = 1 << BackgroundOperations;
+    for (const Writable& writable : writables) attributes_[writable.id] = writable.first;
+}
+
+bool Queries::may_flush_booster() const {
+    return bit(flags_, BoosterFlush) || (bit(flags_, BoosterFlushInHibernate) && sleep_.is_hibernating());
+}
+
+void Queries::tell_model() {
+    model_.mapping().use_slc_buffer(bit(flags_, Booster), may_flush_booster());
+    model_.idle().allow(bit(flags_, BackgroundOperations));
+}
+
+// Linux forbids background operations until a device says that it suffers without them.
+bool Queries::wants_idle_time() const {
+    return model_.idle().ever_works && !bit(flags_, BackgroundOperations);
+}
+
+uint32_t Queries::events() const {
+    constexpr uint32_t urgent_background_operations = 1 << 2;
+    return wants_idle_time() ? urgent_background_operations : 0;
+}
+
+Upiu Queries::answer(const Upiu& request) {
+    Upiu reply = request.reply();
+    reply.set(Upiu::Function, request[Upiu::Function]);
+    reply.put_big_endian(OpcodeField, 4, request.big_endian(OpcodeField, 4));
+    const uint8_t opcode = request[OpcodeField], function = request[Upiu::Function];
+    const bool reads = opcode == ReadDescriptor || opcode == ReadAttribute || opcode == ReadFlag;
+    uint8_t result = Success;
+    if (opcode == Nop ? function != Reads && function != Writes
+                      : opcode > ToggleFlag || function != (reads ? Reads : Writes)) {
+        result = InvalidOpcode;
+    } else if (opcode != Nop && request[Selector] != 0) {
+        result = InvalidSelector;
+    } else if (opcode >= ReadFlag) {
+        result = access_flag(request, reply);
+    } else if (opcode >= ReadAttribute) {
+        result = access_attribute(request, reply);
+    } else if (opcode == WriteDescriptor) {
+        result = is_descriptor(request[Idn]) ? NotWritable : InvalidIdn;  // the configuration is locked
+    } else if (opcode == ReadDescriptor) {
+        result = read_descriptor(request, reply);
+    }
+    reply.set(Upiu::Response, result);
+    return reply;
+}
+
+uint8_t Queries::read_descriptor(const Upiu& request, Upiu& reply) const {
+    if (!is_descriptor(request[Idn])) return InvalidIdn;
+    Structure found = descriptor(model_, request[Idn], request[Index]);
+    if (found.size() == 0) return InvalidIndex;
+    found.bytes.resize(std::min(found.size(), request.big_endian(Length, 2)));
+    reply.put_big_endian(Length, 2, found.size());
+    reply.add_segment(found);
+    return Success;
+}
+
+uint8_t Queries::access_flag(const Upiu& request, Upiu& reply) {
+    const uint8_t id = request[Idn], opcode = request[OpcodeField];
+    const bool is_switch =
+        id == BackgroundOperations || (has_booster_ && id >= Booster && id <= BoosterFlushInHibernate);
+    const bool is_off =
+        id == DeviceInit || id == PermanentProtection || id == PowerOnProtection || id == BusyClock;
+    if (!is_switch && !is_off) return InvalidIdn;
+    if (request[Index] != 0) return InvalidIndex;
+    if (is_off) return opcode == ReadFlag || (id == DeviceInit && opcode == SetFlag) ? Success : NotWritable;
+    const bool was_set = bit(flags_, id);
+    const bool is_set = opcode == ReadFlag ? was_set : opcode == ToggleFlag ? !was_set : opcode == SetFlag;
+    flags_ ^= is_set == was_set ? 0 : 1U << id;
+    reply.put_big_endian(Value, 4, is_set ? 1 : 0);
+    return Success;
+}
+
+uint8_t Queries::access_attribute(const Upiu& request, Upiu& reply) {
+    const uint8_t id = request[Idn];
+    std::optional<uint32_t> value = attribute(id);
+    if (!value) return InvalidIdn;
+    if (request[Index] != 0) return InvalidIndex;
+    if (request[OpcodeField] == WriteAttribute) {
+        const auto* const writable = std::ranges::find(writables, id, &Writable::id);
+        if (writable == writables.end()) return NotWritable;
+        value = request.big_endian(Value, 4);
+        if (*value < writable->least || *value > writable->most) return InvalidValue;
+        attributes_[id] = *value;
+    } else if (id == SecondsPassed) {
+        return NotReadable;
+    }
+    reply.put_big_endian(Value, 4, *value);
+    return Success;
+}
+
+std::optional<uint32_t> Queries::attribute(uint8_t id) const {
+    constexpr uint32_t performance_is_affected = 2;
+    if (std::ranges::count(writables, id, &Writable::id) > 0) return attributes_[id];
+    switch (id) {
+        case BootUnit:
+        case OutOfOrderData:
+        case PurgeStatus:
+        case CapacityNeeded:
+        case FirmwareUpdateStatus:
+            return 0;
+        case ConfigurationLock:
+        case ClockGatingWait:
+            return 1;
+        case CurrentPowerMode:
+            return 0x11 * static_cast<uint32_t>(sleep_.mode());
+        case BackgroundStatus:
+            return wants_idle_time() ? performance_is_affected : 0;
+        case EventStatus:
+            return events();
+        default:
+            return has_booster_ ? booster_attribute(id) : std::nullopt;
+    }
+}
+
+std::optional<uint32_t> Queries::booster_attribute(uint8_t id) const {
+    constexpr uint32_t idle = 0, in_progress = 1, completed = 3;
+    const SlcBuffer buffer = model_.mapping().slc_buffer();
+    if (id == BoosterFlushStatus)
+        return !may_flush_booster() ? idle : buffer.has_full_blocks ? in_progress : completed;
+    if (id == BoosterAvailable) return 10 * buffer.free_bytes / buffer.bytes;
+    if (id == BoosterLife) return life_estimate(model_);
+    if (id == BoosterSize) return buffer.bytes / allocation_unit;
+    return std::nullopt;
+}
+
+void Queries::report(Report& report) const {
+    report["ufs.write_booster"] = bit(flags_, Booster);
+    report["ufs.background_operations"] = bit(flags_, BackgroundOperations);
+}
+
+void Queries::serialize(Archive& archive) { archive(flags_, attributes_); }
+
+}  // namespace kilnsim::ufs

@@ -1,0 +1,296 @@
+#include "ufs/scsi.h"
+
+#include "ufs/scsi_pages.h"
+
+namespace kilnsim::ufs {
+namespace {
+
+enum Opcode : uint8_t {
+    TestUnitReady = 0x00,
+    RequestSense = 0x03,
+    Read6 = 0x08,
+    Write6 = 0x0a,
+    Inquiry = 0x12,
+    StartStopUnit = 0x1b,
+    ReadCapacity10 = 0x25,
+    Read10 = 0x28,
+    Write10 = 0x2a,
+    SynchronizeCache10 = 0x35,
+    Unmap = 0x42,
+    ModeSelect10 = 0x55,
+    ModeSense10 = 0x5a,
+    Read16 = 0x88,
+    Write16 = 0x8a,
+    SynchronizeCache16 = 0x91,
+    ServiceActionIn = 0x9e,
+    ReportLuns = 0xa0,
+};
+
+// A field of the command descriptor block.
+uint64_t cdb(const Task& task, size_t offset, size_t size = 1) {
+    return task.request.big_endian(16 + offset, size);
+}
+
+}  // namespace
+
+void Scsi::reset_unit(uint8_t unit) {
+    needs_attention_[unit] = 1;
+    if (unit != disk_unit) return;
+    caches_writes_ = true;
+    is_stopped_ = false;
+}
+
+Scsi::Sense Scsi::take_condition(uint8_t unit) {
+    if (std::ranges::count(units, unit) == 0) return Sense::NoSuchUnit;
+    return std::exchange(needs_attention_[unit], 0) != 0 ? Sense::WasReset : Sense::None;
+}
+
+void Scsi::execute(Task& task) {
+    const uint8_t unit = task.request[Upiu::Lun];
+    const uint64_t opcode = cdb(task, 0);
+    const bool is_asleep = sleep_.mode() != PowerMode::Active;
+    if (opcode == RequestSense) {
+        if (bit(cdb(task, 1), 0)) return finish(task, Sense::InvalidField);  // there is only the fixed format
+        return report(task, sense_data(is_asleep ? Sense::NotStarted : take_condition(unit)), cdb(task, 4));
+    }
+    if (is_asleep && !(opcode == StartStopUnit && unit == device_unit))
+        return finish(task, Sense::NotStarted);
+    if (opcode == Inquiry) return inquire(task);
+    if (opcode == ReportLuns && std::ranges::count(units, unit) > 0)
+        return report(task, unit_list(cdb(task, 2)), cdb(task, 6, 4));
+    if (const Sense sense = take_condition(unit); sense != Sense::None) return finish(task, sense);
+    if (opcode == StartStopUnit) return start_or_stop(task);
+    if (unit == disk_unit) return execute_on_disk(task);
+    finish(task, opcode == TestUnitReady ? Sense::None : Sense::InvalidOpcode);
+}
+
+void Scsi::execute_on_disk(Task& task) {
+    constexpr uint64_t read_capacity_16 = 0x10;
+    const uint64_t opcode = cdb(task, 0);
+    if (opcode == ModeSense10) return sense_mode(task);
+    if (opcode == ModeSelect10) return receive(task, cdb(task, 7, 2), [&task, this] { select_mode(task); });
+    if (is_stopped_) return finish(task, Sense::NotStarted);
+    switch (opcode) {
+        case TestUnitReady:
+            return finish(task);
+        case ReadCapacity10:
+            return report(task, capacity_data(drive_.model, false), nowhere);
+        case ServiceActionIn:
+            if (bits(cdb(task, 1), 4, 0) != read_capacity_16) return finish(task, Sense::InvalidField);
+            return report(task, capacity_data(drive_.model, true), cdb(task, 10, 4));
+        case Read6:
+        case Write6:
+            return transfer(task, opcode == Write6, bits(cdb(task, 1, 3), 20, 0),
+                            bits(cdb(task, 4) - 1, 7, 0) + 1);
+        case Read10:
+        case Write10:
+            return transfer(task, opcode == Write10, cdb(task, 2, 4), cdb(task, 7, 2));
+        case Read16:
+        case Write16:
+            return transfer(task, opcode == Write16, cdb(task, 2, 8), cdb(task, 10, 4));
+        case SynchronizeCache10:
+        case SynchronizeCache16:
+            if (!(opcode == SynchronizeCache10 ? holds(cdb(task, 2, 4), cdb(task, 7, 2))
+                                               : holds(cdb(task, 2, 8), cdb(task, 10, 4))))
+                return finish(task, Sense::BlockOutOfRange);
+            task.is_io = true;
+            return flush(task);
+        case Unmap:
+            if (bit(cdb(task, 1), 0)) return finish(task, Sense::InvalidField);  // anchoring
+            return receive(task, cdb(task, 7, 2), [&task, this] { unmap(task); });
+        default:
+            return finish(task, Sense::InvalidOpcode);
+    }
+}
+
+void Scsi::inquire(Task& task) {
+    const uint8_t unit = task.request[Upiu::Lun], page = cdb(task, 2);
+    const bool wants_page = bit(cdb(task, 1), 0);
+    if (!wants_page && page != 0) return finish(task, Sense::InvalidField);
+    report(task, wants_page ? vital_product_data(drive_.model, unit, page) : standard_inquiry(unit),
+           cdb(task, 3, 2));
+}
+
+// The device's own unit takes the power modes. The disk's is stopped and started.
+void Scsi::start_or_stop(Task& task) {
+    const uint8_t unit = task.request[Upiu::Lun];
+    const uint32_t condition = bits(cdb(task, 4), 7, 4);
+    const bool starts = bit(cdb(task, 4), 0), may_flush = !bit(cdb(task, 4), 2);
+    const auto mode = static_cast<PowerMode>(condition);
+    if (condition != 0 && (unit != device_unit || mode > PowerMode::PowerDown))
+        return finish(task, Sense::InvalidField);
+    if (mode == PowerMode::Active) {
+        return port_.wait_until(sleep_.set_mode(mode), task.after([&task, this](bool) { finish(task); }));
+    }
+    const auto change = [=, this] {
+        if (condition != 0) sleep_.set_mode(mode);
+        if (unit == disk_unit) is_stopped_ = !starts;
+    };
+    const bool stops = condition != 0 || (unit == disk_unit && !starts);
+    if (stops && may_flush && sleep_.mode() == PowerMode::Active) return flush(task, change);
+    change();
+    finish(task);
+}
+
+void Scsi::sense_mode(Task& task) {
+    constexpr uint8_t has_fua = 0x10;
+    const auto values = static_cast<ModeValues>(bits(cdb(task, 2), 7, 6));
+    if (values == ModeValues::Saved) return finish(task, Sense::SavingUnsupported);
+    const Structure pages = mode_pages(bits(cdb(task, 2), 5, 0), values, caches_writes_);
+    if (pages.size() == 0 || (cdb(task, 3) != 0 && cdb(task, 3) != 0xff))
+        return finish(task, Sense::InvalidField);
+    Structure data(mode_header_bytes);
+    data.append(pages);
+    data.put_big_endian(0, 2, data.size() - 2);
+    data.put<uint8_t>(3, has_fua);
+    report(task, data, cdb(task, 7, 2));
+}
+
+// Only the write cache can be changed.
+void Scsi::select_mode(Task& task) {
+    constexpr uint64_t pages_not_saved = 0x10;
+    const Structure& list = task.data;
+    if (cdb(task, 1) != pages_not_saved) return finish(task, Sense::InvalidField);
+    if (list.size() == 0) return finish(task);
+    if (list.size() < mode_header_bytes) return finish(task, Sense::ListLengthError);
+    if (list.big_endian(6, 2) != 0) return finish(task, Sense::InvalidListField);  // block descriptors
+    bool caches = caches_writes_;
+    for (size_t offset = mode_header_bytes; offset < list.size();) {
+        const uint8_t page = list.big_endian(offset);
+        if (page == caching_page && offset + 2 < list.size()) caches = bit(list.big_endian(offset + 2), 2);
+        const Structure allowed =
+            page == all_pages ? Structure() : mode_pages(page, ModeValues::Current, caches);
+        if (offset + allowed.size() > list.size()) return finish(task, Sense::ListLengthError);
+        if (allowed.size() == 0 ||
+            std::memcmp(allowed.bytes.data(), &list.bytes[offset], allowed.size()) != 0)
+            return finish(task, Sense::InvalidListField);
+        offset += allowed.size();
+    }
+    if (std::exchange(caches_writes_, caches) && !caches)
+        return port_.submit({.operation = Operation::Flush}, after_change(task, list.size()));
+    finish(task, Sense::None, list.size());
+}
+
+bool Scsi::holds(uint64_t first_block, uint64_t blocks) const {
+    const uint64_t all = drive_.model.capacity() / block_bytes;
+    return first_block <= all && blocks <= all - first_block;
+}
+
+void Scsi::transfer(Task& task, bool writes, uint64_t first_block, uint64_t blocks) {
+    const uint64_t opcode = cdb(task, 0);
+    const uint64_t options = opcode == Read6 || opcode == Write6 ? 0 : cdb(task, 1);
+    if (bits(options, 7, 5) != 0 || blocks > max_transfer_blocks) return finish(task, Sense::InvalidField);
+    if (!holds(first_block, blocks)) return finish(task, Sense::BlockOutOfRange);
+    if (blocks == 0) return finish(task);
+    task.is_io = true;
+    const bool forces_access = bit(options, 3);
+    const Request request{.operation = writes ? Operation::Write : Operation::Read,
+                          .fua = writes && (forces_access || !caches_writes_),
+                          .preflush = !writes && forces_access,
+                          .offset = first_block * block_bytes,
+                          .size = blocks * block_bytes,
+                          .tags = tags_of(opcode == Read10 || opcode == Write10 ? cdb(task, 12, 4) : 0)};
+    if (writes) {
+        return receive(task, request.size, [&task, this, request] {
+            // What the model has written is on the disk, even if the task is dropped meanwhile.
+            port_.submit(request,
+                         [&task, this, request, then = after_change(task, request.size)](bool succeeded) {
+                             if (succeeded) drive_.image.write(request.offset, task.data.bytes);
+                             then(succeeded);
+                         });
+        });
+    }
+    port_.submit(request, task.after([&task, this, request](bool succeeded) {
+        if (!succeeded) return finish(task, Sense::WriteError);  // of the flush that FUA put before it
+        task.data.bytes.resize(request.size);
+        drive_.image.read(request.offset, task.data.bytes);
+        send(task);
+    }));
+}
+
+void Scsi::unmap(Task& task) {
+    constexpr size_t header_bytes = 8, range_bytes = 16;
+    const Structure& list = task.data;
+    if (list.size() == 0) return finish(task);
+    if (list.size() < header_bytes) return finish(task, Sense::ListLengthError);
+    const size_t ranges = std::min(list.big_endian(2, 2), list.size() - header_bytes) / range_bytes;
+    if (ranges > max_unmap_ranges) return finish(task, Sense::InvalidListField);
+    std::vector<Request> requests;
+    for (size_t offset = header_bytes; offset < header_bytes + ranges * range_bytes; offset += range_bytes) {
+        const uint64_t first_block = list.big_endian(offset, 8), blocks = list.big_endian(offset + 8, 4);
+        if (!holds(first_block, blocks)) return finish(task, Sense::BlockOutOfRange);
+        if (blocks > 0) {
+            requests.push_back({.operation = Operation::Discard,
+                                .offset = first_block * block_bytes,
+                                .size = blocks * block_bytes});
+        }
+    }
+    task.is_io = true;
+    port_.zero(requests, after_change(task, list.size()));
+}
+
+void Scsi::flush(Task& task, std::function<void()> then) {
+    port_.submit({.operation = Operation::Flush},
+                 task.after([&task, this, then = std::move(then)](bool succeeded) {
+                     if (succeeded && then) then();
+                     finish(task, succeeded ? Sense::None : Sense::WriteError);
+                 }));
+}
+
+Port::Step Scsi::after_change(Task& task, uint64_t bytes) {
+    return task.after([&task, this, bytes](bool succeeded) {
+        finish(task, succeeded ? Sense::None : Sense::WriteError, bytes);
+    });
+}
+
+// Empty data stands for a page that does not exist.
+void Scsi::report(Task& task, Structure data, uint64_t allocated) {
+    if (data.size() == 0) return finish(task, Sense::InvalidField);
+    data.bytes.resize(std::min(data.size(), allocated));
+    task.data = std::move(data);
+    send(task);
+}
+
+void Scsi::send(Task& task) {
+    const uint64_t size = task.data.size(), sent = std::min(size, task.expected_bytes());
+    if (size > 0 && !task.expects_data_in()) return finish(task, Sense::InvalidUpiuField);
+    port_.scatter(task.regions, std::span(task.data.bytes).first(sent),
+                  task.after_transfer([&task, this, size] { finish(task, Sense::None, size); }));
+}
+
+void Scsi::receive(Task& task, uint64_t size, std::function<void()> then) {
+    if (size > (task.expects_data_out() ? task.expected_bytes() : 0))
+        return finish(task, Sense::InvalidUpiuField);
+    task.data.bytes.resize(size);
+    port_.gather(task.regions, task.data.bytes, task.after_transfer(std::move(then)));
+}
+
+Structure Scsi::sense_data(Sense sense) {
+    constexpr uint8_t current_and_fixed = 0x70;
+    Structure data(18);
+    data.put<uint8_t>(0, current_and_fixed);
+    data.put<uint8_t>(2, static_cast<uint32_t>(sense) >> 16);
+    data.put<uint8_t>(7, data.size() - 8);
+    data.put_big_endian(12, 2, static_cast<uint32_t>(sense));
+    return data;
+}
+
+// `bytes` is what the command had to move, which the host may have expected more or less of.
+void Scsi::finish(Task& task, Sense sense, uint64_t bytes) {
+    constexpr uint8_t overflow = 0x40, underflow = 0x20, check_condition = 2;
+    const uint64_t expected = task.expected_bytes();
+    Upiu& reply = task.reply = task.request.reply();
+    reply.set(Upiu::Flags, bytes > expected ? overflow : bytes < expected ? underflow : 0);
+    reply.put_big_endian(12, 4, std::max(bytes, expected) - std::min(bytes, expected));
+    if (sense != Sense::None) {
+        reply.set(Upiu::Response, Upiu::target_failure);
+        reply.set(Upiu::Status, check_condition);
+        Structure segment(2);
+        segment.append(sense_data(sense));
+        segment.put_big_endian(0, 2, segment.size() - 2);
+        reply.add_segment(segment);
+    }
+    on_reply(task);
+}
+
+}  // namespace kilnsim::ufs

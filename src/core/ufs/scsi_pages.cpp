@@ -1,0 +1,115 @@
+#include "ufs/scsi_pages.h"
+
+#include "sim/error.h"
+
+namespace kilnsim::ufs {
+namespace {
+
+enum VitalPage : uint8_t {
+    Supported = 0x00,
+    SerialNumber = 0x80,
+    Limits = 0xb0,
+    Characteristics,
+    Provisioning
+};
+
+uint8_t peripheral_type(uint8_t unit) {
+    constexpr uint8_t disk = 0, well_known = 0x1e, absent = 0x7f;
+    return unit == disk_unit ? disk : std::ranges::count(units, unit) > 0 ? well_known : absent;
+}
+
+Structure vital_page(uint8_t unit, uint8_t page, size_t size) {
+    Structure data(size);
+    data.put<uint8_t>(0, peripheral_type(unit));
+    data.put<uint8_t>(1, page);
+    data.put_big_endian(2, 2, size - 4);
+    return data;
+}
+
+Structure mode_page(uint8_t page, uint8_t length, uint8_t first_flags) {
+    Structure data(2 + length);
+    data.put_big_endian(0, 3, page << 16 | length << 8 | first_flags);
+    return data;
+}
+
+}  // namespace
+
+Structure standard_inquiry(uint8_t unit) {
+    constexpr uint8_t spc_4 = 6, response_format = 2, queues_commands = 2;
+    Structure data(36);
+    data.put<uint8_t>(0, peripheral_type(unit));
+    data.put<uint8_t>(2, spc_4);
+    data.put<uint8_t>(3, response_format);
+    data.put<uint8_t>(4, data.size() - 5);
+    data.put<uint8_t>(7, queues_commands);
+    data.put_text(8, 8, maker);
+    data.put_text(16, 16, product);
+    data.put_text(32, 4, revision);
+    return data;
+}
+
+Structure vital_product_data(const Device& model, uint8_t unit, uint8_t page) {
+    constexpr std::array<uint8_t, 5> pages{Supported, SerialNumber, Limits, Characteristics, Provisioning};
+    const auto offered = std::span(pages).first(unit == disk_unit ? pages.size() : 2);
+    if (std::ranges::count(offered, page) == 0) return Structure();
+    const std::string serial_number = concat(model.seed());
+    Structure data = vital_page(unit, page,
+                                page == Supported      ? 4 + offered.size()
+                                : page == SerialNumber ? 4 + serial_number.size()
+                                : page == Provisioning ? 8
+                                                       : 64);
+    if (page == Supported) std::memcpy(&data.bytes[4], offered.data(), offered.size());
+    if (page == SerialNumber) data.put_text(4, serial_number.size(), serial_number);
+    if (page == Limits) {
+        data.put_big_endian(8, 4, max_transfer_blocks);
+        data.put_big_endian(20, 4, none);  // blocks in an UNMAP: any number
+        data.put_big_endian(24, 4, max_unmap_ranges);
+        data.put_big_endian(28, 4, divide_up(model.geometry().unit_size, block_bytes));
+    }
+    constexpr uint16_t does_not_rotate = 1, unmaps_to_zeros_and_is_thin = 0x8402;
+    if (page == Characteristics) data.put_big_endian(4, 2, does_not_rotate);
+    if (page == Provisioning) data.put_big_endian(5, 2, unmaps_to_zeros_and_is_thin);
+    return data;
+}
+
+Structure unit_list(uint8_t selection) {
+    constexpr uint8_t normal = 0, well_known = 1, all = 2;
+    if (selection > all) return Structure();
+    Structure list(8);
+    for (const uint8_t unit : units) {
+        if (selection == (unit == disk_unit ? well_known : normal)) continue;
+        Structure entry(8);
+        entry.put_big_endian(0, 2, unit == disk_unit ? unit : 0xc100 | bits(unit, 6, 0));
+        list.append(entry);
+    }
+    list.put_big_endian(0, 4, list.size() - 8);
+    return list;
+}
+
+Structure capacity_data(const Device& model, bool is_long) {
+    constexpr uint8_t unmaps_to_zeros = 0xc0;
+    const uint64_t last_block = model.capacity() / block_bytes - 1;
+    Structure data(is_long ? 32 : 8);
+    const size_t width = is_long ? 8 : 4;
+    data.put_big_endian(0, width, is_long ? last_block : std::min<uint64_t>(last_block, none));
+    data.put_big_endian(width, 4, block_bytes);
+    if (is_long) data.put<uint8_t>(14, unmaps_to_zeros);
+    return data;
+}
+
+Structure mode_pages(uint8_t page, ModeValues values, bool caches_writes) {
+    constexpr uint8_t error_recovery_page = 0x01, control_page = 0x0a, write_cache = 0x04;
+    Structure pages;
+    if (page == error_recovery_page || page == all_pages) pages.append(mode_page(error_recovery_page, 10, 0));
+    if (page == caching_page || page == all_pages)
+        pages.append(
+            mode_page(caching_page, 18, values != ModeValues::Current || caches_writes ? write_cache : 0));
+    if (page == control_page || page == all_pages) {
+        constexpr uint8_t may_reorder = 0x10;
+        pages.append(mode_page(control_page, 10, 0));
+        if (values != ModeValues::Changeable) pages.put<uint8_t>(pages.size() - 9, may_reorder);
+    }
+    return pages;
+}
+
+}  // namespace kilnsim::ufs
