@@ -2,6 +2,7 @@
 
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
+#include <nanobind/stl/array.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
@@ -15,7 +16,9 @@
 #include <chrono>
 
 #include "bindings/batch_source.h"
+#include "bindings/python_policies.h"
 #include "bindings/request_log.h"
+#include "bindings/timeline_log.h"
 #include "device/tables.h"
 #include "images/ext_layout.h"
 #include "memory/memory.h"
@@ -98,9 +101,12 @@ Flow make_flow(const FlowPlan& plan, const Device& device, uint32_t index) {
             plan.has_times};
 }
 
+// The window's start and end, the most events that it may hold, and who is given its records.
+using TimelinePlan = std::tuple<Time, Time, size_t, nb::callable>;
+
 Report run(Device& device, const std::vector<FlowPlan>& plans, uint64_t warmup_requests,
            const nb::callable& progress, const nb::object& log_to, std::string_view until,
-           std::optional<Time> power_cut) {
+           std::optional<Time> power_cut, const std::optional<TimelinePlan>& timeline_plan) {
     std::vector<Flow> flows;
     flows.reserve(plans.size());
     for (const FlowPlan& plan : plans)
@@ -119,13 +125,26 @@ Report run(Device& device, const std::vector<FlowPlan>& plans, uint64_t warmup_r
         progress(runner->completed(), shares);
     };
     RequestLog log(log_to);
-    if (!log_to.is_none()) options.on_completion = [&](const Completion& completion) { log.add(completion); };
+    std::optional<TimelineLog> timeline;
+    if (timeline_plan) {
+        const auto& [from, to, most_events, sink] = *timeline_plan;
+        options.on_start = [&started = timeline.emplace(device, TimelineLog::Window{from, to, most_events})] {
+            started.start();
+        };
+    }
+    if (!log_to.is_none() || timeline) {
+        options.on_completion = [&](const Completion& completion) {
+            if (!log_to.is_none()) log.add(request_row(completion, device.started()));
+            if (timeline) timeline->add(completion);
+        };
+    }
     runner.emplace(device, std::move(flows), std::move(options));
     {
         const nb::gil_scoped_release other_threads_run;
         runner->run();
     }
     log.flush();
+    if (timeline && timeline_plan) std::get<nb::callable> (*timeline_plan)(timeline->finish());
     Report report;
     runner->report(report);
     return report;
@@ -233,7 +252,7 @@ void bind_device(nb::module_& module) {
         .def("check_flow", [](const Device& device,
                               const FlowPlan& plan) { return make_flow(plan, device, 0).is_open_loop; })
         .def("run", &run, "flows"_a, "warmup_requests"_a, "progress"_a, "log"_a.none(), "until"_a = "",
-             "power_cut"_a = nb::none())
+             "power_cut"_a = nb::none(), "timeline"_a = nb::none())
         .def("check_can_lose_power", &Device::check_can_lose_power)
         .def("cut_power", &cut_power)
         .def("check_goal",
@@ -259,6 +278,8 @@ void bind_device(nb::module_& module) {
              [](const Device& device, uint8_t operation) {
                  return latency_buckets(device, static_cast<Operation>(operation & 3));
              })
+        .def("block_wear", &block_wear)
+        .def("slowest_requests", &slowest_requests)
         .def("erase_counts", &erase_counts);
 }
 
@@ -268,8 +289,10 @@ void bind_device(nb::module_& module) {
 NB_MODULE(_core, module) {  // NOLINT: the macro is nanobind's
     using namespace kilnsim;
     nb::register_exception_translator(translate_errors);
+    allow_python_policies();
 
     module.attr("PART_NAMES") = std::vector(part_names.begin(), part_names.end());
+    module.attr("CAUSE_NAMES") = std::vector(cause_names.begin(), cause_names.end());
     module.attr("STATE_VERSION") = Device::state_version;
     module.def("parameters", &describe_parameters, "of_flows"_a);
     module.def(

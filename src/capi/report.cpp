@@ -16,6 +16,7 @@ public:
     explicit Json(std::ostream& out) : out_(out) { out_ << std::boolalpha << std::setprecision(17); }
 
     void put(uint64_t value) { out_ << value; }
+    void put(int64_t value) { out_ << value; }
     void put(bool value) { out_ << value; }
     void put(double value) { std::isfinite(value) ? out_ << std::scientific << value : out_ << "null"; }
     void put(const std::string& text) { out_ << std::quoted(text); }
@@ -77,6 +78,8 @@ void write_report(const std::string& path, const Device& device, const Report& f
                    latency_buckets(device, Operation::Discard), latency_buckets(device, Operation::Flush)});
     json.member("erases", erase_counts(device));
     json.member("heatings", heating_times(device));
+    json.member("blocks", block_wear(device));
+    json.member("slowest", slowest_requests(device));
     json.close();
     file.finish();
 }

@@ -1,5 +1,5 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from kilnsim.batch import Batch
 
@@ -7,6 +7,7 @@ _Report: TypeAlias = dict[str, int | float | bool]
 
 _Condition: TypeAlias = tuple[str, str, bool]
 
+CAUSE_NAMES: list[str]
 PART_NAMES: list[str]
 STATE_VERSION: int
 
@@ -54,6 +55,7 @@ class Device:
         log: Callable[[bytes], object] | None,
         until: str = "",
         power_cut: int | None = None,
+        timeline: tuple[int, int, int, Callable[[dict[str, Any]], object]] | None = None,
     ) -> _Report: ...
     def check_can_lose_power(self) -> None: ...
     def cut_power(self, progress: Callable[[], object]) -> tuple[Device, _Report]:
@@ -66,4 +68,6 @@ class Device:
     def app_reports(self) -> dict[int, _Report]: ...
     def series(self) -> dict[str, list[float]]: ...
     def latency_buckets(self, operation: int) -> list[tuple[float, int]]: ...
+    def block_wear(self) -> list[list[int]]: ...
+    def slowest_requests(self) -> list[list[int]]: ...
     def erase_counts(self) -> dict[int, int]: ...

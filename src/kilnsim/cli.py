@@ -15,6 +15,7 @@ from kilnsim.commands import (
     guest,
     image,
     mqsim,
+    report,
     run,
     serve,
     trace,
@@ -36,6 +37,7 @@ app.command()(explore.compare)
 app.command()(explore.sweep)
 app.command("list")(catalogue.list_presets)
 app.command()(catalogue.describe)
+app.command()(report.report)
 app.command()(calibrate.calibrate)
 app.command()(mqsim.mqsim)
 app.command()(validate.validate)

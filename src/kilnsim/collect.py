@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from kilnsim.batch import Op
 from kilnsim.config import DeviceConfig
+from kilnsim.request_columns import described
 from kilnsim.result import FORMAT_VERSION, Result, Table, nested
 from kilnsim.version import __version__
 
@@ -22,6 +23,8 @@ class Measured(Protocol):
     def series(self) -> dict[str, list[float]]: ...
     def latency_buckets(self, operation: int) -> list[tuple[float, int]]: ...
     def erase_counts(self) -> dict[int, int]: ...
+    def block_wear(self) -> list[list[int]]: ...
+    def slowest_requests(self) -> list[list[int]]: ...
     def heatings(self) -> list[tuple[int, int]]: ...
 
 
@@ -50,6 +53,7 @@ def collect(
         **nested({**device.report(), **(more or {})}),
         "flows": [{**flow, **nested(device.flow_report(index))} for index, flow in enumerate(flows)],
         "apps": [{"name": apps[app], **nested(report)} for app, report in device.app_reports().items()],
+        "slowest": [described(row, apps) for row in device.slowest_requests()],
         "config": device.config(),
     }
     buckets = [(op, bucket) for op in Op for bucket in device.latency_buckets(op) if timed]
@@ -62,12 +66,23 @@ def collect(
             "requests": [count for _, (_, count) in buckets],
         },
         "wear": {"erases": list(erases), "blocks": list(erases.values())},
+        "blocks": _worn_blocks(device),
         "heatings": {
             "time_s": [time / 1e9 for time, _ in heatings],
             "block": [block for _, block in heatings],
         },
     }
     return Result(figures, tables, requests)
+
+
+def _worn_blocks(device: Measured) -> Table:
+    blocks, erases, heatings, states = device.block_wear()
+    return {
+        "block": blocks,
+        "erases": erases,
+        "heatings": heatings,
+        "state": [("good", "bad", "retired")[state] for state in states],
+    }
 
 
 def _series(sampled: dict[str, list[float]], timed: bool) -> Table:

@@ -1,6 +1,6 @@
 """Resolves a device, its schemes and overrides into the flat settings that the core takes."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import permutations
 from pathlib import Path
@@ -9,6 +9,7 @@ from typing import Any
 from kilnsim import _core
 from kilnsim.documents import PresetKind, as_settings, contents, locate, read_toml
 from kilnsim.errors import InputError, about, warn
+from kilnsim.policies.loading import classes_in_files, policies_of, policy_files
 
 DeviceLike = str | Path | Mapping[str, Any]
 """A preset's name, a TOML file, or that file's content."""
@@ -34,10 +35,11 @@ class DeviceConfig:
     settings: dict[str, str]
     files: list[Path]
 
-    def build(self, *, seed: int = 1, timed: bool = True) -> _core.Device:
+    def build(self, *, seed: int = 1, timed: bool = True, apps: Sequence[str] = ()) -> _core.Device:
+        """`apps` has, or will have, the name of each app's number, for a policy that is a Python class."""
         if not 0 <= seed < 1 << 64:
             raise InputError(f"the seed is {seed}: give a whole number from 0 to 2^64 - 1")
-        with about(self.name):
+        with about(self.name), policies_of(self.settings, apps):
             return _core.Device(self.settings, seed, timed)
 
 
@@ -70,7 +72,9 @@ def configure(
             del settings[key]
     if settings.get("nand.cell", "slc") == "slc" and "slc_mode.wear" in _core.resolve(settings):
         warn('nand.cell is "slc", so SLC mode is no quicker and no smaller: use mlc, tlc or qlc')
-    return DeviceConfig(name, [overlay[-1].name for overlay in overlays], settings, files)
+    return DeviceConfig(
+        name, [overlay[-1].name for overlay in overlays], settings, files + policy_files(settings)
+    )
 
 
 def _layers(
@@ -116,7 +120,7 @@ def _with_paths_from(folder: Path, settings: dict[str, str]) -> dict[str, str]:
     return {
         key: str((folder / Path(value).expanduser()).absolute()) if key in paths and value else value
         for key, value in settings.items()
-    }
+    } | classes_in_files(settings, folder)
 
 
 def _with_nvmain_files_read(layers: list[_Layer]) -> list[_Layer]:

@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from kilnsim.errors import InputError, suggestion
 from kilnsim.files import bundled
+from kilnsim.policies.loading import PolicyName, name_of_class
 
 FORMAT_VERSION = 1
 
@@ -77,6 +78,10 @@ def as_settings(table: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
 
 
 def _text(key: str, value: object) -> str:
+    if isinstance(value, PolicyName):
+        return value
+    if callable(value):
+        return name_of_class(key, value)
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, list | tuple):

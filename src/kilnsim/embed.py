@@ -14,6 +14,7 @@ from kilnsim.collect import collect
 from kilnsim.config import DeviceConfig
 from kilnsim.errors import InputError, warn
 from kilnsim.files import bundled, replacing
+from kilnsim.policies.loading import PolicyName
 from kilnsim.progress import ShowProgress, no_progress
 from kilnsim.result import Result
 from kilnsim.state import load_device
@@ -41,6 +42,11 @@ def compiler_flags() -> list[str]:
 
 def settings_text(config: DeviceConfig) -> str:
     """What `kilnsim_open` takes."""
+    for key, value in config.settings.items():
+        if isinstance(value, PolicyName):
+            raise InputError(
+                f"{key} names a Python class, and this device runs outside Python: choose a built-in one"
+            )
     return "".join(f"{key} = {value}\n" for key, value in sorted(config.settings.items()))
 
 
@@ -130,6 +136,12 @@ class _Reported:
 
     def erase_counts(self) -> dict[int, int]:
         return dict(self._document["erases"])
+
+    def block_wear(self) -> list[list[int]]:
+        return list(self._document["blocks"])
+
+    def slowest_requests(self) -> list[list[int]]:
+        return list(self._document["slowest"])
 
     def heatings(self) -> list[tuple[int, int]]:
         return [(time, block) for time, block in self._document["heatings"]]

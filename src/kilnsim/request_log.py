@@ -6,25 +6,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from kilnsim import _core
 from kilnsim.batch import Kind, Op
-
-_COLUMNS = [
-    *(
-        "number",
-        "flow",
-        "op",
-        "offset",
-        "size",
-        "app",
-        "kind",
-        "failed",
-        "arrival_ns",
-        "taken_ns",
-        "completed_ns",
-    ),
-    *(f"{part}_ns" for part in _core.PART_NAMES),
-]
+from kilnsim.request_columns import COLUMNS
 
 
 class RequestLog:
@@ -35,9 +18,9 @@ class RequestLog:
         self.add(b"")
 
     def add(self, rows: bytes) -> None:
-        values = np.frombuffer(rows, np.int64).reshape(-1, len(_COLUMNS))
+        values = np.frombuffer(rows, np.int64).reshape(-1, len(COLUMNS))
         self._parts.append(Path(self._scratch.name, f"{len(self._parts)}.parquet"))
-        pl.DataFrame(dict(zip(_COLUMNS, values.T, strict=True))).write_parquet(
+        pl.DataFrame(dict(zip(COLUMNS, values.T, strict=True))).write_parquet(
             self._parts[-1], compression="lz4"
         )
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from kilnsim.errors import InputError
 from kilnsim.files import prepare_outputs, replacing
+from kilnsim.geometry import Geometry
 
 if TYPE_CHECKING:
     import polars as pl
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 1
 
 Table = dict[str, list[Any]]
-_TABLES = ("series", "latencies", "wear", "heatings")
+_TABLES = ("series", "latencies", "wear", "blocks", "heatings")
 _FIGURES, _REQUESTS = "result.json", "requests.parquet"
 
 
@@ -97,6 +98,11 @@ class Result:
         return _frame(self._tables["wear"])
 
     @property
+    def blocks(self) -> "pl.DataFrame":
+        """Where each block lies, its erases and heatings, and whether it is good, bad or retired."""
+        return _frame(self._every_block())
+
+    @property
     def heatings(self) -> "pl.DataFrame":
         """When each heating of self-healing flash was started, and of which block."""
         return _frame(self._tables["heatings"])
@@ -110,9 +116,17 @@ class Result:
         return _frame([flattened(app) for app in self._figures["apps"]])
 
     @property
+    def slowest(self) -> "pl.DataFrame":
+        """The ten requests that took longest, slowest first, with the columns of `requests`."""
+        return _frame(self._figures["slowest"])
+
+    @property
     def requests(self) -> "pl.DataFrame":
         """One row for each request, in order of completion."""
         return self._scan_requests().collect()
+
+    def _every_block(self) -> Table:
+        return Geometry.of(self["config"]).every_block(self._tables["blocks"])
 
     def _scan_requests(self) -> "pl.LazyFrame":
         import polars as pl
@@ -130,7 +144,7 @@ class Result:
         prepare_outputs(result_files(folder), [])
         with replacing(folder / _FIGURES) as scratch:
             scratch.write_text(self.to_json() + "\n", encoding="utf-8")
-        for name, table in self._tables.items():
+        for name, table in (self._tables | {"blocks": self._every_block()}).items():
             with replacing(folder / f"{name}.csv") as scratch, scratch.open("w", newline="") as stream:
                 csv.writer(stream).writerows([list(table), *zip(*table.values(), strict=True)])
         if self._requests is None:

@@ -1,7 +1,8 @@
 """Runs a workload on a device."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,13 +10,16 @@ from kilnsim import _core
 from kilnsim.batch import Batch
 from kilnsim.collect import collect
 from kilnsim.config import DeviceConfig, DeviceLike, configure
-from kilnsim.errors import InputError, RunError, about, warn
-from kilnsim.files import prepare_outputs
+from kilnsim.errors import InputError, RunError, about, each_warning_once, warn
+from kilnsim.files import prepare_outputs, refuse_shared_paths
+from kilnsim.policies.loading import policies_of
 from kilnsim.progress import ShowProgress, no_progress
 from kilnsim.result import Result, result_files
+from kilnsim.timeline.window import Window, around, parse_window
 from kilnsim.workload import PRECONDITIONS, Flow, Workload, load_workload
 
 if TYPE_CHECKING:
+    from kilnsim.timeline.records import Recording
     from kilnsim.traces.replay import Replay
 
 
@@ -50,6 +54,8 @@ def run(
     load_state: str | Path | None = None,
     save_state: str | Path | None = None,
     log_requests: bool = False,
+    timeline: str | Path | None = None,
+    timeline_window: str | Sequence[str] | None = None,
     out: str | Path | None = None,
     progress: ShowProgress = no_progress,
     **flow_keys: Any,
@@ -58,6 +64,7 @@ def run(
 
     `until` repeats it up to "N heatings", the first "retired-block" or the device's "death".
     `power_cut`, such as "1.5s", ends it there with the loss of power and a mount.
+    `timeline` is a file for a Perfetto trace of `timeline_window`: "FROM..TO", a pair of times, or "slowest".
     Further keywords, such as `format`, `fit` or `queue_depth`, set that key in every flow, and so do overrides
     that start with "flow.".
     """
@@ -66,22 +73,41 @@ def run(
         flow_keys[key.removeprefix("flow.")] = overrides.pop(key)
     if load_state and precondition:
         raise InputError("a loaded device is already aged: give a precondition or a saved state, not both")
+    window = _window(timeline, timeline_window, untimed)
     plan = load_workload(
         workload,
         _given(precondition=precondition, warmup_requests=warmup_requests, until=until, power_cut=power_cut),
         _given(**flow_keys),
     )
     config = configure(device, schemes, overrides, needs_of(plan))
-    prepare_outputs(
-        [*(result_files(Path(out)) if out else []), *([Path(save_state)] if save_state else [])],
-        [*config.files, *plan.files, *([Path(load_state)] if load_state else [])],
-    )
+    outputs = [
+        *(result_files(Path(out)) if out else []),
+        *(Path(file) for file in (save_state, timeline) if file),
+    ]
+    refuse_shared_paths(outputs)
+    prepare_outputs(outputs, [*config.files, *plan.files, *([Path(load_state)] if load_state else [])])
 
-    simulation = Simulation(config, plan, seed=seed, timed=not untimed)
-    simulation.prepare(Path(load_state) if load_state else None, progress)
-    result = simulation.run(verify=verify, log_requests=log_requests, progress=progress)
+    def prepared() -> Simulation:
+        simulation = Simulation(config, plan, seed=seed, timed=not untimed)
+        simulation.prepare(Path(load_state) if load_state else None, progress)
+        return simulation
+
+    with each_warning_once() if timeline and not window else nullcontext():
+        recording = None
+        if timeline:
+            from kilnsim.timeline.records import Recording
+
+            recording = Recording(window or _around_slowest(prepared().run(progress=progress)))
+        simulation = prepared()
+        result = simulation.run(
+            verify=verify, log_requests=log_requests, recording=recording, progress=progress
+        )
     if out:
         result.save(out)
+    if timeline and recording:
+        from kilnsim.timeline.perfetto import write_timeline
+
+        write_timeline(recording, result, Path(timeline), progress)
     if verify:
         check_data(result)
     if save_state:
@@ -124,10 +150,10 @@ class Simulation:
     def __init__(
         self, config: DeviceConfig, workload: Workload, *, seed: int = 1, timed: bool = True
     ) -> None:
-        self.device = config.build(seed=seed, timed=timed)
+        self._apps = _Apps()
+        self.device = config.build(seed=seed, timed=timed, apps=self._apps.names)
         self._config, self._workload, self._seed, self._timed = config, workload, seed, timed
         self._start = workload.precondition
-        self._apps = _Apps()
         self._replays: dict[int, Replay] = {}
         self._new_image_space: dict[Any, Any] = {}
         self._flows = [self._plan(index, flow) for index, flow in enumerate(workload.flows)]
@@ -157,7 +183,12 @@ class Simulation:
             )
 
     def run(
-        self, *, verify: bool = False, log_requests: bool = False, progress: ShowProgress = no_progress
+        self,
+        *,
+        verify: bool = False,
+        log_requests: bool = False,
+        recording: "Recording | None" = None,
+        progress: ShowProgress = no_progress,
     ) -> Result:
         def show(completed: int, shares: list[float]) -> None:
             for index, replay in self._replays.items():
@@ -179,6 +210,7 @@ class Simulation:
             log.add if log else None,
             workload.until,
             workload.power_cut_ns,
+            recording.plan(self._apps.names) if recording else None,
         )
 
         flows: list[dict[str, Any]] = [{"name": flow.name} for flow in workload.flows]
@@ -204,13 +236,14 @@ class Simulation:
             more=outcome,
         )
         if workload.power_cut_ns is not None:
-            self.device, loss = self.device.cut_power(lambda: progress("mounting", 0))
+            with policies_of(self._config.settings, self._apps.names):
+                self.device, loss = self.device.cut_power(lambda: progress("mounting", 0))
             result = result.extended(loss)
         _warn_of_surprises(result)
         return result
 
     def _plan(self, index: int, flow: Flow) -> _core.FlowPlan:
-        apps = self._apps
+        apps, image_space = self._apps, self._new_image_space  # the passes must not refer to `self` either
         app = apps.number(flow.app)
         if flow.trace is None:
             return _core.FlowPlan(flow.settings, app, None, False)
@@ -218,7 +251,7 @@ class Simulation:
 
         with about(f"{self._workload.name}: flow {index}"):
             _, capacity = self.device.range_of_flow(flow.settings)
-        replay = self._replays[index] = Replay(flow.trace, flow.replay, capacity, self._new_image_space)
+        replay = self._replays[index] = Replay(flow.trace, flow.replay, capacity, image_space)
         batches = apps.renumbered(replay)
         first = list(itertools.islice(batches, 1))  # most faults of a trace then show before the long ageing
         passes: Iterable[Batch] = itertools.chain(first, batches)
@@ -227,7 +260,7 @@ class Simulation:
 
             passes = Passes(
                 passes,
-                lambda: apps.renumbered(Replay(flow.trace, flow.replay, capacity, self._new_image_space)),
+                lambda: apps.renumbered(Replay(flow.trace, flow.replay, capacity, image_space)),
             )
         return _core.FlowPlan(flow.settings, app, passes, replay.has_times)
 
@@ -256,6 +289,23 @@ class _Apps:
 
 def _given(**values: Any) -> dict[str, Any]:
     return {key: value for key, value in values.items() if value is not None}
+
+
+def _window(timeline: str | Path | None, given: str | Sequence[str] | None, untimed: bool) -> Window | None:
+    """None for that of the slowest request, which takes a run to find."""
+    if given is not None and not timeline:
+        raise InputError("the timeline's window needs --timeline FILE, where the timeline goes")
+    if timeline and untimed:
+        raise InputError("an untimed run has no timeline: remove one of the two")
+    if given is None:
+        return Window()
+    return None if str(given).strip().lower() == "slowest" else parse_window(given)
+
+
+def _around_slowest(result: Result) -> Window:
+    if not result["slowest"]:
+        raise InputError("no request took any time, so none is the slowest: give the window as FROM..TO")
+    return around(result["slowest"][0])
 
 
 def check_data(result: Result) -> None:

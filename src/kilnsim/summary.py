@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-_PARTS = {
+PARTS = {
     "queue": "queue",
     "wake_up": "wake-up",
     "link": "link",
@@ -67,16 +67,16 @@ def printable(text: str) -> str:
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 
 
-def _size(size: float) -> str:
+def size_text(size: float) -> str:
     power = min(5, max(0, (int(size).bit_length() - 1) // 10))
     return f"{size / 1024**power:.4g} {('B', 'KiB', 'MiB', 'GiB', 'TiB', 'PiB')[power]}"
 
 
-def _duration(days: float) -> str:
+def duration_text(days: float) -> str:
     return f"{days / 365.25:,.1f} years" if days > 730 else f"{days:.3g} days"
 
 
-def _operations(result: Figures) -> list[str]:
+def operations(result: Figures) -> list[str]:
     return [name for name, count in _OPERATIONS.items() if result["host"][count]]
 
 
@@ -85,7 +85,7 @@ def _heading(result: Figures) -> list[str]:
     device = " + ".join([result["device"], *result["with"]])
     return [
         printable(
-            f"{workload['name']} on {device} ({_size(result['capacity_bytes'])}, {workload['precondition']})"
+            f"{workload['name']} on {device} ({size_text(result['capacity_bytes'])}, {workload['precondition']})"
         ),
         f"{result['simulated_s']:.6g} s simulated{'' if result['timed'] else ', untimed'}, seed {result['seed']}",
     ]
@@ -96,16 +96,16 @@ def _requests(result: Figures) -> list[str]:
     rows = [["Requests", "count", "data", "IOPS", "MB/s"]]
     for name, key in (("read", "bytes_read"), ("write", "bytes_written")):
         rates = number(host[f"{name}_iops"]), number(host[f"{name}_mb_per_s"], 2)
-        rows.append([f"  {name}", number(host[f"{name}s"]), _size(host[key]), *rates])
+        rows.append([f"  {name}", number(host[f"{name}s"]), size_text(host[key]), *rates])
     if host["discards"]:
-        rows.append(["  discard", number(host["discards"]), _size(host["bytes_discarded"]), "", ""])
+        rows.append(["  discard", number(host["discards"]), size_text(host["bytes_discarded"]), "", ""])
     rows += [
         [f"  {name}", number(host[key]), "", "", ""]
         for name, key in (("flush", "flushes"), ("failed", "failed"))
         if host[key]
     ]
     total = sum(host[count] for count in _OPERATIONS.values())
-    moved = _size(host["bytes_read"] + host["bytes_written"])
+    moved = size_text(host["bytes_read"] + host["bytes_written"])
     return table([*rows, ["  all", number(total), moved, number(host["iops"]), number(host["mb_per_s"], 2)]])
 
 
@@ -113,16 +113,16 @@ def _latency(result: Figures) -> list[str]:
     keys = {"mean": "mean_us", "p50": "p50_us", "p99": "p99_us", "p99.9": "p999_us", "max": "max_us"}
     rows = [
         [f"  {name}", *(number(result["latency"][name][key]) for key in keys.values())]
-        for name in _operations(result)
+        for name in operations(result)
     ]
     return table([["Latency (us)", *keys], *rows])
 
 
 def _breakdown(result: Figures) -> list[str]:
-    names = _operations(result)
+    names = operations(result)
     rows = [
         [f"  {label}", *(number(result["breakdown"][name][f"{part}_us"]) for name in names)]
-        for part, label in _PARTS.items()
+        for part, label in PARTS.items()
         if part != "heating" or "healing" in result
     ]
     return table([["Where the mean went (us)", *names], *rows])
@@ -142,7 +142,7 @@ def _amplification(result: Figures) -> list[str]:
         "the log region": result["schemes"].get("pram-log"),
     }
     lines += [
-        f"  not counted: {_size(held['resident_bytes'])} that is still in {place}"
+        f"  not counted: {size_text(held['resident_bytes'])} that is still in {place}"
         for place, held in places.items()
         if held
     ]
@@ -164,17 +164,17 @@ def _flash(result: Figures) -> list[str]:
         )
     if lifetime.get("reached"):
         lines.append(
-            f"Lifetime: {result['workload']['until']} after {_size(result['host']['bytes_written'])} of host writes and "
-            f"{_duration(result['simulated_s'] / 86400)}, in pass {lifetime['passes']:,}"
+            f"Lifetime: {result['workload']['until']} after {size_text(result['host']['bytes_written'])} of host writes and "
+            f"{duration_text(result['simulated_s'] / 86400)}, in pass {lifetime['passes']:,}"
         )
     elif lifetime["worn_out"]:
         lines.append(
-            f"Lifetime: worn out, after {_size(result['host']['bytes_written'])} of host writes in this run"
+            f"Lifetime: worn out, after {size_text(result['host']['bytes_written'])} of host writes in this run"
         )
     elif lifetime["days_left"] is not None:
-        time = _duration(lifetime["days_left"])
+        time = duration_text(lifetime["days_left"])
         lines.append(
-            f"Projected lifetime: {_size(lifetime['host_bytes_left'])} more of host writes, or {time} at this pace"
+            f"Projected lifetime: {size_text(lifetime['host_bytes_left'])} more of host writes, or {time} at this pace"
         )
     return lines
 
@@ -219,7 +219,7 @@ def _power_loss(result: Figures) -> list[str]:
     mount = loss["mount"]
     lines = [
         f"Power cut at {loss['at_s']:.6g} s: {loss['requests_unanswered']:,} requests unanswered, "
-        f"{_size(loss['dirty_bytes'])} of the cache lost",
+        f"{size_text(loss['dirty_bytes'])} of the cache lost",
         f"  interrupted: {loss['interrupted_programs']:,} programs (with {loss['paired_pages_destroyed']:,} paired pages), "
         f"{loss['interrupted_erases']:,} erases",
         f"  mount {'from a checkpoint' if mount['used_checkpoint'] else 'by a full scan'}: {mount['time_s']:.4g} s, "

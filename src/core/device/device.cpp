@@ -1,5 +1,6 @@
 #include "device/device.h"
 
+#include "nand/recorder.h"
 #include "sim/error.h"
 #include "tier/nvm/nvm_tier.h"
 #include "tier/ram_region.h"
@@ -159,6 +160,7 @@ void Device::complete(const Completion& completion) {
     flows_[request.flow].add(completion, options_.timed);
     if (!completion.failed) {
         totals_.add(completion);
+        if (options_.timed) slowest_.add(completion);
         if (request.tags.app != 0) {
             if (request.tags.app >= apps_.size()) apps_.resize(request.tags.app + 1);
             apps_[request.tags.app].add(completion);
@@ -274,6 +276,7 @@ void Device::reset_statistics() {
     flows_.clear();
     apps_.clear();
     totals_ = {};
+    slowest_ = {};
     flash_.reset_statistics();
     idle_.reset_statistics();
     mapping_->reset_statistics();
@@ -283,6 +286,11 @@ void Device::reset_statistics() {
 
     if (ledger_ != nullptr) ledger_->reset_statistics();
     series_.restart(now());
+}
+
+std::unique_ptr<Recorder> Device::new_recorder(size_t most_events) {
+    ensure(flash_.ops.size() == 0, "a timeline was begun with operations under way");
+    return std::make_unique<Recorder>(flash_.ops, events_, geometry_.dies, most_events);
 }
 
 RequestStats Device::all_flows() const {

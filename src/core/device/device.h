@@ -1,6 +1,7 @@
 #pragma once
 
 #include "device/request_stats.h"
+#include "device/slowest_requests.h"
 #include "host/controller.h"
 #include "host/untimed_path.h"
 #include "tier/durable_tier.h"
@@ -87,6 +88,10 @@ public:
     const std::vector<RequestStats>& flows() const { return flows_; }
     const std::vector<AppStats>& apps() const { return apps_; }
     std::vector<Series::Column> series() const { return series_.table(now()); }
+    const SlowestRequests& slowest() const { return slowest_; }
+    Time started() const { return started_; }  // when the figures did
+    size_t queues() const { return controller_.queues(); }
+    std::unique_ptr<Recorder> new_recorder(size_t most_events);  // the device must be at rest
 
 private:
     Device(Config config, Options options, Device* before_cut);
@@ -124,6 +129,7 @@ private:
     std::vector<RequestStats> flows_;
     std::vector<AppStats> apps_;
     AppStats totals_;
+    SlowestRequests slowest_;
     Series series_;
 };
 

@@ -18,6 +18,7 @@ public:
     void submit(const Request& request);
     void resume() { path_.resume(); }
     uint64_t outstanding() const { return work_.commands.in_use(); }
+    size_t queues() const { return queues_.size(); }
     bool has_commands_inside() const { return inside_ > 0; }
 
     Link& link() { return *link_; }

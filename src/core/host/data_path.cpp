@@ -1,5 +1,6 @@
 #include "host/data_path.h"
 
+#include "nand/recorder.h"
 #include "sim/error.h"
 
 namespace kilnsim {
@@ -143,6 +144,10 @@ void DataPath::accept(PieceId id) {
     Piece& piece = pieces_[id];
     Timeline& timeline = piece.timeline;
     if (const Time waited = events_.now() - timeline.mark; waited > 0) {
+        if (Recorder* const recorder = flash_.ops.recorder) {
+            const Request& request = commands_[piece.command].request;
+            recorder->request_stalled(request.flow, request.id, timeline.mark);
+        }
         const DieUse& use = flash_.scheduler.die_use();
         const Time total = std::max<Time>(1, use.total - piece.die_use.total);
         for (size_t work = 0; work < background_parts.size(); ++work) {
@@ -161,6 +166,10 @@ void DataPath::wait_for(PieceId id, OpRef op, Priority priority) {
     if (std::exchange(piece.last_wait, op) == op) return;
     if (!flash_.ops.listen(op, OpListener::to<&DataPath::on_op_finished>(this), id)) return;
     ++piece.waits;
+    if (Recorder* const recorder = flash_.ops.recorder) {
+        const Request& request = commands_[piece.command].request;
+        recorder->request_waits(request.flow, request.id, op);
+    }
     flash_.ops.promote(op, priority);
 }
 

@@ -1,5 +1,6 @@
 #include "nand/flash.h"
 
+#include "nand/recorder.h"
 #include "sim/error.h"
 
 namespace kilnsim {
@@ -41,6 +42,7 @@ OpId Flash::create(OpKind kind, PageAddress page, Intent intent, Time command_ti
     op.command_time = command_time;
     op.array_time = array_time;
     scheduler.begin_waiting(op);
+    if (ops.recorder != nullptr) ops.recorder->created(id);
     return id;
 }
 
@@ -287,6 +289,7 @@ void Flash::seal(ProgramId id, Cause rest) {
     Op& op = ops[program.op.id];
     op.bytes = program.bytes;
     scheduler.begin_waiting(op);
+    if (ops.recorder != nullptr) ops.recorder->sealed(program.op.id);
     ++loads_[op.die].writes;
     if (!program.intent.is_background()) ++loads_[op.die].foreground_programs;
     if (program.intent.cause == Cause::Host) host_programs_.push_back(programs_, id);

@@ -1,5 +1,7 @@
 #include "nand/op_graph.h"
 
+#include "nand/recorder.h"
+
 namespace kilnsim {
 
 void OpGraph::require(OpId id, OpRef prerequisite) {
@@ -8,6 +10,7 @@ void OpGraph::require(OpId id, OpRef prerequisite) {
     if (node.first_prerequisite != none && prerequisites_[node.first_prerequisite].op == prerequisite) return;
     listen(prerequisite, {}, id);
     ++node.blockers;
+    if (recorder != nullptr) recorder->required(ref(id), prerequisite);
     const uint32_t link = prerequisites_.take();
     prerequisites_[link] = {prerequisite, std::exchange(node.first_prerequisite, link)};
     promote(prerequisite, node.op.intent.priority);

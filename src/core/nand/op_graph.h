@@ -7,13 +7,16 @@
 
 namespace kilnsim {
 
+class Recorder;
+
 using OpListener = Callback<uint32_t, const OpPath&>;
 
 // Flash operations that have not finished, and who waits for each.
 class OpGraph : Pinned {
 public:
-    Callback<OpId> on_ready;     // nothing holds it back any more
-    Callback<OpId> on_promoted;  // it is queued, and its priority has risen
+    Callback<OpId> on_ready;       // nothing holds it back any more
+    Callback<OpId> on_promoted;    // it is queued, and its priority has risen
+    Recorder* recorder = nullptr;  // only while a timeline is wanted
 
     // A new operation is held back until `release`. Its maker fills in the fields that its kind uses.
     OpId create(OpKind kind, Intent intent) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "nand/recorder.h"
 #include "sim/error.h"
 
 namespace kilnsim {
@@ -183,6 +184,7 @@ void Scheduler::start_command(Die& die) {
 
     hold(die);
     occupy_channel(die, on_channel);
+    if (ops_.recorder != nullptr) ops_.recorder->began(id_of(die), die.group, on_channel, in_array);
     const Time ends = events_.now() + on_channel + in_array;
     events_.set(die.timer, ends);
     if (kind == OpKind::Read) {
@@ -201,6 +203,7 @@ void Scheduler::start_unloading(Die& die) {
     const Time duration = costs_.transfer(op.bytes);
     op.path.transfer += duration;
     occupy_channel(die, duration);
+    if (ops_.recorder != nullptr) ops_.recorder->unloading(id_of(die), duration);
     channels_[die.channel].is_unloading = true;  // the die's timer frees the channel too
     die.state = State::Unloading;
     events_.set(die.timer, events_.now() + duration);
@@ -244,6 +247,7 @@ void Scheduler::end_unloading(DieId id) {
     }
     const Time decoded = channel.decoder.reserve(events_.now(), decode);
     op.path.ecc += decoded - events_.now();
+    if (ops_.recorder != nullptr) ops_.recorder->decoding(read, decoded - decode, decoded);
     decoding_.push(decoded, read);
 }
 
@@ -270,6 +274,7 @@ void Scheduler::end_writing(DieId id) {
 
 void Scheduler::finish(OpId id) {
     --active_ops_;
+    if (ops_.recorder != nullptr) ops_.recorder->finished(id);
     on_finish(id);
 }
 
@@ -290,6 +295,7 @@ void Scheduler::try_suspending(Die& die) {
     die.suspended = die.group;
     die.reads_while_suspended = 0;
     die.state = State::Suspending;
+    if (ops_.recorder != nullptr) ops_.recorder->suspending(id_of(die), stops);
     events_.set(die.timer, stops + suspension.entry);
 }
 
@@ -300,6 +306,8 @@ void Scheduler::resume(Die& die) {
     die.write_starts = events_.now() + suspension_of(die.group).resume;
     die.write_ends = die.write_starts + die.write_left;
     events_.set(die.timer, die.write_ends);
+    if (ops_.recorder != nullptr)
+        ops_.recorder->resumed(id_of(die), die.group, die.write_starts, die.write_ends);
 }
 
 void Scheduler::hold(Die& die) {
@@ -308,6 +316,7 @@ void Scheduler::hold(Die& die) {
 }
 
 void Scheduler::let_go(Die& die) {
+    if (ops_.recorder != nullptr) ops_.recorder->released(id_of(die));
     const Time held = events_.now() - die.held_since;
     die_use_.total += held;
     counters_.die_time += held;

@@ -101,6 +101,7 @@ private:
     void try_suspending(Die& die);
     void resume(Die& die);
     const Suspension& suspension_of(const OpGroup& group) const;
+    DieId id_of(const Die& die) const { return static_cast<DieId>(&die - dies_.data()); }
     void hold(Die& die);
     void let_go(Die& die);
 

@@ -86,11 +86,13 @@ size_t Param::choice_index(std::string_view text) const {
     if (found != listed.end()) return found - listed.begin();
     std::string names;
     for (const Choice& choice : listed) names += concat(names.empty() ? "" : ", ", choice.name);
-    refuse("choose one of ", names);
+    refuse("choose one of ", names, spec.takes_class ? "; or a Python class, as in file.py:Name" : "");
 }
 
 std::string Param::canonical(std::string_view text) const {
     if (form == Form::Text) return std::string(text);
+    // Without its folder, so that a saved device still fits once the file has moved.
+    if (names_class(text)) return std::string(text.substr(text.rfind('/', text.find(".py:")) + 1));
     if (form == Form::Choice || form == Form::Policy) return std::string(choices()[choice_index(text)].name);
     std::string joined;
     for (const Quantity& quantity : quantities(text)) {

@@ -30,6 +30,7 @@ struct ParamSpec {
     Condition only_with{}, also_with{};
     Condition or_with{};        // it applies with this too, whatever those two say
     bool shapes_state = false;  // a saved device fits only where this has the same value
+    bool takes_class = false;   // of a policy: it may be a Python class, as in file.py:Name
     Scope scope = Scope::Device;
 };
 
@@ -47,6 +48,9 @@ public:
     std::vector<Choice> choices() const;
     std::string type_name() const;
     std::vector<Quantity> quantities(std::string_view text) const;
+    bool names_class(std::string_view text) const {
+        return spec.takes_class && text.find(':') != std::string_view::npos;
+    }
     size_t choice_index(std::string_view text) const;
     std::string canonical(std::string_view text) const;  // also checks the text
 

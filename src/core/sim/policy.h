@@ -9,6 +9,7 @@
 
 #include <memory>
 
+#include "sim/error.h"
 #include "sim/params.h"
 
 namespace kilnsim {
@@ -20,13 +21,26 @@ auto& policy_factories() {
     return factories;
 }
 
+// Makes a policy from the name of a Python class. Only the Python module sets it.
+template <typename Interface>
+auto& class_factory() {
+    static std::unique_ptr<Interface> (*factory)(std::string_view, const typename Interface::Context&) =
+        nullptr;
+    return factory;
+}
+
 template <typename Interface>
 struct PolicyParam : TextParam {
     explicit PolicyParam(ParamSpec declared)
         : TextParam((declared.key = Interface::key, declared), Form::Policy) {}
 
     std::unique_ptr<Interface> make(const Config& config, const typename Interface::Context& context) const {
-        return policy_factories<Interface>().at(config[*this])(context);
+        const std::string_view name = config[*this];
+        if (!names_class(name)) return policy_factories<Interface>().at(name)(context);
+        if (class_factory<Interface>() == nullptr)
+            refuse(spec.key,
+                   " names a Python class, and this device runs outside Python: choose a built-in one");
+        return class_factory<Interface>()(name, context);
     }
 };
 

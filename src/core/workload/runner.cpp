@@ -44,6 +44,7 @@ void Runner::run() {
         }
     }
     device_.reset_statistics();
+    if (options_.on_start) options_.on_start();
     const uint64_t dirty_before = device_.dirty_units();
     for (Running& running : flows_)
         running.ends = later(std::max(device_.now(), running.origin), running.flow.duration);

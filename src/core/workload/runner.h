@@ -13,6 +13,7 @@ public:
         uint64_t warmup_requests = 0;
         std::function<void()> heartbeat;                       // called often; it may throw to stop the run
         std::function<void(const Completion&)> on_completion;  // of measured requests
+        std::function<void()> on_start{};                      // of the figures
         std::optional<Goal> until{};  // the flows run again and again, each pass once the last has ended
         Time power_cut =
             never;  // from the start of the figures. The run stops there, with whatever is under way

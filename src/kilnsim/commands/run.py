@@ -31,6 +31,15 @@ def run(
     save_state: Annotated[Path | None, Option(metavar="FILE", help="Save the device afterwards.")] = None,
     out: options.Out = None,
     log_requests: Annotated[bool, Option("--log-requests", help="Add requests.parquet to --out.")] = False,
+    timeline: Annotated[
+        Path | None, Option(metavar="FILE", help="Write a Perfetto trace of the run.")
+    ] = None,
+    timeline_window: Annotated[
+        str | None,
+        Option(
+            metavar="FROM..TO|slowest", help="Only this part of it; slowest runs twice, to find that request."
+        ),
+    ] = None,
     as_json: options.AsJson = False,
     queue_depth: Annotated[int | None, Option(help="Run as a closed loop of this depth.")] = None,
     format: Annotated[str | None, Option(help=_HELP["format"])] = None,
@@ -76,6 +85,8 @@ def run(
                 load_state=load_state,
                 save_state=save_state,
                 log_requests=log_requests,
+                timeline=timeline,
+                timeline_window=timeline_window,
                 out=out,
                 progress=progress,
             )

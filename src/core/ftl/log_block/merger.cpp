@@ -1,5 +1,6 @@
 #include "ftl/log_block/merger.h"
 
+#include "nand/recorder.h"
 #include "sim/error.h"
 
 namespace kilnsim {
@@ -12,6 +13,7 @@ bool Merger::has_room_for(BlockId logical, Reason reason) const {
 bool Merger::merge(BlockId logical, Reason reason) {
     const Intent intent{reason == Reason::Levelling ? Cause::WearLevelling : Cause::Cleaning,
                         Priority::Highest, reason == Reason::Idle};
+    const Recorder::JobScope job(flash_.ops, logical);
     const auto index = static_cast<size_t>(reason);
     MergeKind kind = MergeKind::Switch;  // as which a block without data counts, since nothing is copied
     BlockId target = none;

@@ -1,5 +1,6 @@
 #include "ftl/page/cleaner.h"
 
+#include "nand/recorder.h"
 #include "sim/conditions.h"
 #include "sim/error.h"
 
@@ -145,6 +146,7 @@ void Cleaner::work(DomainId domain) {
                             : task.reason == Reason::Levelling           ? Cause::WearLevelling
                                                                          : Cause::Cleaning;
         const Intent intent{cause, priority_in(domain), task.reason == Reason::Idle};
+        const Recorder::JobScope job(flash_.ops, task.victim * log_.pool.blocks_per_segment);
         flash_.begin_batch();
         const bool emptied = flash_.copies_in_runs() && !copy_back_ && !goes_in_steps(task)
                                  ? copy_all(domain, intent)

@@ -5,10 +5,12 @@
 namespace kilnsim {
 namespace {
 
-const PolicyParam<CleaningPolicy> cleaning{{.fallback = "greedy",
-                                            .help = "Which block is cleaned next.",
-                                            .only_with = with_page_log,
-                                            .shapes_state = true}};
+const PolicyParam<CleaningPolicy> cleaning{
+    {.fallback = "greedy",
+     .help = "Which block is cleaned next. It may be a Python class, as in file.py:Name.",
+     .only_with = with_page_log,
+     .shapes_state = true,
+     .takes_class = true}};
 
 SetAside set_aside_for(const Placement::Plan& plan, const Log::Shape& shape, const Geometry& geometry) {
     const uint64_t slc_row =

@@ -1,6 +1,7 @@
 // The part of LoggedMapping that takes blocks and merges into them.
 
 #include "ftl/record_log/logged_mapping.h"
+#include "nand/recorder.h"
 
 namespace kilnsim {
 namespace {
@@ -79,6 +80,7 @@ uint32_t LoggedMapping::rows_with_data(EraseUnitId id) const {
 bool LoggedMapping::merge(EraseUnitId id, Reason reason) {
     const Intent intent{reason == Reason::Levelling ? Cause::WearLevelling : Cause::Cleaning,
                         Priority::Highest, reason == Reason::Idle};
+    const Recorder::JobScope job(flash_.ops, id);
     const auto index = static_cast<size_t>(reason);
     const uint32_t rows = rows_with_data(id);
     const BlockId target = take_block(id, reason);

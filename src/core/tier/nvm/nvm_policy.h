@@ -14,7 +14,7 @@ public:
     struct Context {
         const Config& config;
         const Events& events;
-        uint64_t slots, units;
+        uint64_t slots, units, seed;
     };
     using Slot = uint32_t;
 

@@ -14,10 +14,12 @@ const SizeParam size{{.key = "nvm.size",
                       .max = "1TiB",
                       .help = "The NVM tier, between the cache and the FTL; 0B for none.",
                       .shapes_state = true}};
-const PolicyParam<NvmPolicy> policy_kind{{.fallback = "lru",
-                                          .help = "What the NVM tier holds.",
-                                          .only_with = with_nvm_tier,
-                                          .shapes_state = true}};
+const PolicyParam<NvmPolicy> policy_kind{
+    {.fallback = "lru",
+     .help = "What the NVM tier holds. It may be a Python class, as in file.py:Name.",
+     .only_with = with_nvm_tier,
+     .shapes_state = true,
+     .takes_class = true}};
 const SwitchParam metadata{{.key = "nvm.metadata",
                             .fallback = "false",
                             .help = "Whether file-system metadata always goes to NVM, and leaves it last.",
@@ -45,8 +47,8 @@ public:
           flash_(context.flash),
           events_(context.events),
           idle_(context.idle),
-          policy_(
-              policy_kind.make(context.config, {context.config, events_, capacity_, context.layout.units()})),
+          policy_(policy_kind.make(
+              context.config, {context.config, events_, capacity_, context.layout.units(), context.seed})),
           keeps_metadata_(context.config[metadata]),
           headroom_(context.config.applies(headroom) ? Quantity{context.config[headroom], true}.of(capacity_)
                                                      : 0),

@@ -1,0 +1,91 @@
+"""A run, a comparison or a sweep as one HTML file, and as figures for a paper."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
+
+from kilnsim.errors import InputError
+from kilnsim.files import prepare_outputs, replacing
+from kilnsim.result import Result
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from kilnsim.explore.comparison import Comparison
+    from kilnsim.explore.sweep import Sweep
+    from kilnsim.report.content import Page
+
+Source: TypeAlias = "str | Path | Result | Comparison | Sweep"
+_FORMATS = ("svg", "pdf", "png")
+
+
+def figures(source: Source) -> "dict[str, Figure]":
+    """The report's Matplotlib figures by name, to change or to save."""
+    return {chart.name: chart.figure for chart in _page(source).charts()}
+
+
+def write_report(source: Source, path: str | Path | None = None, *, figures: Iterable[str] = ()) -> Path:
+    """`source` is a result, a comparison or a sweep, or its folder, whose report.html is the default `path`.
+
+    `figures` are formats among svg, pdf and png. Each figure is written in them, to figures/ beside the report.
+    """
+    formats = [kind.strip(". ").lower() for kind in ([figures] if isinstance(figures, str) else figures)]
+    for kind in set(formats) - set(_FORMATS):
+        raise InputError(f"figures cannot be written as {kind!r}: choose {', '.join(_FORMATS)}")
+    if path is None:
+        if not isinstance(source, str | Path):
+            raise InputError("give the path of the HTML file to write")
+        path = Path(source, "report.html")
+    path = Path(path)
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"the report is an HTML file: end the name {path} in .html")
+
+    from kilnsim.report.drawing import rendered
+    from kilnsim.report.html import as_html
+
+    page = _page(source)
+    files = {
+        path.parent / "figures" / f"{chart.name}.{kind}": (chart.figure, kind)
+        for chart in page.charts()
+        for kind in formats
+    }
+    prepare_outputs([path, *files], [])
+    with replacing(path) as scratch:
+        scratch.write_text(as_html(page), encoding="utf-8")
+    for file, (figure, kind) in files.items():
+        with replacing(file) as scratch:
+            scratch.write_bytes(rendered(figure, kind))
+    return path
+
+
+def _page(source: Source) -> "Page":
+    from kilnsim.explore.comparison import Comparison
+    from kilnsim.report.comparison_page import comparison_page
+    from kilnsim.report.drawing import style
+    from kilnsim.report.run_page import run_page
+    from kilnsim.report.sweep_page import sweep_page
+
+    loaded = _load(Path(source)) if isinstance(source, str | Path) else source
+    with style():
+        if isinstance(loaded, Result):
+            return run_page(loaded)
+        return comparison_page(loaded) if isinstance(loaded, Comparison) else sweep_page(loaded)
+
+
+def _load(folder: Path) -> "Result | Comparison | Sweep":
+    from kilnsim.explore.comparison import Comparison
+    from kilnsim.explore.sweep import Sweep
+
+    kinds: dict[str, type[Result | Comparison | Sweep]] = {
+        "result.json": Result,
+        "comparison.json": Comparison,
+        "sweep.json": Sweep,
+    }
+    if folder.name in kinds:
+        raise InputError(f"give the folder that holds {folder.name}: {folder.parent}")
+    found = [name for name in kinds if (folder / name).is_file()]
+    if not found:
+        raise InputError(f"{folder} holds no results: give the --out folder of run, compare or sweep")
+    if len(found) > 1:
+        raise InputError(f"{folder} holds both {' and '.join(found)}: give each command a folder of its own")
+    return kinds[found[0]].load(folder)

@@ -1,0 +1,26 @@
+"""The numbers by which the core describes a completed request."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from kilnsim import _core
+from kilnsim.batch import Kind, Op
+
+COLUMNS = [
+    *("number", "flow", "op", "offset", "size", "app", "kind", "failed"),
+    *("arrival_ns", "taken_ns", "completed_ns"),
+    *(f"{part}_ns" for part in _core.PART_NAMES),
+]
+
+
+def described(row: Sequence[int], apps: Sequence[str]) -> dict[str, Any]:
+    """As a row of the request log."""
+    request = dict(zip(COLUMNS, row, strict=True))
+    return {
+        **request,
+        "op": Op(request["op"]).name.lower(),
+        "app": apps[request["app"]],
+        "kind": Kind(request["kind"]).name.lower(),
+        "failed": bool(request["failed"]),
+        "latency_ns": request["completed_ns"] - request["arrival_ns"],
+    }

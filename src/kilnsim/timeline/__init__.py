@@ -1,0 +1,1 @@
+"""A window of a run as a Perfetto trace."""
