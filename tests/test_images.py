@@ -93,7 +93,7 @@ def mbr(*partitions):
     )
 
 
-@pytest.mark.parametrize("table", ["mbr", "gpt"])
+@pytest.mark.parametrize("table", ["mbr", "gpt", "gpt of 4 KiB blocks"])
 def test_partitions(tmp_path, table):
     disk, first, second, sectors = tmp_path / "disk.img", 2048, 22528 + 2048, 20480
     make(
@@ -110,15 +110,13 @@ def test_partitions(tmp_path, table):
             file.seek(512 * 22528)
             file.write(mbr((0x83, 2048, sectors)))
         else:
-            file.write(
-                mbr((0xEE, 1, 45055)) + struct.pack("<8s64xQII", b"EFI PART", 2, 3, 128).ljust(512, b"\0")
-            )
-            file.write(
-                b"".join(
-                    struct.pack("<16s16xQQ80x", b"linux", start, start + sectors - 1)
-                    for start in (first, second)
+            block = 1 if table == "gpt" else 8
+            header = struct.pack("<8s64xQII", b"EFI PART", 2, 3, 128)
+            file.write(b"".join(part.ljust(512 * block, b"\0") for part in (mbr((0xEE, 1, 45055)), header)))
+            for start in (first, second):
+                file.write(
+                    struct.pack("<16s16xQQ80x", b"linux", start // block, (start + sectors - 1) // block)
                 )
-            )
     found = open_image(as_qcow2(disk, "-o", "cluster_size=4096")).file_systems
     assert [found_blocks(each) for each in found] == [
         dumped_blocks(f"{disk}?offset={512 * start}") for start in (first, second)

@@ -85,11 +85,12 @@ def test_what_a_cleaning_policy_is_shown():
     replay(
         *(write(page, time=1000 * US * index) for index, page in enumerate(pages)),
         nand={"blocks_per_plane": 16, "pages_per_block": 4},
-        ftl={"spare": 0.5, "cleaning": Watching, "cleaning_trigger": "blocks"},
+        ftl={"spare": 0.5, "cleaning": Watching, "cleaning_trigger": "blocks", "cleaning_threshold": 4},
     )
     flash, blocks = shown[:2]
     assert flash == (4, 1, 16, 1)
-    assert blocks.number.tolist() == [1, 2, 3, 4, 5, 6, 7, 0][: len(blocks)] or print(blocks)
+    assert blocks.number.tolist() == [1, 2, 3, 4, 5, 6, 7, 0]
+    assert blocks.valid.tolist() == [1, 2, 2, 2, 2, 2, 2, 2]
     assert (blocks.valid + blocks.stale).tolist() == [4] * 8
 
 

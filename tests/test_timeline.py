@@ -142,24 +142,26 @@ def test_a_partial_write_is_followed_to_the_die_of_its_read(timeline):
 
 
 def test_idle_cleaning_is_a_job_and_takes_the_blame(timeline):
-    """The 16 writes leave block 0 with one valid page. It is copied 10 ms after the last, and the block erased."""
-    pages = [0, 1, 2, 4, 8, 12, 16, 20, 24, 28, 5, 9, 13, 17, 21, 25]
+    """The 17 writes leave less than 4 blocks of room, and block 0 with one valid page.
+
+    It is copied 10 ms after the last, and the block erased."""
+    pages = [0, 1, 2, 4, 8, 12, 16, 20, 24, 28, 5, 9, 13, 17, 21, 25, 29]
     tracks = timeline(
         *(write(page, time=1000 * US * index) for index, page in enumerate(pages)),
-        read(31, time=26_000 * US),
+        read(31, time=27_000 * US),
         window=("25ms", None),
         nand={"blocks_per_plane": 16, "pages_per_block": 4},
         ftl={"spare": 0.5, "idle_extra_blocks": 1},
         idle={"policy": "timeout", "timeout": "10ms"},
     )
     assert spans(tracks["die 0"]) == [
-        ("read (idle cleaning)", 25_200, 25_225),
-        ("program (idle cleaning)", 25_225, 25_425),
-        ("erase (idle cleaning)", 25_425, 26_925),
-        ("read", 26_925, 26_950),
+        ("read (idle cleaning)", 26_200, 26_225),
+        ("program (idle cleaning)", 26_225, 26_425),
+        ("erase (idle cleaning)", 26_425, 27_925),
+        ("read", 27_925, 27_950),
     ]
     (job,) = tracks["idle cleaning, die 0"]
-    assert (job.start, job.end, job.linked) == (25_200, 26_925, tracks["die 0"][:3])
+    assert (job.start, job.end, job.linked) == (26_200, 27_925, tracks["die 0"][:3])
     assert job.details == {"block": 0, "reads": 1, "programs": 1, "erases": 1}
     assert tracks["queue 0"][0].details["waited_behind_us"] == {"erase (idle cleaning)": 925}
 

@@ -12,7 +12,7 @@ class KilnsimSsd(PciDevice):
     cxx_exports = [PyBindMethod("writeReport"), PyBindMethod("registerWrites")]  # noqa: RUF012
 
     settings = Param.String("File with the output of `kilnsim embed settings`")
-    controller = Param.String("nvme", "What the guest's driver sees")
+    controller = Param.String("nvme", "What the guest's driver sees: nvme or ufs")
     seed = Param.UInt64(1, "Of the model's random draws")
     snapshot = Param.String(
         "", "File of `kilnsim embed snapshot` to start from; a checkpoint's takes its place"

@@ -1,9 +1,12 @@
 """The TOML files that describe devices, schemes, workloads and sweeps, and the presets among them."""
 
+import copy
 import itertools
 import json
+import re
 import tomllib
 from collections.abc import Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal
 
@@ -28,21 +31,27 @@ def presets(kind: PresetKind) -> dict[str, Path]:
 
 def locate(name: str | Path, kind: PresetKind, relative_to: Path = Path()) -> Path:
     """A preset's name means the preset; write ./name for a file of the same name."""
-    known = presets(kind)
-    if isinstance(name, str) and name in known:
-        return known[name]
+    is_plain_word = isinstance(name, str) and re.fullmatch(r"[\w-]{1,99}", name)
+    if is_plain_word and (preset := bundled(_FOLDERS[kind]) / f"{name}.toml").is_file():
+        return preset
     path = relative_to / Path(name).expanduser()
     if path.is_dir():
         raise InputError(f"{path} is a folder: give a {kind} preset or a file")
     if not path.exists():
-        hint = "" if path.suffix or len(Path(name).parts) > 1 else f"; {suggestion(str(name), known)}"
+        hint = "" if path.suffix or len(Path(name).parts) > 1 else f"; {suggestion(str(name), presets(kind))}"
         raise InputError(f"there is no {kind} preset or file named {name}{hint}")
     return path
 
 
+@lru_cache(maxsize=64)
+def _parsed(text: str) -> dict[str, Any]:
+    """A sweep reads the same few files for every point."""
+    return tomllib.loads(text)
+
+
 def read_toml(path: Path) -> dict[str, Any]:
     try:
-        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        document = copy.deepcopy(_parsed(path.read_text(encoding="utf-8-sig")))
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
     except UnicodeDecodeError as error:

@@ -1,8 +1,12 @@
 """The guest on the device in a real gem5, which KILNSIM_GEM5 names. docs/gem5.md has what these print."""
 
+import gzip
+import hashlib
 import json
 import os
+import random
 import re
+import statistics
 import subprocess
 from pathlib import Path
 
@@ -10,6 +14,7 @@ import pytest
 
 from kilnsim.files import bundled
 from kilnsim.gem5.installation import find_gem5
+from kilnsim.guest.build import build_guest
 
 pytestmark = pytest.mark.skipif("KILNSIM_GEM5" not in os.environ, reason="KILNSIM_GEM5 names no gem5")
 CPU_MODELS = ("atomic", "timing", "o3")
@@ -39,7 +44,7 @@ def run(attempt):
         assert done.returncode == 0, done.stderr
         result = json.loads(done.stdout)
         assert result["verify"] == {"reads_checked": result["host"]["reads"], "mismatches": 0}
-        assert result["nvme"]["failed_commands"] == 0
+        assert result[result["guest"]["controller"]]["failed_commands"] == 0
         return result
 
     return succeed
@@ -54,7 +59,9 @@ def statistic(folder, name):
 @pytest.mark.parametrize(("file_system", "cpu"), [*(("f2fs", cpu) for cpu in CPU_MODELS), ("ext4", "timing")])
 def test_apps_reach_the_device_under_their_names(run, command, tmp_path, file_system, cpu):
     workload = TINY.replace("f2fs", file_system)
-    result = run("phone-ufs", workload, "--cpu", cpu, "--out", "out", "--trace", "trace.csv")
+    result = run(
+        "phone-ufs", workload, "--controller=nvme", "--cpu", cpu, "--out", "out", "--trace", "trace.csv"
+    )
     print(file_system, cpu, result["guest"], result["host"], result["write_amplification"])
     assert [app["name"] for app in result["apps"]] == [app["name"] for app in result["guest"]["apps"]] == APPS
     written = {app["name"]: app["host"]["bytes_written"] for app in result["apps"]}
@@ -145,6 +152,78 @@ def test_a_guest_that_fails_says_why(attempt, lines, words):
     failed = attempt("ideal", shell_job("true", before=lines), "--cpu=atomic", "--patience=0.5")
     print(failed.stderr)
     assert (failed.returncode, words in failed.stderr) == (1, True)
+
+
+@pytest.mark.parametrize("file_system", ["f2fs", "ext4"])
+def test_linuxs_ufs_driver_brings_the_apps_tags_and_turns_write_booster_on(run, file_system):
+    result = run("phone-ufs", TINY.replace("f2fs", file_system), "--soc=mobile", "--with=slc-cache")
+    print(file_system, result["guest"], result["ufs"], result["host"])
+    assert [app["name"] for app in result["apps"]] == APPS
+    assert result["apps"][2]["host"]["bytes_written"] >= 256 << 10
+    assert result["ufs"]["write_booster"]
+    assert result["ufs"]["link_to_host_mb_s"] == pytest.approx(
+        2 * 11_660.8 / 10
+    )  # two lanes of HS-G4B, 8b/10b
+
+
+def test_a_read_after_hibernation_pays_for_waking(run):
+    def mean_us(wake_us):
+        lines = "for i in 1 2 3 4 5; do usleep 15000; direct-io read $DISK --count 1; done"
+        options = (
+            "--soc=mobile",
+            "--cpu=atomic",
+            "--precondition=full",
+            f"--set=power.wake_time={wake_us}us",
+        )
+        result = run("phone-ufs", shell_job(lines), *options)
+        assert result["ufs"]["hibernations"] >= 5
+        return statistics.fmean(io["mean_us"] for io in result["guest"]["direct_io"])
+
+    quick, slow = mean_us(100), mean_us(1100)
+    print(quick, slow)
+    assert slow - quick == pytest.approx(1000, rel=0.05)
+
+
+def test_a_system_of_ones_own_reads_its_sparse_partition(command, tmp_path):
+    """Our guest's files stand in for Android's."""
+    assert command("gem5", "export", "tiny", "files").returncode == 0
+    (tmp_path / "Image.gz").write_bytes(gzip.compress(build_guest().kernel.read_bytes(), 1))
+    (tmp_path / "tree").mkdir()
+    data = random.Random(1).randbytes(300_000)
+    (tmp_path / "tree/data").write_bytes(data)
+    for line in ("mke2fs -q -t ext4 -b 4096 -d tree raw.img 32M", "img2simg raw.img system.img"):
+        subprocess.run(line.split(), cwd=tmp_path, check=True)
+    (tmp_path / "script").write_text(
+        "echo 1 > /sys/bus/pci/rescan\n"
+        "until [ -b /dev/sda2 ]; do usleep 20000; done\n"
+        "grep PARTNAME /sys/class/block/sda2/uevent\n"
+        "mount -t ext4 -o ro /dev/sda2 /data\n"
+        "echo boot completed; usleep 2000; md5sum /data/data; echo all read; sleep 100\n"
+    )
+    system = [
+        *(
+            "gem5",
+            "run",
+            "phone-ufs",
+            "--cpus=1",
+            "--kernel=Image.gz",
+            "--ramdisk=files/initramfs",
+            "--script=script",
+        ),
+        f"--command-line={(tmp_path / 'files/command-line').read_text()}",
+        *("--measure-from=boot completed", "--until=all read", "--verify", "--json"),
+    ]
+    first = command(*system, "--partition=misc=:1MiB", "--partition=system=system.img", "--out=first")
+    assert first.returncode == 0, first.stderr
+    assert "PARTNAME=system" in json.loads(first.stdout)["guest"]["output"]
+    again = command(*system, "--restore=first/gem5/checkpoint-2")
+    assert again.returncode == 0, again.stderr
+    for result in (json.loads(first.stdout), json.loads(again.stdout)):
+        print(result["guest"], result["host"], result["nand"]["reads"])
+        assert f"{hashlib.md5(data).hexdigest()}  /data/data" in result["guest"]["output"]
+        assert result["guest"]["cpu"] == "timing"
+        assert result["nand"]["reads"] >= len(data) / (16 << 10)  # the image went through the FTL
+        assert result["verify"]["mismatches"] == 0
 
 
 def test_a_script_of_ones_own(command, tmp_path):

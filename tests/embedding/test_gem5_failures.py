@@ -73,6 +73,11 @@ def test_a_run_that_goes_wrong_says_why(tmp_path, script, words):
     [
         (["--gem5", "nowhere"], "is not gem5"),
         (["--cpu", "minor"], "choose atomic, timing, o3"),
+        (["--controller", "ufs"], "add --set host.interface=ufs"),
+        (["--set", "host.interface=ufs", "--interrupts", "msix"], "only an interrupt line"),
+        (["--soc", "mobile", "--cpus", "1"], "give --cpus 2 or more"),
+        (["--until", "login:"], "give its --kernel too"),
+        (["--kernel", "Image"], "leave out GUEST-WORKLOAD"),
         (["--set", "nand.blocks_per_plane=64"], "lower it"),
         (["--restore", "."], "no checkpoint of ours"),
         (["--restore", ".", "--precondition", "full"], "leave out --precondition"),

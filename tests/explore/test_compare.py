@@ -69,3 +69,14 @@ def test_the_command_with_one_seed(command):
 def test_a_bad_variant_is_refused(variants, words):
     with pytest.raises(kilnsim.InputError, match=words):
         kilnsim.compare("ideal", "random-read", variants)
+
+
+def test_seeds_that_change_nothing_are_pointed_out():
+    def caveats(pattern):
+        workload = {
+            "flow": [{"pattern": pattern, "requests": 20, "read_fraction": 0.5 * (pattern == "random")}]
+        }
+        return kilnsim.compare("ideal", workload, ["itex"], seeds=2, jobs=1).caveats()
+
+    assert "changed nothing in plain, itex" in caveats("sequential")[0]
+    assert caveats("random") == []

@@ -68,7 +68,7 @@ def test_mistakes_are_named(workload_of, text, message):
 
 
 def test_an_unknown_name_lists_the_presets():
-    with pytest.raises(InputError, match="phone, tiny"):
+    with pytest.raises(InputError, match="phone, study, tiny"):
         load_workload("fone")
 
 

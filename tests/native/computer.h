@@ -44,7 +44,7 @@ public:
     static constexpr uint64_t base = 0x1'0000'0000, memory_bytes = 4 << 20;
 
     Computer(const char* controller, const std::string& settings, uint64_t delay)
-        : transfer_time(delay), controller_(controller) {
+        : Computer(controller, delay) {
         open(settings);
     }
     Computer(const Computer&) = delete;
@@ -117,6 +117,9 @@ public:
     std::vector<std::pair<uint64_t, uint32_t>> messages;
 
 private:
+    // Once this has run, the destructor does too, though the settings are refused.
+    Computer(const char* controller, uint64_t delay) : transfer_time(delay), controller_(controller) {}
+
     struct Transfer {
         uint64_t id, address;
         void* into;

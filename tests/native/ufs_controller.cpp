@@ -157,6 +157,7 @@ void goes_on_from_a_snapshot() {
     *host.at(buffer) = 0;
     host.open(ufs_link + sleepy);
     must(kilnsim_load(host.device, "snapshot"));
+    must(kilnsim_set_paused(host.device, 0));
     const uint64_t start = host.now();
     check(host.take().sense() == 0 && *host.at(buffer) == 6, "the waiting command");
     // Waking, flash, and 4,224 and twice 40 bytes at 145.76 MB/s.

@@ -5,7 +5,8 @@ from m5.util import fdthelper as fdt
 
 MEMORY_START = 0x80000000
 MSI_FRAME = 0x2C1C0000
-CPU_CLOCK = "2GHz"
+# A core's clock, and its speed as Linux's scheduler is told it.
+_CORES = {"uniform": ("2GHz", 1024), "little": ("1.8GHz", 400), "big": ("2.8GHz", 1024)}
 
 # Without FEAT_PAuth, gem5's O3 loses the link register at the kernel's PAC hints.
 _EXTENSIONS = [
@@ -24,16 +25,19 @@ _SPI, _PPI, _LEVEL_HIGH, _LEVEL_LOW_ON_ALL_CPUS = 0, 1, 4, 0xF08
 
 
 def make_system(cores, memory_mib, kernel, loader, initramfs, command_line, device_tree):
-    """Its CPUs are the fast ones. They, its memory and its DMA are not yet connected."""
+    """`cores` has each one's kind. The CPUs are the fast ones; they, the memory and DMA are not yet connected."""
     system = objects.ArmSystem(
         mem_mode="atomic_noncaching", release=objects.ArmRelease(extensions=_EXTENSIONS)
     )
     system.mem_ranges = [objects.AddrRange(MEMORY_START, size=memory_mib << 20)]
     system.voltage_domain = objects.VoltageDomain()
     system.clk_domain = objects.SrcClockDomain(clock="1GHz", voltage_domain=system.voltage_domain)
-    system.cpu_clock = objects.SrcClockDomain(clock=CPU_CLOCK, voltage_domain=system.voltage_domain)
+    for kind in dict.fromkeys(cores):
+        clock = objects.SrcClockDomain(clock=_CORES[kind][0], voltage_domain=system.voltage_domain)
+        setattr(system, f"{kind}_clock", clock)
     system.cpu = [
-        objects.ArmNonCachingSimpleCPU(cpu_id=core, clk_domain=system.cpu_clock) for core in range(cores)
+        objects.ArmNonCachingSimpleCPU(cpu_id=core, clk_domain=clock_of(system, kind))
+        for core, kind in enumerate(cores)
     ]
     for cpu in system.cpu:
         cpu.createThreads()
@@ -66,6 +70,10 @@ def make_system(cores, memory_mib, kernel, loader, initramfs, command_line, devi
     tree.add_rootnode(_device_tree(cores, memory_mib << 20, int(system.workload.cpu_release_addr)))
     tree.writeDtbFile(device_tree)
     return system
+
+
+def clock_of(system, kind):
+    return getattr(system, f"{kind}_clock")
 
 
 def _node(name, properties, *children):
@@ -147,7 +155,10 @@ def _device_tree(cores, memory_bytes, release_address):
         _node(
             "cpus",
             {"#address-cells": 1, "#size-cells": 0},
-            *(_node(f"cpu@{core}", {**cpu, "reg": core}) for core in range(cores)),
+            *(
+                _node(f"cpu@{core}", {**cpu, "reg": core, "capacity-dmips-mhz": _CORES[kind][1]})
+                for core, kind in enumerate(cores)
+            ),
         ),
         _node("interrupt-controller@2c001000", {**two_cells, **gic}, _node("msi@2c1c0000", frame)),
         _node("timer", timer),

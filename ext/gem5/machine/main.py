@@ -1,5 +1,5 @@
 """The configuration script of `kilnsim gem5 run`. It follows plan.json in gem5's output folder: a plan without
-an SSD boots as far as the guest's checkpoint, and one with an SSD goes on from a checkpoint."""
+an SSD boots as far as the guest's checkpoint, and one with an SSD runs to the end. It leaves outcome.json."""
 
 import atexit
 import json
@@ -12,6 +12,7 @@ import _m5
 import board
 import hierarchy
 import m5
+from cues import Cues
 from m5 import objects
 
 STALLED = 3  # an exit status
@@ -25,8 +26,9 @@ class Run:
         self.parent = os.getppid()
         self.plan = plan = json.loads((folder / "plan.json").read_text())
         self.system = system = board.make_system(**plan["board"], device_tree=str(folder / "system.dtb"))
-        self.detailed = hierarchy.connect(system, plan["cpu"])
-        self.is_measuring = self.has_reported = False
+        self.detailed = hierarchy.connect(system, plan["board"]["cores"], plan["cpu"])
+        self.cues = Cues(folder / "system.terminal", plan.get("cues", []))
+        self.is_measuring = self.has_begun = self.has_reported = False
         self.checkpoints = 0
         self.ssd = None
         system.exit_on_work_items = True
@@ -47,22 +49,27 @@ class Run:
             cause = self.next_event()
             if cause == "workbegin":
                 self.begin_measuring()
+            elif cause == "measure-from":
+                self.checkpoint(will_measure=True)
+                self.begin_measuring()
             elif cause == "workend":
                 self.report()
                 self.set_measuring(False)
             elif cause == "checkpoint":
-                self.checkpoint()
+                self.checkpoint(will_measure=self.is_measuring)
                 if self.ssd is None:
                     return
             else:
                 if self.ssd is not None and not self.has_reported:
                     self.report()
+                outcome = {"last_event": cause, "began_measuring": self.has_begun}
+                (self.folder / "outcome.json").write_text(json.dumps(outcome))
                 return
 
     def next_event(self):
         """Runs in slices, to show progress and to notice a guest that has gone silent."""
         signs, last_sign, last_status = None, m5.curTick(), 0.0
-        while (cause := m5.simulate(_SLICE).getCause()) == "simulate() limit reached":
+        while (cause := self.cues.take() or m5.simulate(_SLICE).getCause()) == "simulate() limit reached":
             console_bytes = (self.folder / "system.terminal").stat().st_size
             latest = console_bytes, self.ssd is not None and self.ssd.registerWrites()
             if latest != signs:
@@ -88,6 +95,7 @@ class Run:
 
     def begin_measuring(self):
         self.set_measuring(True)
+        self.has_begun = True
         m5.stats.reset()
 
     def report(self):
@@ -95,14 +103,14 @@ class Run:
         m5.stats.dump()
         self.has_reported = True
 
-    def checkpoint(self):
+    def checkpoint(self, will_measure):
         """Always of the fast CPUs, so that any model can go on from it."""
         was_measuring = self.is_measuring
         self.set_measuring(False)
         self.checkpoints += 1
         folder = self.folder / f"checkpoint-{self.checkpoints}"
         m5.checkpoint(str(folder))
-        note = {**self.plan["checkpoint_note"], "is_measuring": was_measuring}
+        note = {**self.plan["checkpoint_note"], "is_measuring": will_measure}
         (folder / "kilnsim.json").write_text(json.dumps(note, indent=2))
         self.set_measuring(was_measuring)
 

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from kilnsim.commands import options
-from kilnsim.errors import RunError
+from kilnsim.errors import RunError, warn
 from kilnsim.progress import progress_bar
 
 
@@ -31,6 +31,10 @@ def validate(
 
     with progress_bar() as progress:
         studies = runner.validate(names or [], out, traces=traces, exact_only=exact, progress=progress)
+    for study in studies:
+        if study.lacks:
+            warn(f"the study {study.name} was not run, for want of {study.lacks}")
+    studies = [study for study in studies if study.claims]
     claims = [claim for study in studies for claim in study.claims]
     if as_json:
         print(json.dumps([runner.as_dict(claim) for claim in claims], indent=2))

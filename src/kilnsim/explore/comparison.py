@@ -64,6 +64,18 @@ class Comparison:
             for name, figures in samples.items()
         }
 
+    def caveats(self) -> list[str]:
+        unmoved = [
+            name
+            for name, figures in self.statistics.items()
+            if len(self.seeds) > 1 and all(each["low"] == each["high"] for each in figures.values())
+        ]
+        words = (
+            f"The seed changed nothing in {', '.join(unmoved)}, so those intervals say nothing about other "
+            "runs. A synthetic workload, or the precondition steady, depends on it."
+        )
+        return [words] if unmoved else []
+
     @property
     def table(self) -> "pl.DataFrame":
         """One row for each variant and figure: its mean and interval, and its difference from the plain device."""

@@ -48,9 +48,8 @@ def comparison_text(comparison: "Comparison") -> str:
         else f"± is the {comparison.confidence:.0%} interval. Percentages are changes from the plain device, paired "
         "by seed;\n* marks those whose interval leaves out 0."
     )
-    return "\n".join(
-        [printable(f"{comparison.workload} on {comparison.device}, {which}"), "", *table(rows), "", note]
-    )
+    title = printable(f"{comparison.workload} on {comparison.device}, {which}")
+    return "\n".join([title, "", *table(rows), "", note, *map(printable, comparison.caveats())])
 
 
 def _mean(cell: "Statistics") -> str:

@@ -1,4 +1,4 @@
-"""One run in gem5: from a device and a guest workload to the usual results."""
+"""One run in gem5: from a device and what the guest is to run, to the usual results."""
 
 import json
 import tempfile
@@ -7,11 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from kilnsim import embed
+from kilnsim.android import disk_extents
+from kilnsim.android.flashing import flash
 from kilnsim.config import DeviceConfig
 from kilnsim.errors import InputError, warn
 from kilnsim.files import prepare_outputs, refuse_shared_paths
-from kilnsim.gem5.boot import Board, booted
+from kilnsim.gem5 import checkpoints
+from kilnsim.gem5.boot import Board, booted, linux_of
 from kilnsim.gem5.installation import Gem5
+from kilnsim.gem5.machine import Machine, for_a_real_driver, sleep_times_ns
+from kilnsim.gem5.own_system import OwnSystem
 from kilnsim.gem5.plugin import build_plugin
 from kilnsim.gem5.process import Limits, instructions, simulate
 from kilnsim.guest.build import Guest, Progress, build_guest
@@ -21,130 +26,154 @@ from kilnsim.guest.workload import GuestWorkload, load_workload
 from kilnsim.result import Result, result_files
 from kilnsim.traces.convert import writer_for
 
-_CHECKPOINT_VERSION = 1
-_DRIVER_TIMES = ("host.submit_time", "host.complete_time")
-_CHOICES = {"cpu": ("atomic", "timing", "o3"), "interrupts": ("msix", "intx")}
-
 
 @dataclass(frozen=True)
-class Machine:
-    cpu: str = "timing"
-    """The model of the CPUs while the apps run. All else runs on the atomic one."""
-    cpus: int = 2
-    memory_mib: int = 1024
-    interrupts: str = "msix"
+class Run:
+    config: DeviceConfig
+    gem5: Gem5
+    machine: Machine
+    start: embed.Start
+    limits: Limits
+    restore: Path | None = None
+    verify: bool = False
+    trace: Path | None = None
+    out: Path | None = None
+    progress: Progress = lambda step: None
 
-    def __post_init__(self) -> None:
-        for name, choices in _CHOICES.items():
-            if getattr(self, name) not in choices:
-                raise InputError(f"--{name} is {getattr(self, name)!r}: choose {', '.join(choices)}")
 
-
-def run_in_gem5(
-    config: DeviceConfig,
-    workload: str | Path,
-    gem5: Gem5,
-    *,
-    machine: Machine,
-    start: embed.Start,
-    limits: Limits,
-    restore: Path | None = None,
-    guest: Guest | None = None,
-    verify: bool = False,
-    trace: Path | None = None,
-    out: Path | None = None,
-    progress: Progress = lambda step: None,
-) -> tuple[Result, GuestReport]:
-    """The guest's report is also in the result, under `guest`."""
+def run_guest(run: Run, workload: str | Path, guest: Guest | None = None) -> tuple[Result, GuestReport]:
+    """Our guest's apps. Its report is also in the result, under `guest`."""
     work = load_workload(workload)
-    config = _for_a_real_driver(config)
-    note = _read_note(restore, start) if restore else None
-    _prepare_outputs(out, trace, restore, [*config.files, *start.files, Path(workload)])
-    with tempfile.TemporaryDirectory(prefix="kilnsim-gem5-") as scratch_name:
-        scratch = Path(scratch_name)
-        folder = (out / "gem5").absolute() if out else scratch
-        capacity = start.write_snapshot(
-            config, scratch / "start", lambda _, share: progress(f"ageing, {share:.0%}")
-        )
-        if work.size > capacity:
+    with tempfile.TemporaryDirectory(prefix="kilnsim-gem5-") as scratch:
+        steps = _Steps(run, Path(scratch), [Path(workload)])
+        if work.size > (capacity := steps.write_snapshot()):
             raise InputError(
                 f"{workload}: `size` is {work.size:,} bytes and the device has {capacity:,}; lower it"
             )
-        board = Board(gem5, guest or build_guest(progress=progress), machine.cpus, machine.memory_mib)
-        job = job_script(work, msi=machine.interrupts == "msix")
-        identity = {"format_version": _CHECKPOINT_VERSION, "board": board.digest, "job": job}
-        if note and any(note.get(key) != value for key, value in identity.items()):
-            raise InputError(
-                f"{restore} is of another workload, guest, gem5, --cpus, --memory-mib or --interrupts: "
-                "give those of the run that made it"
+        board = Board(run.gem5, linux_of(guest or build_guest(progress=run.progress)), run.machine)
+        job = guest_job(work, run.machine, run.config)
+        plan = steps.plan(board, job.encode(), checkpoints.identity_of(board, job))
+        plan["restore"] = plan["restore"] or booted(board, run.limits, run.progress)
+        report = steps.simulate(plan, Console("restoring"))
+        if steps.note and (steps.note["is_measuring"] or not report.apps):
+            warn("the apps began before the checkpoint, and the device's figures only after it")
+        described = {"name": str(workload), "file_system": work.file_system}
+        return steps.finish(board, report, described, {app.uid: app.name for app in work.apps}), report
+
+
+def guest_job(work: GuestWorkload, machine: Machine, config: DeviceConfig) -> str:
+    if machine.controller == "ufs":
+        return job_script(work, ufs_sleeps_ns=sleep_times_ns(config))
+    return job_script(work, msi=machine.interrupts == "msix")
+
+
+def run_own_system(run: Run, system: OwnSystem) -> tuple[Result, GuestReport]:
+    """It has its SSD from the start, so no boot is shared with other runs."""
+    with tempfile.TemporaryDirectory(prefix="kilnsim-gem5-") as scratch:
+        if run.restore and system.partitions:
+            raise InputError("a checkpoint has its disk in it: leave out --partition")
+        steps = _Steps(run, Path(scratch), system.files)
+        board = Board(run.gem5, system.linux(Path(scratch), run.machine.memory_mib), run.machine)
+        job = system.job()
+        capacity = steps.write_snapshot()
+        if system.partitions:
+            extents = disk_extents(system.partitions, capacity, run.machine.block_size)
+            flash(steps.config, run.start.seed, steps.snapshot, extents, run.progress)
+        plan = steps.plan(board, job, checkpoints.identity_of(board, job=""))
+        plan["cues"] = system.cues(plan["is_measuring"])
+        console = Console("running your system", awaits_job=False)
+        report = steps.simulate(plan, console)
+
+        outcome = json.loads((steps.folder / "outcome.json").read_bytes())
+        if system.measure_from and not outcome["began_measuring"]:
+            raise console.error(f"the system stopped before it printed {system.measure_from!r}")
+        if system.until and outcome["last_event"] != "until":
+            raise console.error(f"the system stopped before it printed {system.until!r}")
+        if not outcome["began_measuring"] and run.machine.cpu != "atomic":
+            warn(
+                "nothing began a measurement, so all ran on the atomic CPU and all is counted: give --measure-from"
             )
-        began = note["precondition"] if note else str(start)
-        (folder / "job.sh").write_text(job)
-        (folder / "device.txt").write_text(embed.settings_text(config))
-        (folder / "report.json").unlink(missing_ok=True)
-        plan = {
-            "plugin": None if gem5.has_adapter() else build_plugin(gem5, progress),
-            "restore": restore.absolute() if restore else booted(board, limits, progress),
+            board = replace(board, machine=replace(run.machine, cpu="atomic"))
+        return steps.finish(board, report, {"name": str(system.kernel)}, {}), report
+
+
+class _Steps:
+    def __init__(self, run: Run, scratch: Path, inputs: list[Path]) -> None:
+        self._run, self._recorded = run, scratch / "trace.csv"
+        self.config = for_a_real_driver(run.config)
+        self.note = checkpoints.read_note(run.restore, run.start) if run.restore else {}
+        self._began = self.note.get("precondition", str(run.start))
+        self.snapshot = scratch / "start"
+        self.folder = (run.out / "gem5").absolute() if run.out else scratch
+        _prepare_outputs(run.out, run.trace, run.restore, [*run.config.files, *run.start.files, *inputs])
+
+    def write_snapshot(self) -> int:
+        """Gives the device's capacity."""
+        return self._run.start.write_snapshot(
+            self.config, self.snapshot, lambda _, share: self._run.progress(f"ageing, {share:.0%}")
+        )
+
+    def plan(self, board: Board, job: bytes, identity: dict[str, Any]) -> dict[str, Any]:
+        """For machine/main.py."""
+        run, folder = self._run, self.folder
+        if run.restore:
+            checkpoints.check_fit(run.restore, self.note, identity)
+        (folder / "job.sh").write_bytes(job)
+        (folder / "device.txt").write_text(embed.settings_text(self.config))
+        for stale in ("report.json", "outcome.json"):
+            (folder / stale).unlink(missing_ok=True)
+        return {
+            "plugin": None if run.gem5.has_adapter() else build_plugin(run.gem5, run.progress),
+            "restore": run.restore and run.restore.absolute(),
             "board": board.plan(),
-            "cpu": machine.cpu,
+            "cpu": run.machine.cpu,
             "job": folder / "job.sh",
-            "is_measuring": bool(note and note["is_measuring"]),
-            "checkpoint_note": {**identity, "precondition": began},
+            "is_measuring": self.note.get("is_measuring", False),
+            "checkpoint_note": {**identity, "precondition": self._began},
             "ssd": {
                 "settings": folder / "device.txt",
-                "seed": start.seed,
-                "snapshot": scratch / "start",
-                "verify": verify,
-                "trace": scratch / "trace.csv" if trace else "",
+                "controller": run.machine.controller,
+                "seed": run.start.seed,
+                "snapshot": self.snapshot,
+                "verify": run.verify,
+                "trace": self._recorded if run.trace else "",
             },
         }
-        console = Console()
-        console.stage = "restoring"
-        simulate(gem5, plan, folder, console, limits, progress)
+
+    def simulate(self, plan: dict[str, Any], console: Console) -> GuestReport:
+        run = self._run
+        simulate(run.gem5, plan, self.folder, console, run.limits, run.progress)
         report = console.report()
-        if note and (note["is_measuring"] or not report.apps):
-            warn("the apps began before the checkpoint, and the device's figures only after it")
-        if not out and (folder / "checkpoint-1").exists():
-            warn("the guest took a checkpoint, which is lost: --out keeps it")
+        if not run.out and (self.folder / "checkpoint-1").exists():
+            warn("a checkpoint was taken, and is lost: --out keeps it")
+        return report
 
-        described = {"name": str(workload), "precondition": began, "file_system": work.file_system}
-        about = _about(board, machine, instructions(folder)) | report.to_dict()
-        name_of = _app_names(work).__getitem__
+    def finish(
+        self, board: Board, report: GuestReport, workload: dict[str, Any], apps: dict[int, str]
+    ) -> Result:
+        def name_of(uid: int) -> str:
+            return apps.get(uid, f"uid-{uid}")
+
+        about = {
+            "host": "gem5",
+            "gem5_version": board.gem5.version,
+            "kernel": board.linux.name,
+            **asdict(board.machine),
+            "instructions": instructions(self.folder),
+        }
         result = embed.read_result(
-            folder / "report.json",
-            config,
-            workload=described,
+            self.folder / "report.json",
+            self.config,
+            workload={**workload, "precondition": self._began},
             app_name=name_of,
-            first_queue=1,
-            more={"guest": about},
+            first_queue=1 if board.machine.controller == "nvme" else 0,
+            more={"guest": about | report.to_dict()},
         )
-        if out:
-            result.save(out)
-        if trace:
-            embed.finish_trace(scratch / "trace.csv", trace, name_of)
-    return result, report
-
-
-def _for_a_real_driver(config: DeviceConfig) -> DeviceConfig:
-    interface = config.settings.get("host.interface", "ideal")
-    if interface not in ("nvme", "ideal"):
-        warn(
-            f"the guest's driver is NVMe's; only the link and the queues of {config.name} are those of {interface}"
-        )
-    return replace(
-        config, settings={key: text for key, text in config.settings.items() if key not in _DRIVER_TIMES}
-    )
-
-
-def _read_note(checkpoint: Path, start: embed.Start) -> dict[str, Any]:
-    if start.precondition or start.state:
-        raise InputError("a checkpoint has its device in it: leave out --precondition and --load-state")
-    try:
-        return dict(json.loads((checkpoint / "kilnsim.json").read_bytes()))
-    except (OSError, ValueError, TypeError) as error:
-        raise InputError(
-            f"{checkpoint} is no checkpoint of ours: name a gem5/checkpoint-N in an --out"
-        ) from error
+        if self._run.out:
+            result.save(self._run.out)
+        if self._run.trace:
+            embed.finish_trace(self._recorded, self._run.trace, name_of)
+        return result
 
 
 def _prepare_outputs(out: Path | None, trace: Path | None, restore: Path | None, inputs: list[Path]) -> None:
@@ -158,19 +187,3 @@ def _prepare_outputs(out: Path | None, trace: Path | None, restore: Path | None,
     ]
     refuse_shared_paths(outputs)
     prepare_outputs(outputs, inputs)
-
-
-def _app_names(work: GuestWorkload) -> list[str]:
-    named = {app.uid: app.name for app in work.apps}
-    return [named.get(uid, f"uid-{uid}") for uid in range(1 << 16)]
-
-
-def _about(board: Board, machine: Machine, executed: int) -> dict[str, Any]:
-    return {
-        "host": "gem5",
-        "gem5_version": board.gem5.version,
-        "kernel": board.guest.kernel_release,
-        "controller": "nvme",
-        **asdict(machine),
-        "instructions": executed,
-    }

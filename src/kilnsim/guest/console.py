@@ -9,12 +9,14 @@ from kilnsim.errors import RunError
 _REPORT = re.compile(
     r"@kilnsim (stage \w+|app \S+ \d+ \d+ \d+|total \d+ \d+|io \w+ \d+ \d+ \d+|error .*|failed|done)$"
 )
-_PANIC = re.compile(r"\[ *\d+\.\d+\] Kernel panic - not syncing: (.*)")
+_STAMP = r"\[ *\d+\.\d+\](?:\[ *\w+\])? "  # Android's kernels add the caller
+_PANIC = re.compile(rf"(?:^|{_STAMP})Kernel panic - not syncing: (.*)")
 # Linux carries on after these, and the job may end well, but its times and its data would be wrong.
 _DEVICE_FAULT = re.compile(
-    r"\[ *\d+\.\d+\] (.* error, dev \w+, sector \d+|nvme .* QID \d+ timeout.*|ufshcd .*(?:abort|err_handler|OCS error).*)"
+    rf"(?:^|{_STAMP})(.* error, dev (?:nvme|sd|tagged)\w*, sector \d+|nvme .* QID \d+ timeout.*"
+    r"|ufshcd .*(?:abort|err_handler|OCS error).*)"
 )
-_KERNEL_LINE = re.compile(r"\[ *\d+\.\d+\] ")
+_KERNEL_LINE = re.compile(_STAMP)
 _LINES_SHOWN = 12
 
 
@@ -63,8 +65,10 @@ class GuestReport:
 class Console:
     """Feed it the console's bytes as they come, and stop the machine once it has `ended`."""
 
-    def __init__(self) -> None:
-        self.stage = "booting"
+    def __init__(self, stage: str = "booting", *, awaits_job: bool = True) -> None:
+        """Without `awaits_job` the guest is not ours, and need not say that it has finished."""
+        self.stage = stage
+        self._awaits_job = awaits_job
         self.ended = False
         self._report = GuestReport()
         self._failure = ""
@@ -80,7 +84,7 @@ class Console:
         """Raises RunError unless the job ran to its end."""
         if self._failure:
             raise self.error(self._failure)
-        if not self.ended:
+        if self._awaits_job and not self.ended:
             raise self.error("the machine stopped before the guest had finished")
         return self._report
 

@@ -19,6 +19,7 @@ def comparison_page(comparison: Comparison) -> Page:
         if len(seeds) > 1
         else f"Seed {seeds[0]}. With one seed there are no confidence intervals.",
     )
+    page.alerts += comparison.caveats()
     every = list(dict.fromkeys(figure for figures in statistics.values() for figure in figures))
     headline = [
         figure for figure in HEADLINE if any(own.get(figure, {}).get("mean") for own in statistics.values())

@@ -57,7 +57,7 @@ def validate(
 def _run_study(study: Study) -> Study:
     module = runpy.run_path(str(study_files()[study.name]))
     module["run"](study)
-    if study.exact_only:
+    if study.exact_only or study.lacks:
         study.claims = [claim for claim in study.claims if claim.kind == "exact"]
         return study
     with replacing(study.folder / f"{study.name}.md") as scratch:

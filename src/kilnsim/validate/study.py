@@ -56,6 +56,8 @@ class Study:
     notes: list[str] = field(default_factory=list)
     """Paragraphs for the study's page: its method, its fitted inputs, and what was left out."""
     plots: list[str] = field(default_factory=list)
+    lacks: str = ""
+    """What it could not run without. Its earlier page is then left as it is."""
 
     def judge(
         self,

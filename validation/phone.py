@@ -1,0 +1,159 @@
+"""The guest's apps on an aged `phone-ufs`, in gem5's mobile SoC under Linux's UFS driver, beside a replay of their I/O.
+
+Every run starts from one boot, and is `kilnsim gem5 run phone-ufs study --soc mobile --precondition steady --verify`
+with one `--with`. `KILNSIM_GEM5` names the gem5. An app's time leaves out its pauses.
+
+The replay is the plain run's trace, with its arrival times, on the same aged devices. An app *waits* while a request of
+its turn is outstanding. The trace *predicts* the app's time on the plain device, plus the change in that wait. It
+cannot know which requests the app really waits for, nor that a quicker answer brings the next request sooner.
+"""
+
+import os
+import tempfile
+from pathlib import Path
+
+import polars as pl
+
+import kilnsim
+from kilnsim.config import configure
+from kilnsim.embed import Start
+from kilnsim.gem5.installation import find_gem5
+from kilnsim.gem5.machine import choose_machine
+from kilnsim.gem5.process import Limits
+from kilnsim.gem5.runner import Run, run_guest
+from kilnsim.validate.study import Study, on_all_cores
+
+DEVICE, WORKLOAD = "phone-ufs", "study"
+PLAIN, CONTROL = "plain", "plain, aged with another seed"
+VARIANTS = (PLAIN, "slc-cache", "flexfs", "vflash", "metadata-nvm", "dheating", CONTROL)
+Times = dict[str, dict[str, float]]
+"""Milliseconds, by variant and app."""
+
+
+def schemes_of(variant: str) -> list[str]:
+    return [] if variant in (PLAIN, CONTROL) else [variant]
+
+
+def seed_of(variant: str) -> int:
+    return 2 if variant == CONTROL else 1
+
+
+def in_gem5(variant: str, trace: Path) -> kilnsim.Result:
+    config = configure(DEVICE, schemes_of(variant))
+    wanted = Run(
+        config,
+        find_gem5(Path(os.environ["KILNSIM_GEM5"])),
+        choose_machine(config, soc="mobile"),
+        Start("steady", seed=seed_of(variant)),
+        Limits(),
+        verify=True,
+        trace=trace if variant == PLAIN else None,
+    )
+    return run_guest(wanted, WORKLOAD)[0]
+
+
+def replayed(variant: str, trace: Path) -> kilnsim.Result:
+    return kilnsim.run(
+        DEVICE, trace, schemes_of(variant), precondition="steady", seed=seed_of(variant), log_requests=True
+    )
+
+
+def waits_ms(requests: pl.DataFrame, apps: list[str], apps_end_ns: float) -> dict[str, float]:
+    """An app's turn begins with its first request."""
+    turn = pl.col("app").cast(pl.String).replace_strict(apps, range(len(apps)), default=0).cum_max()
+    covered_until = pl.col("completed_ns").cum_max().shift(fill_value=0)
+    newly_covered = pl.max_horizontal("completed_ns", covered_until) - pl.max_horizontal(
+        "arrival_ns", covered_until
+    )
+    rows = requests.sort("number").filter(pl.col("arrival_ns") < apps_end_ns)
+    sums = dict(rows.select(turn=turn, ns=newly_covered).group_by("turn").sum().iter_rows())
+    return {app: sums.get(index, 0) / 1e6 for index, app in enumerate(apps)}
+
+
+def run(study: Study) -> None:
+    if study.exact_only:
+        return
+    if "KILNSIM_GEM5" not in os.environ:
+        study.lacks = "KILNSIM_GEM5, which names a built gem5"
+        return
+    with tempfile.TemporaryDirectory() as scratch:
+        trace = Path(scratch, "plain.csv")
+        runs = {variant: result for (variant, _), result in on_all_cores(in_gem5, VARIANTS, [trace]).items()}
+        replays = {variant: replayed(variant, trace) for variant in VARIANTS}
+
+    plain = runs[PLAIN]
+    mismatches = sum(result["verify.mismatches"] for result in runs.values())
+    study.within("reads that returned the wrong data", "exact", 0, mismatches, 0)
+    for count in ("reads", "writes", "flushes"):
+        theirs, ours = plain[f"host.{count}"], replays[PLAIN][f"host.{count}"]
+        study.within(f"{count} in the replay, against the guest's", "exact", theirs, ours, 0)
+
+    guest = {
+        variant: {app["name"]: 1e3 * app["busy_s"] for app in result["guest.apps"]}
+        for variant, result in runs.items()
+    }
+    last_ns = replays[PLAIN].requests["completed_ns"].to_numpy().max()
+    apps_end_ns = last_ns - 1e9 * plain["guest.final_sync_s"]
+    waits = {
+        variant: waits_ms(result.requests, list(guest[PLAIN]), apps_end_ns)
+        for variant, result in replays.items()
+    }
+    study.notes.append(
+        f"gem5 {plain['guest.gem5_version']}, Linux {plain['guest.kernel']}, "
+        f"{plain['guest.instructions'] / 1e6:,.0f} million instructions in the plain run."
+    )
+    tabulate_apps(study, guest, waits)
+    tabulate_devices(study, runs, replays)
+    plot(study, guest, waits)
+
+
+def predicted(guest: Times, waits: Times, variant: str, app: str) -> float:
+    return guest[PLAIN][app] + waits[variant][app] - waits[PLAIN][app]
+
+
+def tabulate_apps(study: Study, guest: Times, waits: Times) -> None:
+    rows: list[list[str | float | None]] = []
+    for app in guest[PLAIN]:
+        for variant in VARIANTS:
+            measured, foreseen = guest[variant][app], predicted(guest, waits, variant, app)
+            compared = [f"{foreseen:.1f}", f"{100 * (foreseen / measured - 1):+.1f}%"]
+            shown = [app, variant, f"{measured:.1f}", f"{waits[variant][app]:.1f}"]
+            rows.append([*shown, *([None, None] if variant == PLAIN else compared)])
+    study.table(
+        "Each app's time in ms. Each figure is of one run; the last device of each app shows how far chance moves it.",
+        ["app", "device", "in the guest", "waits in the replay", "the trace predicts", "gap"],
+        rows,
+    )
+
+
+def tabulate_devices(
+    study: Study, runs: dict[str, kilnsim.Result], replays: dict[str, kilnsim.Result]
+) -> None:
+    figures = ("latency.read.mean_us", "latency.write.mean_us", "latency.flush.mean_us")
+    study.table(
+        "What the device saw: mean latencies in us, in the guest and then in the replay.",
+        ["device", "writes", "read", "replayed", "write", "replayed", "flush", "replayed", "hibernations"],
+        [
+            [
+                variant,
+                result["host.writes"],
+                *(each[figure] for figure in figures for each in (result, replays[variant])),
+                result["ufs.hibernations"],
+            ]
+            for variant, result in runs.items()
+        ],
+    )
+
+
+def plot(study: Study, guest: Times, waits: Times) -> None:
+    with study.plot("apps", (10, 3.6)) as figure:
+        panels = figure.subplots(1, len(guest[PLAIN]), sharey=True)
+        for axes, app in zip(panels, guest[PLAIN], strict=True):
+            axes.barh(
+                VARIANTS, [guest[variant][app] for variant in VARIANTS], color="0.8", label="in the guest"
+            )
+            foreseen = [predicted(guest, waits, variant, app) for variant in VARIANTS[1:]]
+            axes.plot(foreseen, VARIANTS[1:], "k|", markersize=14, label="the trace predicts")
+            axes.set(title=app, xlabel="ms")
+        panels[0].invert_yaxis()
+        figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=2)
