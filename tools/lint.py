@@ -1,5 +1,5 @@
 """Runs every linter over the checkout. Name some of `python`, `format` and `tidy` to run only those, or name
-C++ files to tidy only them. CLANG_FORMAT and CLANG_TIDY choose the programs; VERSIONS has the defaults."""
+C++ files to tidy only them. CLANG_FORMAT, CLANG_TIDY and CLANG choose the programs; VERSIONS has the defaults."""
 
 import os
 import shutil
@@ -12,7 +12,9 @@ from pathlib import Path
 import nanobind  # type: ignore[import-untyped]
 
 # From version 22 clang-tidy leaves system headers alone, which makes it several times faster.
-VERSIONS = {"clang-format": 19, "clang-tidy": 22}
+VERSIONS = {"clang-format": 19, "clang-tidy": 22, "clang": 22}
+CPP_STANDARD = "-std=c++20"
+PRECOMPILED = "build/tidy.pch"
 # These compile only against another project's headers, so they are formatted and not tidied.
 NEEDS_OTHER_HEADERS = ("ext/gem5/", "ext/nvmain/", "ext/ramulator/", "workloads/guest/kernel/")
 
@@ -27,8 +29,16 @@ def clang_tool(name: str) -> str:
     return shutil.which(chosen) or sys.exit(f"{chosen} is not installed")
 
 
+def precompile_headers() -> None:
+    """Parsing the standard headers again for each file would take nearly half of clang-tidy's time."""
+    Path(PRECOMPILED).parent.mkdir(exist_ok=True)
+    flags = [CPP_STANDARD, "-xc++-header", "-fpch-instantiate-templates"]
+    subprocess.run([clang_tool("clang"), *flags, "tools/precompiled.h", "-o", PRECOMPILED], check=True)
+
+
 def tidy_command(source: str) -> list[str]:
-    flags = ["-std=gnu17", "-D_GNU_SOURCE"] if source.endswith(".c") else ["-std=c++20"]
+    is_c = source.endswith(".c")
+    flags = ["-std=gnu17", "-D_GNU_SOURCE"] if is_c else [CPP_STANDARD, "-include-pch", PRECOMPILED]
     flags += ["--target=aarch64-linux-gnu"] if source.startswith("workloads/guest/") else []
     flags += ["-Isrc/core", "-Isrc", "-Isrc/capi", "-Wall", "-Wextra"]
     flags += ["-isystem", nanobind.include_dir(), "-isystem", sysconfig.get_path("include")]
@@ -61,6 +71,7 @@ def main(wanted: list[str]) -> int:
                 ]
             )
         else:
+            precompile_headers()
             commands += map(tidy_command, sources if name == "tidy" else [name])
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         failures = list(pool.map(passes, commands)).count(False)

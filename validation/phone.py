@@ -9,18 +9,20 @@ cannot know which requests the app really waits for, nor that a quicker answer b
 """
 
 import os
-import tempfile
 from pathlib import Path
 
 import polars as pl
 
 import kilnsim
+from kilnsim.caching import cached, digest_of
 from kilnsim.config import configure
-from kilnsim.embed import Start
+from kilnsim.embed import Start, library
 from kilnsim.gem5.installation import find_gem5
 from kilnsim.gem5.machine import choose_machine
-from kilnsim.gem5.process import Limits
-from kilnsim.gem5.runner import Run, run_guest
+from kilnsim.gem5.process import Limits, machine_folder
+from kilnsim.gem5.runner import Run, guest_job, run_guest
+from kilnsim.guest.build import build_guest
+from kilnsim.guest.workload import load_workload
 from kilnsim.validate.study import Study, on_all_cores
 
 DEVICE, WORKLOAD = "phone-ufs", "study"
@@ -38,18 +40,24 @@ def seed_of(variant: str) -> int:
     return 2 if variant == CONTROL else 1
 
 
-def in_gem5(variant: str, trace: Path) -> kilnsim.Result:
-    config = configure(DEVICE, schemes_of(variant))
-    wanted = Run(
-        config,
-        find_gem5(Path(os.environ["KILNSIM_GEM5"])),
-        choose_machine(config, soc="mobile"),
-        Start("steady", seed=seed_of(variant)),
-        Limits(),
-        verify=True,
-        trace=trace if variant == PLAIN else None,
-    )
-    return run_guest(wanted, WORKLOAD)[0]
+def in_gem5(variant: str) -> Path:
+    """A run takes many minutes, so its folder is kept for as long as nothing that it depends on changes."""
+    config, gem5 = configure(DEVICE, schemes_of(variant)), find_gem5(Path(os.environ["KILNSIM_GEM5"]))
+    machine, start = choose_machine(config, soc="mobile"), Start("steady", seed=seed_of(variant))
+
+    def make(folder: Path) -> None:
+        run_guest(
+            Run(config, gem5, machine, start, Limits(), None, True, folder / "trace.csv", folder), WORKLOAD
+        )
+
+    files = [
+        library(),
+        *sorted(machine_folder().glob("*.py")),
+        *sorted(machine_folder().parent.glob("kilnsim*")),
+    ]
+    job = guest_job(load_workload(WORKLOAD), machine, config)
+    facts = [config.settings, machine, start.seed, job, gem5.version, build_guest().digest]
+    return cached(f"gem5/phone-study-{digest_of(files, map(str, facts))}", make)
 
 
 def replayed(variant: str, trace: Path) -> kilnsim.Result:
@@ -76,10 +84,9 @@ def run(study: Study) -> None:
     if "KILNSIM_GEM5" not in os.environ:
         study.lacks = "KILNSIM_GEM5, which names a built gem5"
         return
-    with tempfile.TemporaryDirectory() as scratch:
-        trace = Path(scratch, "plain.csv")
-        runs = {variant: result for (variant, _), result in on_all_cores(in_gem5, VARIANTS, [trace]).items()}
-        replays = {variant: replayed(variant, trace) for variant in VARIANTS}
+    folders = {variant: folder for (variant,), folder in on_all_cores(in_gem5, VARIANTS).items()}
+    runs = {variant: kilnsim.Result.load(folder) for variant, folder in folders.items()}
+    replays = {variant: replayed(variant, folders[PLAIN] / "trace.csv") for variant in VARIANTS}
 
     plain = runs[PLAIN]
     mismatches = sum(result["verify.mismatches"] for result in runs.values())

@@ -194,3 +194,18 @@ def test_a_missing_extra_is_named(tmp_path, monkeypatch, library, module, more, 
     monkeypatch.delitem(sys.modules, f"kilnsim.explore.{module}", raising=False)
     with pytest.raises(kilnsim.InputError, match=rf"pip install '.\[{extra}\]'"):
         kilnsim.sweep(plan(**more), tmp_path, scheduler="never-asked")
+
+
+def test_a_python_policy_is_found_beside_the_sweep_and_a_change_to_it_is_noticed(tmp_path):
+    (tmp_path / "sweep.toml").write_text(
+        'devices = "ideal"\nworkloads = "random-write"\nset.flow.requests = 500\n'
+        'grid.ftl.cleaning = ["greedy", "mine.py:Mine"]\n'
+    )
+    source = "import kilnsim\nclass Mine(kilnsim.CleaningPolicy):\n    def pick(self, blocks): return {}\n"
+    found = []
+    for choice in ("blocks.stale.argmax()", "0"):
+        (tmp_path / "mine.py").write_text(source.format(choice))
+        swept = kilnsim.sweep(tmp_path / "sweep.toml", tmp_path / "out", jobs=1)
+        built_in, mine = swept.table["write_amplification"]
+        found.append((swept.reused, mine == built_in))
+    assert found == [(0, True), (1, False)]

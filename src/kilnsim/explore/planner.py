@@ -16,6 +16,7 @@ from kilnsim.explore.ageing import what_ages
 from kilnsim.explore.job import Job, core_digest, digest, file_digest
 from kilnsim.explore.point import Point, schemes_of, settings_of
 from kilnsim.generators import Recipe
+from kilnsim.policies.loading import classes_in_files
 from kilnsim.simulation import needs_of
 from kilnsim.version import __version__
 from kilnsim.workload import WORKLOAD_KEYS, Flow, Workload, load_workload
@@ -76,6 +77,9 @@ class Planner:
             key: str((self.folder / Path(str(value)).expanduser()).absolute()) if key in _PATH_KEYS else value
             for key, value in {**self.fixed, **varied, **own}.items()
         }
+        settings |= classes_in_files(
+            {key: text for key, text in settings.items() if isinstance(text, str)}, self.folder
+        )
         of_workload = {key: settings.pop(key) for key in WORKLOAD_KEYS if key in settings}
         of_flows = {
             key[len("flow.") :]: settings.pop(key) for key in list(settings) if key.startswith("flow.")

@@ -41,7 +41,7 @@ class Machine:
 
 def choose_machine(config: DeviceConfig, **choices: Any) -> Machine:
     """`choices` are fields of Machine. Those left out, or None, follow from the SoC and the device."""
-    given = {
+    given: dict[str, Any] = {
         name: value.lower() if isinstance(value, str) else value
         for name, value in choices.items()
         if value is not None

@@ -73,7 +73,7 @@ def _with_values(done: pl.DataFrame, figures: list[str]) -> list[str]:
     return [key for key in dict.fromkeys(figures) if key in done and done[key].cast(float).abs().sum()]
 
 
-def _name(design: Mapping[str, Any], keys: list[str]) -> str:
+def design_name(design: Mapping[str, Any], keys: list[str]) -> str:
     """The schemes, and then whatever else tells it from the others."""
     words = [design[key] for key in ("device", "workload") if key in keys]
     if any(key.partition(".")[0] == "with" for key in keys):
@@ -81,7 +81,7 @@ def _name(design: Mapping[str, Any], keys: list[str]) -> str:
     words += [
         f"{key} {cell_text(design[key])}"
         for key in keys
-        if key.partition(".")[0] not in ("device", "workload", "with") and design[key] is not None
+        if key.partition(".")[0] not in ("device", "workload", "with", "seed") and design[key] is not None
     ]
     return ", ".join(words) or design["with"]
 
@@ -96,12 +96,12 @@ def _fronts(sweep: Sweep, keys: list[str], goals: list[str]) -> Iterator[Item]:
         if not best.height:
             yield f"No design has every objective's figure and meets the constraints{of}."
         if designs.height and len(sweep.objectives) > 1:
-            names = [_name(design, keys) for design in best.to_dicts()]
+            names = [design_name(design, keys) for design in best.to_dicts()]
             yield pareto.front(designs, best, names, sweep.objectives, f"pareto{suffix}", of)
         rows: list[list[Cell]] = [
             [
                 str(place),
-                _name(design, keys),
+                design_name(design, keys),
                 *(with_margin(design[key], design[f"{key}.margin"]) for key in goals),
             ]
             for place, design in enumerate(best.to_dicts(), 1)
@@ -124,7 +124,8 @@ def _add_detail(page: Page, sweep: Sweep, keys: list[str]) -> None:
     places = [round(index * (len(rows) - 1) / max(1, count - 1)) for index in range(count)]
     keys = [key for key in keys if key != "workload"]
     variants = {
-        f"{place + 1}: {_name(rows[place], keys)}": [sweep.result(rows[place]["point"])] for place in places
+        f"{place + 1}: {design_name(rows[place], keys)}": [sweep.result(rows[place]["point"])]
+        for place in places
     }
     which = "the designs on the front" if has_front else "the designs"
     if count < len(rows):

@@ -1,5 +1,6 @@
 """What a study works with. A study is a module in validation/ with a docstring and `run(study: Study)`."""
 
+import io
 import os
 import statistics
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -147,6 +148,10 @@ class Study:
 
         figure = Figure(figsize=size, layout="constrained")
         yield figure
+        figure.savefig(png := io.BytesIO(), dpi=110, metadata={"Software": None})
+        self.add_plot(name, png.getvalue())
+
+    def add_plot(self, name: str, png: bytes) -> None:
         self.plots.append(f"{self.name}-{name}.png")
         with replacing(self.folder / self.plots[-1]) as scratch:
-            figure.savefig(scratch, dpi=110, metadata={"Software": None})
+            scratch.write_bytes(png)
