@@ -9,6 +9,7 @@ cannot know which requests the app really waits for, nor that a quicker answer b
 """
 
 import os
+from itertools import accumulate, pairwise
 from pathlib import Path
 
 import polars as pl
@@ -66,16 +67,22 @@ def replayed(variant: str, trace: Path) -> kilnsim.Result:
     )
 
 
-def waits_ms(requests: pl.DataFrame, apps: list[str], apps_end_ns: float) -> dict[str, float]:
-    """An app's turn begins with its first request."""
-    turn = pl.col("app").cast(pl.String).replace_strict(apps, range(len(apps)), default=0).cum_max()
-    covered_until = pl.col("completed_ns").cum_max().shift(fill_value=0)
-    newly_covered = pl.max_horizontal("completed_ns", covered_until) - pl.max_horizontal(
-        "arrival_ns", covered_until
+def turns_ns(plain: kilnsim.Result, replay: kilnsim.Result) -> dict[str, tuple[float, float]]:
+    """When each app ran, on the replay's clock. It counts back from the last request, which ends the final sync."""
+    start = replay.requests["completed_ns"].to_numpy().max() - 1e9 * plain["guest.elapsed_s"]
+    edges = accumulate((1e9 * app["elapsed_s"] for app in plain["guest.apps"]), initial=start)
+    return {app["name"]: turn for app, turn in zip(plain["guest.apps"], pairwise(edges), strict=True)}
+
+
+def waits_ms(replay: kilnsim.Result, turns: dict[str, tuple[float, float]]) -> dict[str, float]:
+    covered = pl.col("completed_ns").cum_max().shift(fill_value=0)
+    requests = replay.requests.sort("number").with_columns(
+        newly_covered=pl.max_horizontal("completed_ns", covered) - pl.max_horizontal("arrival_ns", covered)
     )
-    rows = requests.sort("number").filter(pl.col("arrival_ns") < apps_end_ns)
-    sums = dict(rows.select(turn=turn, ns=newly_covered).group_by("turn").sum().iter_rows())
-    return {app: sums.get(index, 0) / 1e6 for index, app in enumerate(apps)}
+    return {
+        app: float(requests.filter(pl.col("arrival_ns").is_between(*turn))["newly_covered"].sum()) / 1e6
+        for app, turn in turns.items()
+    }
 
 
 def run(study: Study) -> None:
@@ -99,15 +106,12 @@ def run(study: Study) -> None:
         variant: {app["name"]: 1e3 * app["busy_s"] for app in result["guest.apps"]}
         for variant, result in runs.items()
     }
-    last_ns = replays[PLAIN].requests["completed_ns"].to_numpy().max()
-    apps_end_ns = last_ns - 1e9 * plain["guest.final_sync_s"]
-    waits = {
-        variant: waits_ms(result.requests, list(guest[PLAIN]), apps_end_ns)
-        for variant, result in replays.items()
-    }
+    turns = turns_ns(plain, replays[PLAIN])
+    waits = {variant: waits_ms(result, turns) for variant, result in replays.items()}
     study.notes.append(
         f"gem5 {plain['guest.gem5_version']}, Linux {plain['guest.kernel']}, "
-        f"{plain['guest.instructions'] / 1e6:,.0f} million instructions in the plain run."
+        f"{plain['guest.instructions'] / 1e6:,.0f} million instructions in the plain run. The runs last under half a second of "
+        "the guest's time, so vFlash has no hours to learn from, and no block wears enough to be heated."
     )
     tabulate_apps(study, guest, waits)
     tabulate_devices(study, runs, replays)
