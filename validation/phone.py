@@ -9,6 +9,7 @@ cannot know which requests the app really waits for, nor that a quicker answer b
 """
 
 import os
+import re
 from itertools import accumulate, pairwise
 from pathlib import Path
 
@@ -110,10 +111,12 @@ def run(study: Study) -> None:
     waits = {variant: waits_ms(result, turns) for variant, result in replays.items()}
     study.notes.append(
         f"gem5 {plain['guest.gem5_version']}, Linux {plain['guest.kernel']}, "
-        f"{plain['guest.instructions'] / 1e6:,.0f} million instructions in the plain run. The runs last under half a second of "
-        "the guest's time, so vFlash has no hours to learn from, and no block wears enough to be heated."
+        f"{plain['guest.instructions'] / 1e6:,.0f} million instructions in the plain run. "
+        f"Its apps take {plain['guest.elapsed_s']:.2f} s of the guest's time, so vFlash has no hours to learn from, "
+        "and no block wears enough to be heated."
     )
     tabulate_apps(study, guest, waits)
+    tabulate_cores(study, folders)
     tabulate_devices(study, runs, replays)
     plot(study, guest, waits)
 
@@ -133,6 +136,22 @@ def tabulate_apps(study: Study, guest: Times, waits: Times) -> None:
     study.table(
         "Each app's time in ms. Each figure is of one run; the last device of each app shows how far chance moves it.",
         ["app", "device", "in the guest", "waits in the replay", "the trace predicts", "gap"],
+        rows,
+    )
+
+
+def tabulate_cores(study: Study, folders: dict[str, Path]) -> None:
+    rows: list[list[str | float | None]] = []
+    for variant, folder in folders.items():
+        statistics = (folder / "gem5" / "stats.txt").read_text()
+        counts = re.findall(r"^system\.detailed\d\.commitStats0\.numInsts +(\d+)", statistics, re.MULTILINE)
+        millions = [int(count) / 1e6 for count in counts]
+        rows.append([variant, sum(millions[:2]), sum(millions[2:])])
+    study.table(
+        "Millions of instructions on each kind of core. Linux chooses an app's core by how busy it has lately been, so "
+        "a change in the device, or chance, can move it between the kinds. A trace knows nothing of that. Where these "
+        "counts move far from the plain device's, a single run's time is partly the core's, and not the scheme's.",
+        ["device", "little", "big"],
         rows,
     )
 

@@ -156,7 +156,9 @@ def test_a_guest_that_fails_says_why(attempt, lines, words):
 
 @pytest.mark.parametrize("file_system", ["f2fs", "ext4"])
 def test_linuxs_ufs_driver_brings_the_apps_tags_and_turns_write_booster_on(run, file_system):
-    result = run("phone-ufs", TINY.replace("f2fs", file_system), "--soc=mobile", "--with=slc-cache")
+    result = run(
+        "phone-ufs", TINY.replace("f2fs", file_system), "--soc=mobile", "--cpu=atomic", "--with=slc-cache"
+    )
     print(file_system, result["guest"], result["ufs"], result["host"])
     assert [app["name"] for app in result["apps"]] == APPS
     assert result["apps"][2]["host"]["bytes_written"] >= 256 << 10

@@ -24,7 +24,9 @@ void Recorder::open_window(Time from, Time to) {
 
 bool Recorder::admits(Time began) {
     if (!overlaps(began, events_.now())) return false;
-    if (events_left_ > 0 && events_.now() < to_ && --events_left_ == 0) to_ = events_.now();
+    if (events_left_ > 0 && events_.now() < to_) {
+        if (--events_left_ == 0) to_ = events_.now();
+    }
     return true;
 }
 
