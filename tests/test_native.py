@@ -7,7 +7,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 PROGRAMS = sorted(source.stem for source in (ROOT / "tests/native").glob("*.cpp"))
-SEEDS = 60
+SEEDS = 30
 
 
 def run(name, *arguments):

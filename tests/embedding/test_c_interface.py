@@ -149,7 +149,7 @@ def test_a_refused_call_leaves_the_device_usable(tmp_path):
     callbacks = (c.c_void_p * 5)(*[c.cast(ssd.library.kilnsim_error, c.c_void_p)] * 5)
     for words, call in {
         "stands for a driver": lambda: ssd.attach(b"nvme", callbacks),
-        "only nvme": lambda: ssd.attach(b"sata", callbacks),
+        "choose nvme or ufs": lambda: ssd.attach(b"sata", callbacks),
         "beyond the device": lambda: ssd.send(offset=2**64 - 1),
         "unknown operation": lambda: ssd.send(operation=4),
         "size 0": lambda: ssd.send(size=0),
