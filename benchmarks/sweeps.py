@@ -45,7 +45,7 @@ def together(*commands: list[str]) -> tuple[float, float]:
     return used, time.perf_counter() - start
 
 
-def main(points: int = 1000, requests: int = 20_000, rounds: int = 3) -> None:
+def main(points: int = 1000, requests: int = 2000, rounds: int = 3) -> None:
     # Every point has an aged device of its own, so that sharing does not hide the overhead.
     spares = [round(0.1 + 0.2 * index / points, 6) for index in range(points)]
 
