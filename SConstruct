@@ -79,7 +79,9 @@ EMBEDDING = [
     for source in sources_in(f"src/{folder}")
 ]
 MODEL = [source for source in sources_in("src/core") if source not in EMBEDDING]
-fast = variant("fast", ["-O3", "-flto=auto"])
+# GCC's usual limits are spent on code that runs once, before it comes to the event loop's.
+INLINING = ["--param=inline-unit-growth=150", "--param=max-inline-insns-auto=60"]
+fast = variant("fast", ["-O3", "-flto=auto", *INLINING])
 # The host simulator's time dwarfs these, so they are kept out of the costly link-time optimisation.
 plain = variant("plain", ["-O1"])
 fast_core = objects(with_precompiled_headers(fast), MODEL)

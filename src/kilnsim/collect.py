@@ -90,7 +90,7 @@ def _series(sampled: dict[str, list[float]], timed: bool) -> Table:
         return [total * scale / count if count else None for total, count in zip(totals, counts, strict=True)]
 
     def whole_if_all_are(values: list[float]) -> list[float] | list[int]:
-        return list(map(int, values)) if all(value.is_integer() for value in values) else values
+        return list(map(int, values)) if all(map(float.is_integer, values)) else values
 
     ends = sampled.pop("time_s")
     means = {

@@ -110,6 +110,10 @@ public:
 
         return true;
     }
+    void prefetch(Address address) const {
+        valid_.prefetch(address);
+        __builtin_prefetch(&segments_[segment_of(address)]);
+    }
     void invalidate_all(SegmentId id);
 
     WearLeveller& leveller() { return *leveller_; }
@@ -142,7 +146,7 @@ private:
     Flash& flash_;
     Divisor by_segment_, by_domains_;
     uint32_t most_gainful_use_;
-    std::vector<Segment> segments_;
+    LargeVector<Segment> segments_;
     std::vector<Domain> domains_;
     Bitmap valid_, unusable_;
     uint64_t free_segments_ = 0;

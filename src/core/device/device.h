@@ -34,6 +34,13 @@ public:
     void exchange_ageing(const Archive::Transfer& transfer, bool loading);
     void start_checking();
 
+    // Changes nothing but the speed: the request will be submitted soon.
+    void expect(const Request& request) const {
+        const Unit unit = geometry_.unit_of(request.offset);
+        if (unit >= layout_.units()) return;
+        cache_.prefetch(unit);
+        mapping_->prefetch_entry(unit);
+    }
     void submit(const Request& request);
     Time now() const { return events_.now(); }
     Time next_event_time() const {

@@ -61,7 +61,9 @@ public:
     }
     virtual void restart() {}
     virtual Unit owner_of(Address address) const = 0;  // from the spare area
-    virtual void prefetch(Unit /*unit*/) const {}
+    // For speed alone: what a request will need, some time ahead; and then what that leads to.
+    virtual void prefetch_entry(Unit /*unit*/) const {}
+    virtual void prefetch_place(Unit /*unit*/) const {}
     virtual void audit() const = 0;  // throws a ModelError if the tables disagree with each other
 
     virtual void add_series(Series& series) const = 0;

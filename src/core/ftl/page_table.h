@@ -39,7 +39,7 @@ public:
     }
     void prefetch(Unit unit) const { addresses_.prefetch(unit); }
 
-    bool is_computed(Unit unit) const { return unit < units_at_home_ && addresses_.is_blank_around(unit); }
+    bool has_few_changes_around(Unit unit) const { return addresses_.is_sparse_around(unit); }
     void set_at_home(uint64_t units) { units_at_home_ = units; }
     void expect_dense() {
         addresses_.expect_dense();

@@ -26,9 +26,15 @@ public:
         return is_written(unit) ? flash_.array.sense(table_.address_of(unit)) : Content(version::zeros);
     }
     Unit owner_of(Address address) const override { return table_.owner_of(address); }
-    void prefetch(Unit unit) const override {
-        table_.is_computed(unit) ? flash_.prefetch(geometry_.block_of(layout_.home_of(unit)))
-                                 : table_.prefetch(unit);
+    void prefetch_entry(Unit unit) const override {
+        table_.prefetch(unit);
+        if (table_.has_few_changes_around(unit)) flash_.prefetch(geometry_.block_of(layout_.home_of(unit)));
+    }
+    void prefetch_place(Unit unit) const override {
+        const Address address = table_.has_few_changes_around(unit) ? nowhere : table_.address_of(unit);
+        if (address == nowhere) return;
+        flash_.prefetch(geometry_.block_of(address));
+        pool().prefetch(address);
     }
 
 protected:

@@ -86,7 +86,7 @@ void Controller::submit(const Request& request) {
     command.is_correct = true;
     command.queue = static_cast<uint32_t>(by_queues_.remainder(request.flow));
     command.bytes_left = request.size;
-    mapping_.prefetch(flash_.geometry.unit_of(request.offset));
+    if (request.size > 0) mapping_.prefetch_place(flash_.geometry.unit_of(request.offset));
     const Time awake = host_sleep_.awake_at(events_.now(), outstanding() == 1);
     if (awake > events_.now()) {
         command.timeline.spend(Part::Queue, events_.now());

@@ -133,7 +133,7 @@ private:
                                : page.page < blocks_[page.block].programmed;
     }
     const Geometry& geometry_;
-    std::vector<Block> blocks_;
+    LargeVector<Block> blocks_;
     Bitmap came_bad_;
     Bitmap programmed_;  // by page, where they may come in any order
     uint32_t endurance_, most_erases_ = 0;

@@ -100,16 +100,14 @@ void DieQueue::take_next(OpGroup& group, bool reads_only) {
     group.ids[0] = lanes_[lane].front;
     group.size = 1;
     remove(group.ids[0]);
-    if (!lanes_[lane].empty() && rules_->multi_plane != MultiPlane::Off &&
+    if (geometry_->planes_per_die > 1 && !lanes_[lane].empty() && rules_->multi_plane != MultiPlane::Off &&
         (*ops_)[group.ids[0]].kind != OpKind::Heat)
         gather_planes(group, lanes_[lane].front);
 }
 
 // Looks only a little way ahead, so that the cost does not grow with the queue.
 void DieQueue::gather_planes(OpGroup& group, OpId candidate) {
-    const auto plane_bit = [this](const Op& op) {
-        return 1U << geometry_->plane_of(op.page.block) / geometry_->dies;
-    };
+    const auto plane_bit = [this](const Op& op) { return 1U << geometry_->plane_in_die(op.page.block); };
     const Op& lead = (*ops_)[group.ids[0]];
     const bool any_page = rules_->multi_plane == MultiPlane::AnyPage;
     uint32_t planes_taken = plane_bit(lead);

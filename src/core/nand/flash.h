@@ -25,6 +25,7 @@ public:
 
     void prefetch(BlockId block) const {
         __builtin_prefetch(&activity_[block]);
+        __builtin_prefetch(&activity_[block].erase_released);  // it may span two lines
         __builtin_prefetch(&array[block]);
     }
     // Takes the data from where it really is: the page, a program's buffer, or the page that it is copied
@@ -203,7 +204,7 @@ private:
     uint32_t die_queue_depth_;
     bool transfers_padding_;
     bool timed_ = true;
-    std::vector<Activity> activity_;
+    LargeVector<Activity> activity_;
     std::vector<Load> loads_;
     Pool<Program> programs_;
     IndexList host_programs_;

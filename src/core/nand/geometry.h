@@ -36,6 +36,9 @@ struct Geometry {
     DieId die_of(uint32_t block_or_plane) const {
         return static_cast<DieId>(by_dies_.remainder(block_or_plane));
     }
+    uint32_t plane_in_die(BlockId block) const {
+        return static_cast<uint32_t>(by_dies_.quotient(plane_of(block)));
+    }
     BlockId block_of(Address address) const { return static_cast<BlockId>(by_block_.quotient(address)); }
     uint64_t page_number_of(uint64_t unit_or_address) const { return by_page_.quotient(unit_or_address); }
     Unit unit_of(uint64_t byte) const { return by_unit_.quotient(byte); }

@@ -63,6 +63,7 @@ Scheduler::Scheduler(const Config& config, const Geometry& geometry, const NandC
       erase_suspension_{config[suspend_erases], config[erase_entry], config[erase_resume],
                         config[erase_threshold]},
       max_suspensions_(config[max_suspensions]),
+      due_channels_(geometry.channels),
       decoding_(events, Handler::to<&Scheduler::end_decoding>(this)) {
     for (DieId die = 0; die < geometry.dies; ++die) {
         dies_.push_back({.queue = DieQueue(ops, rules_, geometry),
@@ -107,7 +108,7 @@ void Scheduler::consider(DieId id) {
 
 void Scheduler::ask_for_channel(DieId die, State want) {
     dies_[die].state = want;
-    channels_[dies_[die].channel].waiting.push_back(die);
+    channels_[dies_[die].channel].waiting.push_back(dies_, die);
     mark_due(dies_[die].channel);
 }
 
@@ -115,11 +116,11 @@ void Scheduler::mark_due(ChannelId id) {
     Channel& channel = channels_[id];
     if (channel.is_due || channel.is_unloading || channel.waiting.empty()) return;
     channel.is_due = true;
-    due_channels_.push_back(id);
+    due_channels_[due_count_++] = id;
 }
 
 void Scheduler::dispatch() {
-    for (const ChannelId id : due_channels_) {
+    for (const ChannelId id : std::span(due_channels_).first(due_count_)) {
         Channel& channel = channels_[id];
         channel.is_due = false;
         while (!channel.waiting.empty() && !channel.is_unloading) {
@@ -127,7 +128,9 @@ void Scheduler::dispatch() {
                 if (!events_.is_set(channel.timer)) events_.set(channel.timer, channel.busy_until);
                 break;
             }
-            Die& die = dies_[arbitrate(channel)];
+            const DieId winner = arbitrate(channel);
+            channel.waiting.remove(dies_, winner);
+            Die& die = dies_[winner];
             if (die.state == State::WantsUnload) {
                 start_unloading(die);
             } else {
@@ -135,22 +138,21 @@ void Scheduler::dispatch() {
             }
         }
     }
-    due_channels_.clear();
+    due_count_ = 0;
 }
 
-DieId Scheduler::arbitrate(Channel& channel) const {
-    auto winner = channel.waiting.begin();
-    if (channel.waiting.size() > 1 && arbitration_ != Arbitration::Fifo) {
-        const auto preferred = std::ranges::find_if(channel.waiting, [this](DieId id) {
-            const Die& die = dies_[id];
-            if (arbitration_ == Arbitration::DataFirst) return die.state == State::WantsUnload;
-            return die.state == State::WantsCommand && !die.queue.starts_with_program(die.suspended.size > 0);
-        });
-        if (preferred != channel.waiting.end()) winner = preferred;
+DieId Scheduler::arbitrate(const Channel& channel) const {
+    const auto [first, last] = channel.waiting;
+    if (first == last || arbitration_ == Arbitration::Fifo) return first;
+    for (DieId id = first; id != none; id = dies_[id].links.next) {
+        const Die& die = dies_[id];
+        const bool is_preferred =
+            arbitration_ == Arbitration::DataFirst
+                ? die.state == State::WantsUnload
+                : die.state == State::WantsCommand && !die.queue.starts_with_program(die.suspended.size > 0);
+        if (is_preferred) return id;
     }
-    const DieId id = *winner;
-    channel.waiting.erase(winner);
-    return id;
+    return first;
 }
 
 void Scheduler::occupy_channel(const Die& die, Time duration) {

@@ -30,7 +30,7 @@ public:
     }
 
     // Commands start only once everything that happens at this instant has, so that they can be combined.
-    bool needs_dispatch() const { return !due_channels_.empty(); }
+    bool needs_dispatch() const { return due_count_ > 0; }
     void dispatch();
 
     bool is_busy() const { return active_ops_ > 0; }
@@ -67,6 +67,7 @@ private:
         Time held_since = 0;
         BackgroundTime background_total{};
         Time write_starts = 0, write_ends = 0, write_left = 0;
+        Links links{};
         OpGroup group{}, suspended{};
     };
 
@@ -74,7 +75,7 @@ private:
         TimerId timer = 0;
         Time busy_until = 0;
         bool is_due = false, is_unloading = false;
-        std::vector<DieId> waiting{};
+        IndexList waiting{};  // dies
         Server decoder{};
     };
 
@@ -89,7 +90,7 @@ private:
     void consider(DieId die);
     void ask_for_channel(DieId die, State want);
     void mark_due(ChannelId channel);
-    DieId arbitrate(Channel& channel) const;
+    DieId arbitrate(const Channel& channel) const;
     void start_command(Die& die);
     void start_unloading(Die& die);
     void occupy_channel(const Die& die, Time duration);
@@ -122,7 +123,8 @@ private:
     uint32_t max_suspensions_;
     std::vector<Die> dies_;
     std::vector<Channel> channels_;
-    std::vector<ChannelId> due_channels_;
+    std::vector<ChannelId> due_channels_;  // the first `due_count_` of them
+    size_t due_count_ = 0;
     DelayLine decoding_;
     uint64_t active_ops_ = 0, next_ticket_ = 0;
     DieUse die_use_;

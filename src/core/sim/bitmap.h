@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "sim/archive.h"
-#include "sim/types.h"
+#include "sim/pages.h"
 
 namespace kilnsim {
 
@@ -36,10 +36,11 @@ public:
         return end;
     }
 
+    void prefetch(uint64_t bit) const { __builtin_prefetch(&words_[bit / 64]); }
     void serialize(Archive& archive) { archive(words_); }
 
 private:
-    std::vector<uint64_t> words_;
+    LargeVector<uint64_t> words_;
 };
 
 }  // namespace kilnsim

@@ -22,11 +22,17 @@ std::string concat(const auto&... parts) {
     return text.str();
 }
 
-[[noreturn]] void refuse(const auto&... parts) { throw InputError(concat(parts...)); }
+[[noreturn, gnu::noinline, gnu::cold]] void refuse(const auto&... parts) {
+    throw InputError(concat(parts...));
+}
+
+[[noreturn, gnu::noinline, gnu::cold]] inline void report_breach(const char* breach) {
+    throw ModelError(breach);
+}
 
 inline void ensure(bool rule_holds, const char* breach) {
     if (!rule_holds) [[unlikely]] {
-        throw ModelError(breach);
+        report_breach(breach);
     }
 }
 

@@ -20,7 +20,9 @@ public:
     void add(Time value) {
         const int shift = std::max(0, 63 - std::countl_zero(value | 1) - precision_bits);
         const size_t index = (static_cast<size_t>(shift) << precision_bits) + (value >> shift);
-        if (index >= buckets_.size()) buckets_.resize(index + 1);
+        if (index >= buckets_.size()) [[unlikely]] {
+            buckets_.resize(index + 1);
+        }
         ++buckets_[index].count;
         buckets_[index].sum += static_cast<double>(static_cast<int64_t>(value));
         min_ = std::min(min_, value);

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "sim/archive.h"
-#include "sim/types.h"
+#include "sim/pages.h"
 
 namespace kilnsim {
 
@@ -33,6 +33,12 @@ public:
         --size_;
     }
 
+    void clear() {
+        // Keeps the room, unless clearing it would cost far more than filling it did.
+        if (16 * std::exchange(size_, 0) < slots_.size()) *this = {};
+        std::ranges::fill(slots_, Slot{});
+    }
+    void prefetch(uint64_t key) const { __builtin_prefetch(&slots_[home_of(key)]); }
     void serialize(Archive& archive) { archive(slots_, size_, shift_); }
 
 private:
@@ -47,14 +53,14 @@ private:
         while (slots_[place].key != key && slots_[place].key != nowhere) place = wrap(place + 1);
         return place;
     }
-    void grow() {
+    [[gnu::noinline]] void grow() {
         --shift_;
-        for (const Slot& slot : std::exchange(slots_, std::vector<Slot>(2 * slots_.size()))) {
+        for (const Slot& slot : std::exchange(slots_, LargeVector<Slot>(2 * slots_.size()))) {
             if (slot.key != nowhere) slots_[place_of(slot.key)] = slot;
         }
     }
 
-    std::vector<Slot> slots_ = std::vector<Slot>(16);
+    LargeVector<Slot> slots_ = LargeVector<Slot>(16);
     uint64_t size_ = 0;
     uint32_t shift_ = 60;
 };

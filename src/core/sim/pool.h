@@ -15,24 +15,28 @@ template <typename Item>
 class Pool {
 public:
     uint32_t take() {
-        if (spare_.empty()) {
-            items_.emplace_back();
-            return static_cast<uint32_t>(items_.size() - 1);
+        if (spares_ == 0) [[unlikely]] {
+            return add_item();
         }
-        const uint32_t index = spare_.back();
-        spare_.pop_back();
-        return index;
+        return spare_[--spares_];
     }
-    void give_back(uint32_t index) { spare_.push_back(index); }
+    void give_back(uint32_t index) { spare_[spares_++] = index; }
 
     Item& operator[](uint32_t index) { return items_[index]; }
     const Item& operator[](uint32_t index) const { return items_[index]; }
-    size_t in_use() const { return items_.size() - spare_.size(); }
-    void serialize(Archive& archive) { archive(items_, spare_); }
+    size_t in_use() const { return spare_.size() - spares_; }
+    void serialize(Archive& archive) { archive(items_, spare_, spares_); }
 
 private:
+    [[gnu::noinline]] uint32_t add_item() {
+        items_.emplace_back();
+        spare_.emplace_back();
+        return static_cast<uint32_t>(items_.size() - 1);
+    }
+
     std::vector<Item> items_;
-    std::vector<uint32_t> spare_;
+    std::vector<uint32_t> spare_;  // with room for all, so that giving back needs no check
+    uint64_t spares_ = 0;
 };
 
 struct Links {

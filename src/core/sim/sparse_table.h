@@ -1,56 +1,91 @@
 #pragma once
 
+#include <array>
+#include <memory>
+
 #include "sim/bitmap.h"
 
 namespace kilnsim {
 
-// A flat table of zeros that costs memory only where it has been written, until that is a quarter of it.
+// A table of zeros that costs memory only as it is written. A chunk's first few entries lie in a short list;
+// it then gets a page of its own; and once a quarter of the chunks have, the table is simply flat.
 class SparseTable : Pinned {
 public:
     // Entries take 32 bits where `largest_value` allows it.
     SparseTable(uint64_t entries, uint64_t largest_value);
-    ~SparseTable();
 
     static uint64_t entry_bytes(uint64_t largest_value) { return largest_value > none ? 8 : 4; }
 
     uint64_t operator[](uint64_t index) const {
-        if (!touched_[index / chunk]) return 0;
-        return wide_ ? static_cast<const uint64_t*>(memory_)[index]
-                     : static_cast<const uint32_t*>(memory_)[index];
+        const uint8_t listed = listed_[index / chunk];
+        if (listed == is_flat) return wide_ ? flat<uint64_t>()[index] : flat<uint32_t>()[index];
+        if (listed == 0) return 0;
+        const List& list = list_of(index / chunk);
+        const uint32_t slot = list.slot_of(index);
+        return slot < listed ? list.values[slot] : 0;
     }
 
     void set(uint64_t index, uint64_t value) {
-        if (!touched_[index / chunk]) [[unlikely]] {
-            touch(index / chunk);
-        }
+        if (listed_[index / chunk] != is_flat && set_in_list(index, value)) return;
         if (wide_) {
-            static_cast<uint64_t*>(memory_)[index] = value;
+            flat<uint64_t>()[index] = value;
         } else {
-            static_cast<uint32_t*>(memory_)[index] = static_cast<uint32_t>(value);
+            flat<uint32_t>()[index] = static_cast<uint32_t>(value);
         }
     }
 
-    bool is_blank_around(uint64_t index) const { return !touched_[index / chunk]; }
-    void prefetch(uint64_t index) const { __builtin_prefetch(byte_at(index)); }
-    void expect_dense();  // asks for huge pages
+    bool is_sparse_around(uint64_t index) const { return listed_[index / chunk] != is_flat; }
+    void prefetch(uint64_t index) const {
+        if (!is_sparse_around(index)) {
+            __builtin_prefetch(byte_at(index));
+        } else if (lists_ != nullptr) {
+            __builtin_prefetch(&list_of(index / chunk));
+            __builtin_prefetch(&list_of(index / chunk).values.back());
+        }
+    }
+    void expect_dense();
     void serialize(Archive& archive);
 
 private:
     static constexpr uint64_t chunk = 1024;
-    std::byte* byte_at(uint64_t index) const {
-        return static_cast<std::byte*>(memory_) + index * (wide_ ? 8 : 4);
+    static constexpr uint8_t is_flat = 255;
+
+    // Two cache lines. The spare places make the search three whole vectors.
+    struct List {
+        std::array<uint16_t, 24> places;  // in the chunk, from 1
+        std::array<uint32_t, 20> values;
+
+        static uint16_t place_of(uint64_t index) { return index % chunk + 1; }
+        uint32_t slot_of(uint64_t index) const {  // or `none`
+            uint16_t found = 0;
+#pragma GCC unroll 1  // or the compiler would unroll it in place of using vectors
+            for (uint16_t slot = 0; slot < std::tuple_size_v<decltype(places)>; ++slot)
+                found |= static_cast<uint16_t>(places[slot] == place_of(index) ? slot + 1 : 0);
+            return found - 1U;
+        }
+    };
+
+    struct Unmap {
+        size_t bytes;
+        void operator()(std::byte* start) const { unmap_pages(start, bytes); }
+    };
+    using Pages = std::unique_ptr<std::byte, Unmap>;
+    static Pages reserve(size_t bytes);
+
+    template <typename Entry>
+    Entry* flat() const {
+        return reinterpret_cast<Entry*>(flat_.get());
     }
+    std::byte* byte_at(uint64_t index) const { return flat_.get() + index * (wide_ ? 8 : 4); }
+    List& list_of(uint64_t number) const { return reinterpret_cast<List*>(lists_.get())[number]; }
 
-    void touch(uint64_t number);
+    bool set_in_list(uint64_t index, uint64_t value);  // false if the chunk has become flat instead
+    void flatten(uint64_t number);
 
-    uint64_t chunks_;
     bool wide_;
-    size_t bytes_;
-    void* memory_;
-    Bitmap touched_;
-    uint64_t newly_touched_ = 0;
+    std::vector<uint8_t> listed_;  // by chunk: the entries in its list, or `is_flat`
+    Pages flat_, lists_;
+    uint64_t flat_chunks_ = 0;
 };
-
-uint64_t machine_memory();
 
 }  // namespace kilnsim

@@ -157,7 +157,7 @@ Source Cache::read(Unit unit, Extent extent, const Tags& tags, bool keep) {
 
 bool Cache::was_written_lately(Unit unit) {
     if (events_.now() >= window_ends_) {
-        written_lately_ = {};
+        written_lately_.clear();
         window_ends_ = later(events_.now(), hot_window_);
     }
     return written_lately_.find(unit) != none;

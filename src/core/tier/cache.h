@@ -16,6 +16,10 @@ public:
     bool keeps_reads_by_default() const { return keeps_reads_; }
     uint64_t dirty_units() const { return size(State::Due) + size(State::Hot); }
 
+    void prefetch(Unit unit) const {
+        index_.prefetch(unit);
+        written_lately_.prefetch(unit);
+    }
     Source read(Unit unit, Extent extent, const Tags& tags, bool keep);
     // Both give nothing, or false, while there is no room. Try again when a flash write has finished.
     bool try_write(Unit unit, Extent extent, const Data& data, const Tags& tags);

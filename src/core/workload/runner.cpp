@@ -92,8 +92,8 @@ void Runner::report(Report& report) const {
 void Runner::run_phase() {
     Time next_arrival = 0;
     arrivals_changed_ = true;
-    for (uint64_t turn = 1;; ++turn) {
-        if (turn % 1024 == 0) beat();
+    while (true) {
+        if (++turns_ % 1024 == 0) beat();
         if (std::exchange(arrivals_changed_, false)) {
             next_arrival = never;
             for (Running& running : flows_) {
@@ -110,9 +110,17 @@ void Runner::run_phase() {
             arrivals_changed_ = true;
         } else {
             ensure(device_.next_event_time() != never, "the run ended with requests outstanding");
-            device_.step();
+            step_before(std::min(next_arrival, later(stops_at_, 1)));
         }
     }
+}
+
+// At least once, and on while nothing happens that the flows must know of.
+void Runner::step_before(Time limit) {
+    needs_look_ = false;
+    do {
+        device_.step();
+    } while (!needs_look_ && device_.next_event_time() < limit && ++turns_ % 1024 != 1023);
 }
 
 bool Runner::may_issue(const Running& running) const {
@@ -126,6 +134,7 @@ bool Runner::prepare_next(Running& running) {
         running.next = running.flow.prototype;
         ++running.flow.prototype.id;
         running.has_next = running.flow.source->next(running.next);
+        device_.expect(running.next);
         if (running.flow.is_open_loop) running.due = later(running.origin, running.next.arrival);
     }
     const Time arrival = running.flow.is_open_loop ? running.due : std::max(running.due, device_.now());
@@ -149,6 +158,9 @@ void Runner::issue_due(Running& running) {
         }
         device_.submit(running.next);
     }
+    // Drawn early, so that its table entries are in the processor's cache by its turn.
+    if (!warming_up_ && !running.flow.is_open_loop && running.issued < running.flow.requests)
+        prepare_next(running);
 }
 
 void Runner::complete(const Completion& completion) {
@@ -163,6 +175,7 @@ void Runner::complete(const Completion& completion) {
         issue_due(running);
         arrivals_changed_ = arrivals_changed_ || running.due > device_.now();
     }
+    needs_look_ = needs_look_ || arrivals_changed_ || device_.outstanding() == 0 || warming_up_;
 }
 
 void Runner::beat() {

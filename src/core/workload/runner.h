@@ -40,6 +40,7 @@ private:
     };
 
     void run_phase();
+    void step_before(Time limit);
     void run_further_passes();
     bool is_over() const {
         return device_.is_worn_out() || (options_.until && !warming_up_ && options_.until->is_reached());
@@ -56,9 +57,9 @@ private:
     std::vector<Running> flows_;
     uint64_t warmup_left_;
     bool warming_up_;
-    bool arrivals_changed_ = true;
+    bool arrivals_changed_ = true, needs_look_ = false;
     Time stops_at_ = never, warmup_ended_ = 0, last_beat_time_ = never;
-    uint64_t passes_ = 1, completed_ = 0, completed_at_that_time_ = 0;
+    uint64_t turns_ = 0, passes_ = 1, completed_ = 0, completed_at_that_time_ = 0;
 };
 
 }  // namespace kilnsim

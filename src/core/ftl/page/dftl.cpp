@@ -59,6 +59,19 @@ public:
         write_back();
     }
 
+    void prefetch_entry(Unit unit) const override {
+        PageMapping::prefetch_entry(unit);
+        index_.prefetch(by_line_.quotient(unit));
+        __builtin_prefetch(&pages_[by_entries_.quotient(unit)]);
+        table_.prefetch(layout_.units() + by_entries_.quotient(unit));
+    }
+
+    void prefetch_place(Unit unit) const override {
+        PageMapping::prefetch_place(unit);
+        const Unit stored = layout_.units() + by_entries_.quotient(unit);
+        flash_.prefetch(geometry_.block_of(is_written(stored) ? table_.address_of(stored) : home_of(stored)));
+    }
+
     void resume() override {
         PageMapping::resume();
         write_back();
@@ -200,6 +213,11 @@ private:
         const uint64_t page = by_entries_.quotient(lines_[id].number * line_size_);
         if (lines_[id].dirty_in == pages_[page].edition) queue(page);
         index_.erase(lines_[id].number);
+        if (!recency_.empty()) {
+            const uint64_t next = lines_[recency_.front].number;
+            index_.prefetch(next);
+            __builtin_prefetch(&pages_[by_entries_.quotient(next * line_size_)]);
+        }
         return id;
     }
 
@@ -263,10 +281,10 @@ private:
     uint32_t entries_, line_size_, line_bytes_;
     uint64_t capacity_;
     Divisor by_entries_, by_line_;
-    std::vector<Line> lines_;
+    LargeVector<Line> lines_;
     IndexList recency_;
     IndexMap index_;
-    std::vector<TablePage> pages_;
+    LargeVector<TablePage> pages_;
     std::deque<uint64_t> backlog_;
     std::vector<uint64_t> changed_behind_cache_;
     uint64_t allowance_ = 0;

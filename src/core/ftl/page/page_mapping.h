@@ -59,6 +59,7 @@ protected:
     Route prepare(const UnitWrite& write, Cause cause);
     OpRef commit(const Route& route, const UnitWrite& write, Cause cause, OpRef after);
 
+    Address home_of(Unit unit) const override;
     Cleaner& cleaner() { return cleaner_; }
 
     uint64_t spare_units() const { return geometry_.units - layout_.units(); }
@@ -80,7 +81,6 @@ private:
     std::vector<Cohort> cohorts(const std::vector<uint64_t>& units) const;
     uint64_t shortfall() const;
     void check_spare() { out_of_spare_ = shortfall() > 0; }
-    Address home_of(Unit unit) const override;
     void close_quiet_programs() override;
     void count_update(Unit unit, DomainId domain);
 

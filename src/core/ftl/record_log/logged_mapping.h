@@ -19,7 +19,7 @@ public:
     bool is_written(Unit unit) const override {
         return log_of(unit) != nullptr || TableMapping::is_written(unit);
     }
-    void prefetch(Unit unit) const override { table_.prefetch(unit); }
+    void prefetch_entry(Unit unit) const override { table_.prefetch(unit); }
 
     void precondition(const Preconditioning& plan) override;
     void start_checking() override;
