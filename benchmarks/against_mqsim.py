@@ -1,34 +1,33 @@
 """Kilnsim's speed and memory against MQSim's, on the same files. Usage: against_mqsim.py MQSIM [TRACE_FOLDER]
 
 The folder holds MQSim's two sample traces, and is `traces` beside the program unless it is given. Linux only.
-Each time is the least of three runs, for both programs.
+The programs take turns, and each time is the median of its runs.
 """
 
 import compileall
-import math
 import os
 import subprocess
 import sys
 import tempfile
 import time
 import warnings
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
-from operator import attrgetter
 from pathlib import Path
-from statistics import geometric_mean
+from statistics import geometric_mean, median
 from typing import Any
 
-from measure import Usage, usage_of
-from speed import verdict
+from measure import Usage, usage_of, verdict
 
 import kilnsim
 from kilnsim import mqsim
 from kilnsim.mqsim.samples import write_inputs
 
-ROUNDS = 3
+ROUNDS = 5
+REPEATS = 3
+"""Of Kilnsim's runs in each round, which are short."""
 ARGUMENTS = ["-i", "ssdconfig.xml", "-w", "workload.xml"]
 KILNSIM = [sys.executable, "-W", "ignore", "-m", "kilnsim", "mqsim", *ARGUMENTS]
-CPU_TIME = attrgetter("cpu_s")
 COUNT, DEPTH = "Total_Requests_To_Generate", "Average_No_of_Reqs_in_Queue"
 IDEAL_TABLE = {"Ideal_Mapping_Table": "true"}
 FOUR_KIB = {"Average_Request_Size": 8, "Address_Alignment_Unit": 8}
@@ -88,19 +87,42 @@ def time_mqsim(program: Path, folder: Path) -> Timing:
     return Timing(whole, marks["MQSim finished"] - marks["progress in"])
 
 
-def time_after_set_up(case: Case, folder: Path) -> tuple[int, float]:
+def time_after_set_up(folder: Path) -> tuple[int, float]:
     """The requests, and their CPU time beyond that of a single one. Reading the trace counts."""
-    single = folder / "single"
-    single.mkdir()
+    warnings.simplefilter("ignore", kilnsim.KilnsimWarning)
+    seconds = []
+    for each in (folder / "single", folder):
+        start = time.process_time()
+        (result,) = mqsim.run(each / "ssdconfig.xml", each / "workload.xml")
+        seconds.append(time.process_time() - start)
+    return result["host.reads"] + result["host.writes"], seconds[1] - seconds[0]
+
+
+def summed_up(wholes: list[Usage], after_set_up_s: list[float]) -> Timing:
+    whole = Usage(median(each.cpu_s for each in wholes), max(each.peak_mib for each in wholes))
+    return Timing(whole, median(after_set_up_s))
+
+
+def compare(program: Path, case: Case, folder: Path) -> tuple[int, Timing, Timing]:
+    """The requests, MQSim's times and Kilnsim's."""
+    (single := folder / "single").mkdir()
     (single / "trace").write_text("0 0 0 8 1\n")
     one_request = {"File_Path": single / "trace"} if "File_Path" in case.flow else case.flow | {COUNT: 1}
     write_inputs(single, case.device, [one_request])
-    least = {single: math.inf, folder: math.inf}
-    for each in [single, folder] * ROUNDS:
-        start = time.process_time()
-        (result,) = mqsim.run(each / "ssdconfig.xml", each / "workload.xml")
-        least[each] = min(least[each], time.process_time() - start)
-    return result["host.reads"] + result["host.writes"], least[folder] - least[single]
+    write_inputs(folder, case.device, [case.flow])
+    theirs, wholes, seconds = [], [], []
+    # In another process, since a child's peak memory starts from this one's.
+    with ProcessPoolExecutor(1) as other:
+        requests, _ = other.submit(time_after_set_up, folder).result()
+        for _ in range(ROUNDS):
+            theirs.append(time_mqsim(program, folder))
+            seconds += [taken for _, taken in other.map(time_after_set_up, [folder] * REPEATS)]
+            wholes.append(usage_of(KILNSIM, folder))
+    return (
+        requests,
+        summed_up([each.whole for each in theirs], [each.after_set_up_s for each in theirs]),
+        summed_up(wholes, seconds),
+    )
 
 
 def main(arguments: list[str]) -> int:
@@ -112,27 +134,15 @@ def main(arguments: list[str]) -> int:
         if not path.is_file():
             sys.exit(f"There is no {path}.\n{__doc__}")
     compileall.compile_dir(Path(kilnsim.__file__).parent, quiet=1)  # as an installed package is
-    warnings.simplefilter("ignore", kilnsim.KilnsimWarning)
-
-    with tempfile.TemporaryDirectory() as scratch:
-        folders = [Path(scratch, case.name) for case in chosen]
-        theirs, ours = [], []
-        # Whole processes come first, while this one is small.
-        for case, folder in zip(chosen, folders, strict=True):
-            folder.mkdir()
-            write_inputs(folder, case.device, [case.flow])
-            rounds = [(time_mqsim(program, folder), usage_of(KILNSIM, folder)) for _ in range(ROUNDS)]
-            least_whole = min((other.whole for other, _ in rounds), key=CPU_TIME)
-            theirs.append(Timing(least_whole, min(other.after_set_up_s for other, _ in rounds)))
-            ours.append(min((own for _, own in rounds), key=CPU_TIME))
-        runs = list(map(time_after_set_up, chosen, folders))
-
     print(
         "| | requests | MQSim, a CPU-second | Kilnsim | ratio | whole process, CPU-seconds | ratio | peak MiB |"
     )
     print("|---" * 8 + "|")
     ratios, whole_ratios, memory = [], [], []
-    for case, other, own, (requests, own_s) in zip(chosen, theirs, ours, runs, strict=True):
+    for case in chosen:
+        with tempfile.TemporaryDirectory() as scratch:
+            requests, other, ours = compare(program, case, Path(scratch))
+        own, own_s = ours.whole, ours.after_set_up_s
         ratios.append(other.after_set_up_s / own_s)
         whole_ratios.append(other.whole.cpu_s / own.cpu_s)
         memory += [own.peak_mib / other.whole.peak_mib] * ("File_Path" in case.flow)
@@ -144,9 +154,9 @@ def main(arguments: list[str]) -> int:
     print(f"whole processes: {geometric_mean(whole_ratios):.1f} times MQSim's speed as a geometric mean")
     verdicts = [
         verdict(
-            "after set-up: times MQSim's speed, geometric mean", geometric_mean(ratios), 10, at_least=True
+            "after set-up: times MQSim's speed, geometric mean", geometric_mean(ratios), 20, at_least=True
         ),
-        verdict("after set-up: times MQSim's speed, least", min(ratios), 4, at_least=True),
+        verdict("after set-up: times MQSim's speed, least", min(ratios), 8, at_least=True),
         verdict("share of MQSim's memory on the traces", max(memory), 0.1, at_least=False),
     ]
     return 0 if all(verdicts) else 1

@@ -33,11 +33,24 @@ def usage_of(command: Sequence[str | Path], folder: Path | None = None) -> Usage
 
 
 def timed_run(
-    device: str, overrides: Mapping[str, Any], workload: Mapping[str, Any], *, timed: bool = True
+    device: str,
+    overrides: Mapping[str, Any],
+    workload: Mapping[str, Any],
+    *,
+    schemes: Sequence[str] = (),
+    timed: bool = True,
 ) -> tuple[Result, float]:
     """The result, and the CPU seconds after the device is built and preconditioned."""
-    simulation = Simulation(configure(device, overrides=overrides), load_workload(workload), timed=timed)
+    simulation = Simulation(configure(device, schemes, overrides), load_workload(workload), timed=timed)
     simulation.prepare()
     start = time.process_time()
     result = simulation.run()
     return result, time.process_time() - start
+
+
+def verdict(name: str, measured: float, target: float, *, at_least: bool) -> bool:
+    holds = measured >= target if at_least else measured <= target
+    print(
+        f"{name:62} {measured:8.2f}  {'at least' if at_least else 'at most'} {target:g}{'' if holds else '  MISSED'}"
+    )
+    return holds

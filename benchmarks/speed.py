@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measure import Usage, timed_run, usage_of
+from measure import Usage, timed_run, usage_of, verdict
 
 ROUNDS = 5
 NVME_256_GIB = {
@@ -22,14 +22,6 @@ NVME_256_GIB = {
 PHONE_512_GIB = ["--set", "nand.blocks_per_plane=2731"]
 READS = {"flow": [{"read_fraction": 1, "queue_depth": 32, "requests": 1_500_000}]}
 AGEING = {"precondition": "full", "flow": [{"requests": 2_000_000}]}
-
-
-def verdict(name: str, measured: float, target: float, *, at_least: bool) -> bool:
-    holds = measured >= target if at_least else measured <= target
-    print(
-        f"{name:62} {measured:8.2f}  {'at least' if at_least else 'at most'} {target:g}{'' if holds else '  MISSED'}"
-    )
-    return holds
 
 
 def relative_speed(baseline_source: Path, scratch: Path) -> list[bool]:

@@ -228,3 +228,10 @@ def test_two_guests_are_not_given_the_same_new_space(tmp_path):
     flows = [{"trace": trace, "image": str(host), "guest_image": f"/{guest}.qcow2"} for guest in "ab"]
     result = kilnsim.run("ideal", {"flow": flows}, log_requests=True)
     assert sorted(result.requests["offset"]) == [40 * MIB, 40 * MIB + 4096]
+
+
+def test_a_qcow2_image_s_snapshots_are_warned_of(tmp_path):
+    image = as_qcow2(make(tmp_path / "disk.img", "-t", "ext4", mib=8))
+    call("qemu-img", "snapshot", "-c", "before", image)
+    with pytest.warns(kilnsim.KilnsimWarning, match="has snapshots"):
+        open_image(image)

@@ -152,6 +152,7 @@ def test_an_nvmain_file_sets_the_banked_model(tmp_path):
     [
         (("tCAS 1", ""), "tCAS is missing"),
         (("BANKS 4", "BANKS four"), "BANKS is 'four'"),
+        (("BANKS 4", "BANKS " + "9" * 400), "BANKS is '999"),
         (("FRFCFS", "DRC"), "MEM_CTL is DRC"),
         (("R:RK", "RK"), "AddressMappingScheme is"),
     ],

@@ -122,7 +122,8 @@ static int write_bytes(void* handle, const void* data, uint32_t size, uint64_t o
     return leave(error, flags);
 }
 
-/* Zeros that may not be trimmed are a write to the device, and a hole in the image all the same. */
+/* Zeros that may not be trimmed are a write to the device, and keep their room in the image: NBD promises
+ * that a later write there does not fail for lack of space. */
 static int zero_bytes(void* handle, uint32_t size, uint64_t offset, uint32_t flags) {
     (void)handle;
     int error = enter(flags & NBDKIT_FLAG_MAY_TRIM ? KILNSIM_DISCARD : KILNSIM_WRITE, offset, size, flags);
@@ -131,6 +132,8 @@ static int zero_bytes(void* handle, uint32_t size, uint64_t offset, uint32_t fla
         nbdkit_error("cannot make a hole in the image: %m; keep it on ext4, XFS, Btrfs or tmpfs");
         error = EIO;
     }
+    if (error == 0 && !(flags & NBDKIT_FLAG_MAY_TRIM) && fallocate(image, 0, (off_t)offset, size) != 0)
+        error = errno;
     note_change(offset, size);
     return leave(error, flags);
 }

@@ -1,6 +1,6 @@
 """Kilnsim: an SSD architecture simulator for mobile and hybrid flash storage."""
 
-from kilnsim.errors import InputError, KilnsimWarning, RunError
+from kilnsim.errors import InputError, KilnsimWarning, RunError, UnsavedError
 from kilnsim.explore.comparing import compare
 from kilnsim.explore.comparison import Comparison
 from kilnsim.explore.sweep import Sweep
@@ -22,6 +22,7 @@ __all__ = [
     "Result",
     "RunError",
     "Sweep",
+    "UnsavedError",
     "__version__",
     "age",
     "compare",

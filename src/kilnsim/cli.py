@@ -1,52 +1,55 @@
 """The command line: gathers the commands, and turns errors into messages and exit statuses."""
 
+import json
 import sys
 import warnings
-from typing import Annotated
+from importlib import import_module
+from typing import Annotated, Any
 
 import typer
 
-from kilnsim.commands import (
-    calibrate,
-    catalogue,
-    embed,
-    explore,
-    gem5,
-    guest,
-    image,
-    mqsim,
-    report,
-    run,
-    serve,
-    trace,
-    validate,
-)
-from kilnsim.errors import InputError, RunError
+from kilnsim.errors import InputError, RunError, UnsavedError
 from kilnsim.version import __version__
 
-app = typer.Typer(
-    help="An SSD architecture simulator for mobile and hybrid flash storage.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
-app.command()(run.run)
-app.command()(run.age)
-app.command()(explore.compare)
-app.command()(explore.sweep)
-app.command("list")(catalogue.list_presets)
-app.command()(catalogue.describe)
-app.command()(report.report)
-app.command()(calibrate.calibrate)
-app.command()(mqsim.mqsim)
-app.command()(validate.validate)
-app.command()(serve.serve)
-app.command()(image.image)
-app.add_typer(trace.app, name="trace")
-app.add_typer(guest.app, name="guest")
-app.add_typer(gem5.app, name="gem5")
-app.add_typer(embed.app, name="embed")
+# In kilnsim.commands: a function, or the `app` of a group of commands.
+_COMMANDS = {
+    "run": "run.run",
+    "age": "run.age",
+    "compare": "explore.compare",
+    "sweep": "explore.sweep",
+    "list": "catalogue.list_presets",
+    "describe": "catalogue.describe",
+    "report": "report.report",
+    "calibrate": "calibrate.calibrate",
+    "mqsim": "mqsim.mqsim",
+    "validate": "validate.validate",
+    "serve": "serve.serve",
+    "image": "image.image",
+    "trace": "trace.app",
+    "guest": "guest.app",
+    "gem5": "gem5.app",
+    "embed": "embed.app",
+}
+
+
+def application(wanted: str = "") -> typer.Typer:
+    """With only the wanted command if there is one, since gathering all would outlast a short run."""
+    app = typer.Typer(
+        help="An SSD architecture simulator for mobile and hybrid flash storage.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    app.callback()(_options)
+    for name in [wanted] if wanted in _COMMANDS else _COMMANDS:
+        module, attribute = _COMMANDS[name].split(".")
+        command = getattr(import_module(f"kilnsim.commands.{module}"), attribute)
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name)(command)
+    return app
 
 
 def _print_version(wanted: bool) -> None:
@@ -55,7 +58,6 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _options(
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Show the version.")
@@ -68,10 +70,22 @@ def _show_warning(message: Warning | str, *_details: object, **_more: object) ->
     print(f"warning: {message}", file=sys.stderr)
 
 
+def _show_unsaved(result: Any) -> None:
+    figures = [each.to_dict() for each in result] if isinstance(result, list) else result.to_dict()
+    print(json.dumps(figures, indent=2), flush=True)
+    print("The finished work's figures are on standard output instead.", file=sys.stderr)
+
+
 def main() -> None:
     warnings.showwarning = _show_warning
     try:
-        app(prog_name="kilnsim")
-    except (InputError, RunError) as error:
+        try:
+            application("".join(sys.argv[1:2]))(prog_name="kilnsim")
+        except (InputError, RunError) as error:
+            print(f"error: {error}", file=sys.stderr)
+            if isinstance(error, UnsavedError):
+                _show_unsaved(error.result)
+            sys.exit(2 if isinstance(error, InputError) else 1)
+    except OSError as error:  # such as a full disk under a scratch file
         print(f"error: {error}", file=sys.stderr)
-        sys.exit(2 if isinstance(error, InputError) else 1)
+        sys.exit(1)

@@ -16,6 +16,7 @@ DeviceLike = str | Path | Mapping[str, Any]
 
 _MAY_LIE_DORMANT = ("slc_mode.", "nvm.word", "nvm.read_", "nvm.write_", "nvm.endurance")
 """A device's file describes its parts, whether or not a scheme uses them."""
+_MOST_EXTENSIONS = 64
 _MEMORIES, _LIVE = ("dram", "nvm"), ("nvmain", "ramulator")
 
 
@@ -85,6 +86,8 @@ def _layers(
     name = kind if isinstance(source, Mapping) else str(source)
     if path and path.resolve() in seen:
         raise InputError(f"{name} extends itself: remove one `extends`")
+    if len(seen) == _MOST_EXTENSIONS:
+        raise InputError(f"the limit is {_MOST_EXTENSIONS} files that extend one another: join some")
     document = source if isinstance(source, Mapping) else read_toml(locate(source, kind, folder))
     with about(name):
         table = contents(document)

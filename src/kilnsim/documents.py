@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from kilnsim.errors import InputError, suggestion
-from kilnsim.files import bundled
+from kilnsim.files import bundled, read_document
 from kilnsim.policies.loading import PolicyName, name_of_class
 
 FORMAT_VERSION = 1
@@ -51,16 +51,15 @@ def _parsed(text: str) -> dict[str, Any]:
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
-        document = copy.deepcopy(_parsed(path.read_text(encoding="utf-8-sig")))
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from error
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text: save it as UTF-8") from error
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        return copy.deepcopy(_parsed(read_document(path)))
+    except RecursionError:
+        raise InputError(f"{path} nests its tables or lists hundreds deep: is it the right file?") from None
+    except InputError:
+        raise
+    except ValueError as error:  # A number of thousands of digits raises no TOMLDecodeError.
         raise InputError(
             f'{path} is not valid TOML: {error}. Text and units need quotes, as in "25us"'
         ) from error
-    return document
 
 
 def contents(document: Mapping[str, Any]) -> dict[str, Any]:
@@ -116,5 +115,5 @@ def parse_assignment(text: str) -> tuple[str, object]:
         raise InputError(f"--set {text}: write KEY=VALUE, such as nand.read_latency=50us")
     try:
         return key.strip(), tomllib.loads(f"value = {value}")["value"]
-    except tomllib.TOMLDecodeError:
+    except (ValueError, RecursionError):
         return key.strip(), value.strip().removeprefix("[").removesuffix("]")

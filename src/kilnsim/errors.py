@@ -1,12 +1,21 @@
-"""The two ways in which a command fails, and how it warns."""
+"""The ways in which a command fails, and how it warns."""
 
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 
 class InputError(ValueError):
     """Bad input. The message names the file, line or key, and the mend. Exit status 2."""
+
+
+class UnsavedError(InputError):
+    """The work is finished, and an output could not be written. `result` is what the call would have given."""
+
+    def __init__(self, message: str, result: Any = None) -> None:
+        super().__init__(message)
+        self.result = result
 
 
 class RunError(RuntimeError):
@@ -31,6 +40,15 @@ def about(subject: object) -> Iterator[None]:
 
 
 @contextmanager
+def saving(result: object) -> Iterator[None]:
+    """Around the writing of finished work, which a full disk must not lose."""
+    try:
+        yield
+    except InputError as error:
+        raise UnsavedError(str(error), result) from error
+
+
+@contextmanager
 def each_warning_once() -> Iterator[None]:
     """For work that looks at one input several times. A block that fails gives its error alone."""
     with warnings.catch_warnings(record=True) as caught:
@@ -45,5 +63,5 @@ def suggestion(typed: str, known: Iterable[str], otherwise: str = "") -> str:
     import difflib
 
     names = sorted(known)
-    nearest = difflib.get_close_matches(typed, names, n=1)
+    nearest = difflib.get_close_matches(typed[:100], names, n=1)
     return f"the nearest is {nearest[0]}" if nearest else otherwise or f"there are {', '.join(names)}"

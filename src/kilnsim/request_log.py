@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from kilnsim.batch import Kind, Op
+from kilnsim.files import writing_parquet
 from kilnsim.request_columns import COLUMNS
 
 
@@ -17,6 +18,7 @@ class RequestLog:
         self._parts: list[Path] = []
         self.add(b"")
 
+    @writing_parquet()
     def add(self, rows: bytes) -> None:
         values = np.frombuffer(rows, np.int64).reshape(-1, len(COLUMNS))
         self._parts.append(Path(self._scratch.name, f"{len(self._parts)}.parquet"))

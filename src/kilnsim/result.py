@@ -2,6 +2,7 @@
 
 import copy
 import csv
+import io
 import json
 import math
 from collections.abc import Mapping
@@ -9,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from kilnsim.errors import InputError
-from kilnsim.files import prepare_outputs, replacing
+from kilnsim.files import Content, prepare_outputs, write_together, writing_parquet
 from kilnsim.geometry import Geometry
 
 if TYPE_CHECKING:
@@ -18,6 +19,11 @@ if TYPE_CHECKING:
     from kilnsim.request_log import RequestLog
 
 FORMAT_VERSION = 1
+
+NOT_FIGURES = (
+    "format_version", "version", "device", "with", "workload", "seed", "timed", "config", "flows", "apps", "slowest",
+)  # fmt: skip
+"""The fields that describe a run, or are lists."""
 
 Table = dict[str, list[Any]]
 _TABLES = ("series", "latencies", "wear", "blocks", "heatings")
@@ -103,7 +109,9 @@ class Result:
     @property
     def blocks(self) -> "pl.DataFrame":
         """Where each block lies, its erases and heatings, and whether it is good, bad or retired."""
-        return _frame(self._every_block())
+        import polars as pl
+
+        return pl.read_csv(Geometry.of(self["config"]).every_block_as_csv(self._tables["blocks"]).encode())
 
     @property
     def heatings(self) -> "pl.DataFrame":
@@ -128,9 +136,6 @@ class Result:
         """One row for each request, in order of completion."""
         return self._scan_requests().collect()
 
-    def _every_block(self) -> Table:
-        return Geometry.of(self["config"]).every_block(self._tables["blocks"])
-
     def _scan_requests(self) -> "pl.LazyFrame":
         import polars as pl
 
@@ -145,16 +150,18 @@ class Result:
     def save(self, folder: str | Path) -> None:
         folder = Path(folder)
         prepare_outputs(result_files(folder), [])
-        with replacing(folder / _FIGURES) as scratch:
-            scratch.write_text(self.to_json() + "\n", encoding="utf-8")
-        for name, table in (self._tables | {"blocks": self._every_block()}).items():
-            with replacing(folder / f"{name}.csv") as scratch, scratch.open("w", newline="") as stream:
-                csv.writer(stream).writerows([list(table), *zip(*table.values(), strict=True)])
-        if self._requests is None:
-            (folder / _REQUESTS).unlink(missing_ok=True)  # an earlier run's would pass for this one's
-        else:
-            with replacing(folder / _REQUESTS) as scratch:
-                self._scan_requests().sink_parquet(scratch)
+        files: dict[Path, Content] = {folder / _FIGURES: self.to_json() + "\n"}
+        for name, table in self._tables.items():
+            text = (
+                Geometry.of(self["config"]).every_block_as_csv(table) if name == "blocks" else _as_csv(table)
+            )
+            files[folder / f"{name}.csv"] = text
+        files[folder / _REQUESTS] = None if self._requests is None else self._write_requests
+        write_together(files)
+
+    def _write_requests(self, path: Path) -> None:
+        with writing_parquet():
+            self._scan_requests().sink_parquet(path.absolute())
 
     @classmethod
     def load(cls, folder: str | Path) -> "Result":
@@ -177,6 +184,11 @@ class Result:
                 f"{folder} has format {version}, and this Kilnsim reads {FORMAT_VERSION}: upgrade it"
             )
         return cls(figures, tables, folder / _REQUESTS if (folder / _REQUESTS).exists() else None)
+
+
+def _as_csv(table: Table) -> str:
+    csv.writer(text := io.StringIO()).writerows([list(table), *zip(*table.values(), strict=True)])
+    return text.getvalue()
 
 
 def _frame(data: Table | list[dict[str, Any]]) -> "pl.DataFrame":

@@ -10,7 +10,7 @@ from kilnsim import _core
 from kilnsim.batch import Batch
 from kilnsim.collect import collect
 from kilnsim.config import DeviceConfig, DeviceLike, configure
-from kilnsim.errors import InputError, RunError, about, each_warning_once, warn
+from kilnsim.errors import InputError, RunError, about, each_warning_once, saving, warn
 from kilnsim.files import prepare_outputs, refuse_shared_paths
 from kilnsim.policies.loading import policies_of
 from kilnsim.progress import ShowProgress, no_progress
@@ -102,18 +102,22 @@ def run(
         result = simulation.run(
             verify=verify, log_requests=log_requests, recording=recording, progress=progress
         )
-    if out:
-        result.save(out)
-    if timeline and recording:
-        from kilnsim.timeline.perfetto import write_timeline
+    try:
+        with saving(result):
+            if out:
+                result.save(out)
+            if timeline and recording:
+                from kilnsim.timeline.perfetto import write_timeline
 
-        write_timeline(recording, result, Path(timeline), progress)
-    if verify:
-        check_data(result)
+                write_timeline(recording, result, Path(timeline), progress)
+    finally:
+        if verify:
+            check_data(result)
     if save_state:
         from kilnsim.state import save_device
 
-        save_device(simulation.device, Path(save_state))
+        with saving(result):
+            save_device(simulation.device, Path(save_state))
     return result
 
 

@@ -14,6 +14,7 @@ from kilnsim.traces.options import ReplayOptions
 PRECONDITIONS = ("empty", "full", "steady")
 WORKLOAD_KEYS = ("precondition", "fill", "warmup_requests", "until", "power_cut")
 
+_MOST_FLOWS = 65_536
 _SOURCES = {"trace", *generators.NAMES}
 
 TRACE_KEYS: dict[str, tuple[tuple[type, ...], str]] = {
@@ -137,6 +138,8 @@ def _flows(tables: Any, overrides: Mapping[str, Any], folder: Path) -> list[Flow
     tables = [tables] if isinstance(tables, Mapping) else tables
     if not isinstance(tables, list) or not tables or not all(isinstance(table, Mapping) for table in tables):
         raise InputError("a workload needs at least one [[flow]] table")
+    if len(tables) > _MOST_FLOWS:
+        raise InputError(f"there are {len(tables):,} flows, and the limit is {_MOST_FLOWS:,}")
     has_traces = any(table.keys() & _SOURCES for table in tables)
     flows = []
     for index, table in enumerate(tables):

@@ -177,3 +177,14 @@ def test_metadata_is_found_again_when_the_disk_is_formatted_anew(server):
     (server.folder / "descriptors").write_bytes((server.folder / "small").read_bytes()[4096:8192])
     assert units_in_nvm(*superblock_first, probe) == units_in_nvm(*superblock_first) + 1
     assert units_in_nvm(*formatted, probe) == units_in_nvm(*formatted)
+
+
+def test_zeros_keep_their_room_in_the_image_unless_they_may_be_trimmed(server):
+    def room():
+        return (server.folder / "disk.raw").stat().st_blocks * 512
+
+    with server.running("--image", "disk.raw"):
+        server.io("write -z 0 4M")
+        assert room() >= 4 * MIB
+        server.call("qemu-io", "-f", "raw", "-d", "unmap", "-cwrite -zu 0 4M", server.uri)
+        assert room() < MIB

@@ -14,7 +14,7 @@ from kilnsim.explore import machine
 from kilnsim.explore.designs import judged_designs
 from kilnsim.explore.goals import Constraint, Goals
 from kilnsim.explore.planner import Planner
-from kilnsim.explore.spreadsheet import write_csv
+from kilnsim.explore.spreadsheet import as_csv
 
 
 @pytest.fixture(autouse=True)
@@ -87,7 +87,7 @@ def test_names_stay_text_in_a_spreadsheet(tmp_path, monkeypatch):
     assert swept.table["workload", "apps.=1+1.host.reads"].rows() == [("@a;=b.csv", 50)]
     with Path("out/results.csv").open() as stream:
         assert next(csv.DictReader(stream))["workload"] == "'@a;'=b.csv"
-    write_csv(pl.DataFrame({"=x": ["\t+1", "a\n-2"], "y": [-1, 2]}), Path("names.csv"))
+    Path("names.csv").write_text(as_csv(pl.DataFrame({"=x": ["\t+1", "a\n-2"], "y": [-1, 2]})))
     assert Path("names.csv").read_text() == "'=x,y\n' +1,-1\na -2,2\n"
 
 

@@ -3,6 +3,7 @@
 // What the native test programs share. Each is run by tests/test_native.py, and fails by exiting with 1.
 
 #include <iostream>
+#include <span>
 
 #include "sim/error.h"
 #include "sim/report.h"
@@ -28,6 +29,19 @@ void check_refused(std::string_view words, const auto& action) {
         return;
     }
     check(false, "not refused: ", words);
+}
+
+// The seeds from FIRST up to LAST, where the command line gives those. A failure names its seed.
+void for_each_seed(std::span<char*> arguments, uint64_t usual, const auto& checks) {
+    const uint64_t first = arguments.size() > 2 ? std::stoull(arguments[1]) : 0;
+    const uint64_t end = arguments.size() > 2 ? std::stoull(arguments[2]) : usual;
+    for (uint64_t seed = first; seed < end; ++seed) {
+        try {
+            checks(seed);
+        } catch (const std::exception& error) {
+            check(false, "seed ", seed, ": ", error.what());
+        }
+    }
 }
 
 inline int run_checks(const auto& checks) {

@@ -142,7 +142,27 @@ void resets_and_shuts_down() {
     check((host.read(Host::status) & 2) != 0, "so is a queue that cannot be reached");
 }
 
-void goes_on_from_a_snapshot() {
+void comes_back_from_a_shutdown_while_disabled() {
+    Host host;
+    host.write(Host::configuration, 1 << 14);
+    host.wait(0);
+    host.write(Host::configuration, 0);
+    check(host.read(Host::status) == 8, "only enabling ends that");
+    host.start_up();
+    host.run(1, flush);
+}
+
+void makes_queues_only_of_the_agreed_entry_sizes() {
+    Host host;
+    host.start_up();
+    host.write(Host::configuration, 0x560001);
+    host.admin({.opcode = 5, .prp1 = buffer, .d10 = 7 << 16 | 2, .d11 = 1}, 0x102);
+    host.write(Host::configuration, 0x400001);
+    host.admin({.opcode = 1, .prp1 = buffer, .d10 = 7 << 16 | 2, .d11 = 1 << 16 | 1}, 0x102);
+}
+
+// `loaded` is the file that is saved, or the one that an earlier release saved here.
+void goes_on_from_a_snapshot(const char* loaded) {
     Host host(with_cache, 1000);
     host.use_messages();
     host.enable();
@@ -159,7 +179,7 @@ void goes_on_from_a_snapshot() {
 
     host.open(with_cache);
     host.messages.clear();
-    must(kilnsim_load(host.device, "snapshot"));
+    must(kilnsim_load(host.device, loaded));
     must(kilnsim_start_checking(host.device));
     for (int count = 0; count < 4; ++count) check(host.take(1).status() == 0, "a waiting command failed");
     check(host.read_blocks(39, 2) == Bytes{0, 6} && host.messages.back().second == 102,
@@ -167,9 +187,13 @@ void goes_on_from_a_snapshot() {
     check(host.figure("nand.reads") == 1 && host.figure("verify.reads_checked") == 1, "the FTL's state");
     host.write(0x1028, 0);
     check(host.take(0).result == 0x010000, "the event request");
+}
 
+void refuses_a_damaged_snapshot() {
+    Host host;
+    must(kilnsim_save(host.device, "snapshot"));
     std::fstream("snapshot", std::ios::in | std::ios::out).seekp(100).put('!');
-    host.open(with_cache);
+    host.open("");
     check(kilnsim_load(host.device, "snapshot") == KILNSIM_BAD_INPUT, "a damaged snapshot was loaded");
 }
 
@@ -204,7 +228,7 @@ void survives_any_host(uint64_t seed, std::set<uint32_t>& statuses) {
         host.enable(8);
         for (const uint32_t queue : {1, 2}) host.add_queues(queue, 8, 0, 2 + random.below(7));
         host.write_blocks(life, 3, 77);
-        check(host.read_blocks(life + 2, 1) == Bytes{77}, "it does not work after a reset, with seed ", seed);
+        check(host.read_blocks(life + 2, 1) == Bytes{77}, "it does not work after a reset");
         for (uint64_t entry = 1; entry <= 512; ++entry)
             host.put(buffer - 8 * entry, buffer + 4096 * random.below(16));
         for (int action = 0; action < 150; ++action) {
@@ -223,23 +247,27 @@ void survives_any_host(uint64_t seed, std::set<uint32_t>& statuses) {
         }
     }
     host.wait_until([&] { return kilnsim_is_quiet(host.device) == 1; });
-    check(host.figure("verify.mismatches") == 0, "wrong data with seed ", seed);
+    check(host.figure("verify.mismatches") == 0, "wrong data");
 }
 
 }  // namespace
 
 int main(int count, char** arguments) {
     return run_checks([&] {
+        if (count == 2) return goes_on_from_a_snapshot(arguments[1]);
         const ScratchFolder folder;
         waits_for_room_in_a_small_completion_queue();
         holds_the_line_until_entries_are_read();
         sends_masks_and_coalesces_messages();
         reports_events();
         resets_and_shuts_down();
-        goes_on_from_a_snapshot();
+        comes_back_from_a_shutdown_while_disabled();
+        makes_queues_only_of_the_agreed_entry_sizes();
+        goes_on_from_a_snapshot("snapshot");
+        refuses_a_damaged_snapshot();
         std::set<uint32_t> statuses;
-        const uint64_t seeds = count > 1 ? std::stoull(arguments[1]) : 30;
-        for (uint64_t seed = 0; seed < seeds; ++seed) survives_any_host(seed, statuses);
+        for_each_seed(std::span(arguments, count), 30,
+                      [&](uint64_t seed) { survives_any_host(seed, statuses); });
         for (const uint32_t status : {0x0, 0x1, 0x2, 0x4, 0xb, 0x13, 0x80, 0x100, 0x101, 0x102, 0x109})
             check(statuses.contains(status), "the drawn commands never met status ", status);
     });

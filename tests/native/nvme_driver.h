@@ -34,7 +34,7 @@ public:
     void enable(uint32_t entries = 16) {
         write(4, 0x6, 2, KILNSIM_CONFIG);
         write(configuration, 0);
-        wait_until([&] { return read(status) == 0; });
+        wait_until([&] { return (read(status) & 1) == 0; });
         lay_rings(0, entries, entries);
         write(0x24, (entries - 1) << 16 | (entries - 1));
         write(0x28, submission_ring(0), 8);

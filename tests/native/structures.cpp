@@ -54,6 +54,35 @@ void the_hash_table_matches_a_map() {
     }
 }
 
+// Through lists, single flat chunks and a wholly flat table, and through a copy at each stage.
+void the_sparse_table_matches_a_vector() {
+    constexpr uint64_t entries = 40'000;
+    Random random(5);
+    auto table = std::make_unique<SparseTable>(entries, 100);
+    std::vector<uint64_t> plain(entries);
+    for (const uint64_t reach : {entries, uint64_t{30}, uint64_t{3000}, entries, entries, entries}) {
+        for (int round = 0; round < 300; ++round) {
+            const uint64_t index = random.below(reach);
+            table->set(index, plain[index] = random.below(4));
+        }
+        std::deque<std::byte> saved;
+        Archive([&](std::span<std::byte> bytes) { saved.insert(saved.end(), bytes.begin(), bytes.end()); },
+                false)(*table);
+        table = std::make_unique<SparseTable>(entries, 100);
+        Archive(
+            [&](std::span<std::byte> bytes) {
+                for (std::byte& byte : bytes) {
+                    byte = saved.front();
+                    saved.pop_front();
+                }
+            },
+            true)(*table);
+        for (uint64_t index = 0; index < entries; ++index)
+            check((*table)[index] == plain[index], "entry ", index);
+    }
+    check(!table->is_sparse_around(entries / 2), "it never became flat");
+}
+
 void wide_tables_keep_64_bits() {
     constexpr uint64_t entries = uint64_t{1} << 33;
     SparseTable table(entries, entries);
@@ -132,6 +161,7 @@ int main() {
         logarithms_match_the_library();
         permutations_repeat_nothing();
         the_hash_table_matches_a_map();
+        the_sparse_table_matches_a_vector();
         wide_tables_keep_64_bits();
         percentiles_are_within_a_bucket();
         for (const char* policy : {"greedy", "fifo", "cost-benefit", "cat"})

@@ -144,7 +144,8 @@ void stops_at_a_bus_error() {
     check(host.read_blocks(5, 1) == Bytes{4}, "the disk outlasts a reset");
 }
 
-void goes_on_from_a_snapshot() {
+// `loaded` is the file that is saved, or the one that an earlier release saved here.
+void goes_on_from_a_snapshot(const char* loaded) {
     Host host(sleepy);
     host.start_up();
     host.set_power_mode(1, 1);
@@ -156,7 +157,7 @@ void goes_on_from_a_snapshot() {
     must(kilnsim_save(host.device, "snapshot"));
     *host.at(buffer) = 0;
     host.open(ufs_link + sleepy);
-    must(kilnsim_load(host.device, "snapshot"));
+    must(kilnsim_load(host.device, loaded));
     must(kilnsim_set_paused(host.device, 0));
     const uint64_t start = host.now();
     check(host.take().sense() == 0 && *host.at(buffer) == 6, "the waiting command");
@@ -197,7 +198,7 @@ void survives_any_host(uint64_t seed, std::set<uint64_t>& outcomes) {
         host.transfer_time = 0;
         host.start_up();
         host.write_blocks(life, 3, 77);
-        check(host.read_blocks(life + 2, 1) == Bytes{77}, "it does not work after a reset, with seed ", seed);
+        check(host.read_blocks(life + 2, 1) == Bytes{77}, "it does not work after a reset");
         for (int action = 0; action < 150; ++action) {
             host.transfer_time = random.below(3) * random.below(50'000);
             const auto slot = static_cast<uint32_t>(random.below(6));
@@ -229,23 +230,24 @@ void survives_any_host(uint64_t seed, std::set<uint64_t>& outcomes) {
         }
     }
     host.wait_until([&] { return kilnsim_is_quiet(host.device) == 1; });
-    check(host.figure("verify.mismatches") == 0, "wrong data with seed ", seed);
+    check(host.figure("verify.mismatches") == 0, "wrong data");
 }
 
 }  // namespace
 
 int main(int count, char** arguments) {
     return run_checks([&] {
+        if (count == 2) return goes_on_from_a_snapshot(arguments[1]);
         const ScratchFolder folder;
         interrupts_and_aggregates();
         fills_every_slot();
         sleeps_and_wakes();
         manages_tasks();
         stops_at_a_bus_error();
-        goes_on_from_a_snapshot();
+        goes_on_from_a_snapshot("snapshot");
         std::set<uint64_t> outcomes;
-        const uint64_t seeds = count > 1 ? std::stoull(arguments[1]) : 30;
-        for (uint64_t seed = 0; seed < seeds; ++seed) survives_any_host(seed, outcomes);
+        for_each_seed(std::span(arguments, count), 30,
+                      [&](uint64_t seed) { survives_any_host(seed, outcomes); });
         for (const uint64_t outcome :
              {0, 1, 2, 3, 4, 9, 0x020402, 0x052000, 0x052100, 0x052400, 0x052500, 0x062900})
             check(outcomes.contains(outcome), "the drawn requests never met ", std::hex, outcome);

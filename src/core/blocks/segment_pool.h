@@ -112,7 +112,7 @@ public:
     }
     void prefetch(Address address) const {
         valid_.prefetch(address);
-        __builtin_prefetch(&segments_[segment_of(address)]);
+        prefetch_line(&segments_[segment_of(address)]);
     }
     void invalidate_all(SegmentId id);
 

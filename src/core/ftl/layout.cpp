@@ -99,6 +99,9 @@ Layout::Layout(const Config& config, const Geometry& geometry)
     }
     std::vector<std::string_view> texts = split(config[partition_list], ';');
     if (texts.empty()) texts.emplace_back("all");
+    constexpr size_t most_partitions = 4096;
+    if (texts.size() > most_partitions)
+        refuse("ftl.partitions has ", texts.size(), " values, and the limit is ", most_partitions);
 
     std::vector<uint32_t> sharers(geometry.planes);
     std::vector<uint32_t> free_lanes(geometry.planes);

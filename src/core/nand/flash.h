@@ -24,9 +24,9 @@ public:
     void begin_batch() { ++batch_; }
 
     void prefetch(BlockId block) const {
-        __builtin_prefetch(&activity_[block]);
-        __builtin_prefetch(&activity_[block].erase_released);  // it may span two lines
-        __builtin_prefetch(&array[block]);
+        prefetch_line(&activity_[block]);
+        prefetch_line(&activity_[block].erase_released);  // it may span two lines
+        prefetch_line(&array[block]);
     }
     // Takes the data from where it really is: the page, a program's buffer, or the page that it is copied
     // from.

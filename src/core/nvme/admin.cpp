@@ -22,9 +22,11 @@ enum Opcode : uint8_t {
 uint32_t queue_id(const Command& command) { return bits(command.dword10, 15, 0); }
 uint32_t queue_entries(const Command& command) { return bits(command.dword10, 31, 16) + 1; }
 
-Status check_ring(const Command& command) {
+// The host has said how large it takes an entry to be, as a power of two.
+Status check_ring(const Command& command, uint32_t agreed_exponent, size_t entry_bytes) {
     const bool is_contiguous = bit(command.dword11, 0);
-    if (queue_entries(command) < 2 || queue_entries(command) > max_queue_entries)
+    if (queue_entries(command) < 2 || queue_entries(command) > max_queue_entries ||
+        size_t{1} << agreed_exponent != entry_bytes)
         return Status::InvalidQueueSize;
     if (!is_contiguous) return Status::InvalidField;
     return command.prp1 % page_bytes == 0 ? Status::Success : Status::PrpOffsetInvalid;
@@ -74,7 +76,9 @@ Status AdminCommands::create_completion_queue(const Command& command) {
     const bool interrupts = bit(command.dword11, 1);
     if (id > features_.last_completion_queue() || queues_.has_completion_queue(id))
         return Status::InvalidQueueIdentifier;
-    if (const Status status = check_ring(command); status != Status::Success) return status;
+    if (const Status status = check_ring(command, bits(configuration_, 23, 20), sizeof(CompletionEntry));
+        status != Status::Success)
+        return status;
     if (interrupts && vector >= (pci_.uses_messages() ? Pci::vectors : 1))
         return Status::InvalidInterruptVector;
     queues_.add_completion_queue(id, command.prp1, queue_entries(command), interrupts ? vector : none);
@@ -87,7 +91,9 @@ Status AdminCommands::create_submission_queue(const Command& command) {
         target > features_.last_completion_queue())
         return Status::InvalidQueueIdentifier;
     if (!queues_.has_completion_queue(target)) return Status::CompletionQueueInvalid;
-    if (const Status status = check_ring(command); status != Status::Success) return status;
+    if (const Status status = check_ring(command, bits(configuration_, 19, 16), sizeof(SubmissionEntry));
+        status != Status::Success)
+        return status;
     queues_.add_submission_queue(id, command.prp1, queue_entries(command), target);
     return Status::Success;
 }

@@ -8,8 +8,14 @@ namespace kilnsim::nvme {
 class AdminCommands : Pinned {
 public:
     AdminCommands(const Device& model, const Pci& pci, Port& port, Queues& queues, Features& features,
-                  Logs& logs)
-        : model_(model), pci_(pci), port_(port), queues_(queues), features_(features), logs_(logs) {}
+                  Logs& logs, const uint32_t& configuration)
+        : model_(model),
+          pci_(pci),
+          port_(port),
+          queues_(queues),
+          features_(features),
+          logs_(logs),
+          configuration_(configuration) {}
 
     void execute(const Command& command);
 
@@ -25,6 +31,7 @@ private:
     Queues& queues_;
     Features& features_;
     Logs& logs_;
+    const uint32_t& configuration_;  // the register
 };
 
 }  // namespace kilnsim::nvme

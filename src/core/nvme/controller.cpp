@@ -31,7 +31,7 @@ Controller::Controller(Bus& bus, Drive& drive)
       queues_(port_, interrupts_),
       features_(queues_, interrupts_),
       logs_(drive.model, queues_, features_),
-      admin_(drive.model, pci_, port_, queues_, features_, logs_),
+      admin_(drive.model, pci_, port_, queues_, features_, logs_, configuration_),
       io_(drive, port_, queues_, features_, logs_) {
     queues_.on_command = Callback<const Command&>::to<&Controller::execute>(this);
     queues_.on_error = Callback<const Command&, Status>::to<&Logs::note_error>(&logs_);

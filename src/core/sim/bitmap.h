@@ -36,7 +36,7 @@ public:
         return end;
     }
 
-    void prefetch(uint64_t bit) const { __builtin_prefetch(&words_[bit / 64]); }
+    void prefetch(uint64_t bit) const { prefetch_line(&words_[bit / 64]); }
     void serialize(Archive& archive) { archive(words_); }
 
 private:

@@ -38,7 +38,7 @@ public:
         if (16 * std::exchange(size_, 0) < slots_.size()) *this = {};
         std::ranges::fill(slots_, Slot{});
     }
-    void prefetch(uint64_t key) const { __builtin_prefetch(&slots_[home_of(key)]); }
+    void prefetch(uint64_t key) const { prefetch_line(&slots_[home_of(key)]); }
     void serialize(Archive& archive) { archive(slots_, size_, shift_); }
 
 private:

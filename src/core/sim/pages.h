@@ -16,6 +16,12 @@ void unmap_pages(void* start, size_t bytes);
 void make_pages_huge(std::span<std::byte> pages);
 uint64_t machine_memory();
 
+// Asks for memory that is soon to be used.
+inline void prefetch_line(const void* address) {
+    __builtin_prefetch(address);
+    asm volatile("");  // GCC takes a function that only prefetches to do nothing, and drops its calls
+}
+
 template <typename Item>
 struct HugePages {
     using value_type = Item;  // NOLINT(readability-identifier-naming): the standard's name

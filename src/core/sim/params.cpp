@@ -66,6 +66,8 @@ std::string Param::type_name() const {
 }
 
 std::vector<Quantity> Param::quantities(std::string_view text) const {
+    constexpr std::ptrdiff_t most_values = 65'536;
+    if (std::ranges::count(text, ',') >= most_values) refuse("the limit is ", most_values, " values");
     std::vector<Quantity> values;
     for (const std::string_view item : form == Form::List ? split(text, ',') : std::vector{text}) {
         const Quantity quantity = parse_quantity(item, dimension);
@@ -122,7 +124,7 @@ std::vector<std::string> Config::check() const {
         try {
             param.canonical(value);
         } catch (const InputError& error) {
-            refuse(key, " = \"", value, "\": ", error.what());
+            refuse(key, " = \"", value.size() > 1000 ? "..." : value, "\": ", error.what());
         }
     }
     std::vector<std::string> idle_keys;
@@ -181,7 +183,7 @@ const Param& Config::find(std::string_view key) const {
     std::pair<size_t, std::string_view> closest{nowhere, ""};
     for (const Param* param : Param::all()) {
         if (param->spec.scope != scope_) continue;
-        closest = std::min(closest, {key_distance(key, param->spec.key), param->spec.key});
+        closest = std::min(closest, {key_distance(key.substr(0, 100), param->spec.key), param->spec.key});
     }
     refuse("unknown key ", key, "; the nearest is ", closest.second);
 }

@@ -37,10 +37,10 @@ public:
     bool is_sparse_around(uint64_t index) const { return listed_[index / chunk] != is_flat; }
     void prefetch(uint64_t index) const {
         if (!is_sparse_around(index)) {
-            __builtin_prefetch(byte_at(index));
+            prefetch_line(byte_at(index));
         } else if (lists_ != nullptr) {
-            __builtin_prefetch(&list_of(index / chunk));
-            __builtin_prefetch(&list_of(index / chunk).values.back());
+            prefetch_line(&list_of(index / chunk));
+            prefetch_line(&list_of(index / chunk).values.back());
         }
     }
     void expect_dense();

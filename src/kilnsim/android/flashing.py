@@ -7,11 +7,12 @@ from os import fsencode
 from pathlib import Path
 
 from kilnsim import embed
+from kilnsim.batch import Op
 from kilnsim.config import DeviceConfig
 from kilnsim.errors import InputError, RunError
 from kilnsim.guest.build import Progress
 
-_WRITE, _BAD_INPUT = 1, 2  # as in kilnsim.h
+_BAD_INPUT = 2  # as in kilnsim.h
 _SECTOR = 512
 _LARGEST_WRITE = 1 << 20
 _WRITES_AT_ONCE = 32
@@ -45,7 +46,7 @@ def flash(
             must(library.kilnsim_write_contents(device, c_uint64(start), data, c_size_t(len(data))))
             end = start + len(data) + -len(data) % _SECTOR
             for offset in range(start, end, _LARGEST_WRITE):
-                request = _Request(offset=offset, size=min(_LARGEST_WRITE, end - offset), operation=_WRITE)
+                request = _Request(offset=offset, size=min(_LARGEST_WRITE, end - offset), operation=Op.WRITE)
                 must(library.kilnsim_submit(device, byref(request)))
                 writes += 1
                 written += request.size

@@ -9,7 +9,7 @@ from typing import Any
 
 from kilnsim.documents import FORMAT_VERSION as DEVICE_FORMAT_VERSION
 from kilnsim.documents import to_toml
-from kilnsim.files import prepare_outputs, replacing
+from kilnsim.files import prepare_outputs, write_together
 from kilnsim.summary import table
 
 FORMAT_VERSION = 1
@@ -96,5 +96,4 @@ class Calibration:
 
     def save(self, path: str | Path) -> None:
         prepare_outputs([Path(path)], [])
-        with replacing(Path(path)) as scratch:
-            scratch.write_text(self.to_toml(), encoding="utf-8")
+        write_together({Path(path): self.to_toml()})

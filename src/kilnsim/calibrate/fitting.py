@@ -16,7 +16,7 @@ from kilnsim.calibrate.problem import Fit, Problem
 from kilnsim.calibrate.solver import MOST_ROUNDS
 from kilnsim.calibrate.timed_traces import read_timed_trace, timed_traces
 from kilnsim.config import DeviceLike, configure
-from kilnsim.errors import InputError, suggestion, warn
+from kilnsim.errors import InputError, saving, suggestion, warn
 from kilnsim.files import prepare_outputs
 from kilnsim.parameters import parameters
 from kilnsim.progress import ShowProgress, no_progress
@@ -82,7 +82,8 @@ def calibrate(
             "drive's interface, cache and geometry, or fit more keys with --vary"
         )
     if out:
-        calibration.save(out)
+        with saving(calibration):
+            calibration.save(out)
     return calibration
 
 

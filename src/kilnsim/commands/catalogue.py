@@ -10,6 +10,7 @@ from kilnsim import generators
 from kilnsim.config import configure
 from kilnsim.documents import PresetKind, locate, presets, read_toml, to_toml
 from kilnsim.errors import InputError, suggestion
+from kilnsim.files import read_document
 from kilnsim.parameters import Parameter, parameters
 from kilnsim.workload import TRACE_KEYS
 
@@ -38,7 +39,7 @@ def describe(
         return
     files = presets("scheme") | presets("workload") | presets("sweep")
     if name in files or name.lower().endswith(".toml"):
-        print((files.get(name) or locate(name, "workload")).read_text(encoding="utf-8-sig"))
+        print(read_document(files.get(name) or locate(name, "workload")))
         _print_keys(each for key, each in device_keys.items() if key.startswith(f"{name}."))
     elif name == "flow":
         _print_keys(flow_keys.values())

@@ -11,28 +11,16 @@ from kilnsim.errors import InputError
 from kilnsim.explore.intervals import CONFIDENCE, mean_and_margin
 from kilnsim.explore.outcome import FORMAT_VERSION, load_result, read_description
 from kilnsim.explore.point import PLAIN
-from kilnsim.explore.spreadsheet import write_csv
+from kilnsim.explore.spreadsheet import as_csv
 from kilnsim.explore.text import comparison_text
-from kilnsim.files import replacing
-from kilnsim.result import Result, flattened
+from kilnsim.files import write_together
+from kilnsim.result import NOT_FIGURES, Result, flattened
 from kilnsim.version import __version__
 
 if TYPE_CHECKING:
     import polars as pl
 
 FILES = _DESCRIPTION, _CSV = "comparison.json", "comparison.csv"
-NOT_FIGURES = (
-    "format_version",
-    "version",
-    "device",
-    "with",
-    "workload",
-    "seed",
-    "timed",
-    "config",
-    "flows",
-    "apps",
-)
 _COLUMNS = ("mean", "low", "high", "difference", "difference_low", "difference_high", "change")
 
 Statistics = dict[str, float | None]
@@ -108,9 +96,7 @@ class Comparison:
         return json.dumps(self.to_dict(), indent=2, allow_nan=False)
 
     def write_tables(self, folder: Path) -> None:
-        with replacing(folder / _DESCRIPTION) as scratch:
-            scratch.write_text(self.to_json() + "\n", encoding="utf-8")
-        write_csv(self.table, folder / _CSV)
+        write_together({folder / _DESCRIPTION: self.to_json() + "\n", folder / _CSV: as_csv(self.table)})
 
     @classmethod
     def load(cls, folder: str | Path) -> "Comparison":

@@ -6,12 +6,11 @@ from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, Any
 
 from kilnsim.documents import as_settings
-from kilnsim.explore.comparison import NOT_FIGURES
 from kilnsim.explore.designs import Row, judged_designs
 from kilnsim.explore.goals import Goals
 from kilnsim.explore.outcome import Outcome
 from kilnsim.explore.point import PLAIN, Point, is_scheme_axis, variant_of
-from kilnsim.result import flattened
+from kilnsim.result import NOT_FIGURES, flattened
 
 if TYPE_CHECKING:
     import polars as pl

@@ -11,9 +11,9 @@ from kilnsim.errors import InputError
 from kilnsim.explore.designs import judged_designs
 from kilnsim.explore.goals import Constraint, Goals
 from kilnsim.explore.outcome import FORMAT_VERSION, load_result, read_description
-from kilnsim.explore.spreadsheet import write_csv
+from kilnsim.explore.spreadsheet import as_csv
 from kilnsim.explore.text import sweep_text
-from kilnsim.files import replacing
+from kilnsim.files import Content, write_together
 from kilnsim.result import Result
 from kilnsim.version import __version__
 
@@ -81,15 +81,13 @@ class Sweep:
 
     def write_tables(self) -> None:
         self.table.write_parquet(parquet := io.BytesIO())
-        with replacing(self.folder / _PARQUET) as scratch:
-            scratch.write_bytes(parquet.getbuffer())
-        with replacing(self.folder / _DESCRIPTION) as scratch:
-            scratch.write_text(self.to_json() + "\n", encoding="utf-8")
-        write_csv(self.table, self.folder / _CSV)
-        if self.objectives:
-            write_csv(self.pareto, self.folder / _FRONT)
-        else:
-            (self.folder / _FRONT).unlink(missing_ok=True)  # an earlier sweep's would pass for this one's
+        files: dict[str, Content] = {
+            _PARQUET: parquet.getvalue(),
+            _DESCRIPTION: self.to_json() + "\n",
+            _CSV: as_csv(self.table),
+            _FRONT: as_csv(self.pareto) if self.objectives else None,
+        }
+        write_together({self.folder / name: content for name, content in files.items()})
 
     @classmethod
     def load(cls, folder: str | Path) -> "Sweep":

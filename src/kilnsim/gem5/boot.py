@@ -1,6 +1,7 @@
 """What a boot depends on, and the boot of our guest without a device, which is kept."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,8 @@ from kilnsim.guest.build import Guest, Progress
 from kilnsim.guest.console import Console
 
 EXPORTED_FILES = (*BOOT_PROGRAMS, "initramfs", "command-line", "job")
+_BOARD_VERSION = 1
+"""Of the parts in machine/board.py and their names, which users' checkpoints hold."""
 
 
 @dataclass(frozen=True)
@@ -36,13 +39,18 @@ class Board:
     linux: Linux
     machine: Machine
 
-    @property
+    @cached_property
     def digest(self) -> str:
-        """Of all that a boot depends on."""
+        """Of what a checkpoint must find again."""
         linux = self.linux
-        files = [machine_folder() / name for name in ("board.py", "boot.S", "kernel.S")]
-        facts = (self.gem5.version, linux.command_line, self.machine.cores, self.machine.memory_mib)
-        return digest_of([*files, *filter(None, (linux.kernel, linux.ramdisk))], map(str, facts))
+        facts = (
+            _BOARD_VERSION,
+            self.gem5.version,
+            linux.command_line,
+            self.machine.cores,
+            self.machine.memory_mib,
+        )
+        return digest_of(filter(None, (linux.kernel, linux.ramdisk)), map(str, facts))
 
     def plan(self) -> dict[str, Any]:
         programs = boot_programs(self.linux.kernel)
@@ -81,4 +89,5 @@ def booted(board: Board, limits: Limits, progress: Progress) -> Path:
         if not (folder / "checkpoint-1").is_dir():
             raise console.error("the guest stopped before it had booted")
 
-    return cached(f"gem5/boot-{board.digest}", make) / "checkpoint-1"
+    files = [machine_folder() / name for name in ("board.py", "boot.S", "kernel.S")]
+    return cached(f"gem5/boot-{digest_of(files, [board.digest])}", make) / "checkpoint-1"

@@ -10,7 +10,7 @@ from kilnsim import embed
 from kilnsim.android import disk_extents
 from kilnsim.android.flashing import flash
 from kilnsim.config import DeviceConfig
-from kilnsim.errors import InputError, warn
+from kilnsim.errors import InputError, saving, warn
 from kilnsim.files import prepare_outputs, refuse_shared_paths
 from kilnsim.gem5 import checkpoints
 from kilnsim.gem5.boot import Board, booted, linux_of
@@ -169,10 +169,11 @@ class _Steps:
             first_queue=1 if board.machine.controller == "nvme" else 0,
             more={"guest": about | report.to_dict()},
         )
-        if self._run.out:
-            result.save(self._run.out)
-        if self._run.trace:
-            embed.finish_trace(self._recorded, self._run.trace, name_of)
+        with saving(result):
+            if self._run.out:
+                result.save(self._run.out)
+            if self._run.trace:
+                embed.finish_trace(self._recorded, self._run.trace, name_of)
         return result
 
 

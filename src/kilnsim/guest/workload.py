@@ -2,13 +2,13 @@
 
 import difflib
 import re
-import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
 from typing import Any, NoReturn
 
+from kilnsim.documents import read_toml
 from kilnsim.errors import InputError
 from kilnsim.files import bundled
 
@@ -112,16 +112,9 @@ def presets() -> dict[str, Path]:
 def load_workload(name: str | Path) -> GuestWorkload:
     """`name` is a preset's, or a TOML file's."""
     path = presets().get(str(name), Path(name))
-    try:
-        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        known = ", ".join(presets())
-        raise InputError(f"cannot read {path}: {error.strerror}; the guest presets are {known}") from error
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from error
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path} is not valid TOML: {error}") from error
-    return _workload(_Table(values, str(path)))
+    if not path.exists():
+        raise InputError(f"there is no file {path}; the guest presets are {', '.join(presets())}")
+    return _workload(_Table(read_toml(path), str(path)))
 
 
 def _workload(table: _Table) -> GuestWorkload:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from kilnsim.errors import InputError
+from kilnsim.errors import InputError, warn
 from kilnsim.images.disk import Disk, MappedDisk
 
 _REFUSED_STARTS = {
@@ -29,8 +29,8 @@ def unwrapped(file: Disk) -> Disk:
             raise InputError(f"it is {what}")
     if not head.startswith(b"QFI\xfb"):
         return file
-    version, backing, _, cluster_bits, size, encryption, l1_entries, l1_offset = struct.unpack(
-        ">4xIQIIQIIQ", file.read(0, 48)
+    version, backing, _, cluster_bits, size, encryption, l1_entries, l1_offset, snapshots = struct.unpack(
+        ">4xIQIIQIIQ12xI", file.read(0, 64)
     )
     if version not in (2, 3) or not 9 <= cluster_bits <= 21 or size > _LARGEST or l1_entries > 1 << 22:
         raise InputError("its qcow2 header is damaged, or of another version than 2 or 3")
@@ -41,6 +41,11 @@ def unwrapped(file: Disk) -> Disk:
     if features := int.from_bytes(file.read(72, 8)) & ~_HARMLESS if version == 3 else 0:
         what = _INCOMPATIBLE.get(features.bit_length() - 1, "has unknown features")
         raise InputError(f"this qcow2 image {what}: copy it with `qemu-img convert`")
+    if snapshots:
+        warn(
+            "the qcow2 image has snapshots: QEMU would put a write to a shared cluster in a new one, and here it "
+            "stays in place. `qemu-img convert` makes a copy without them"
+        )
     cluster = 1 << cluster_bits
     if l1_entries * cluster // 8 * cluster < size:
         raise InputError("its qcow2 header is damaged: the L1 table does not cover the disk")

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from kilnsim.errors import InputError, about, warn
+from kilnsim.files import read_document
 
 # NVMain's own, which its stock files lean on. Any other missing key is refused, since its default describes a DRAM.
 _DEFAULTS = {
@@ -18,17 +19,13 @@ _CYCLES = {
     "t_rtp": "tRTP", "t_ras": "tRAS", "t_rp": "tRP", "t_wtr": "tWTR", "t_rrd": "tRRDR",
 }  # fmt: skip
 _PARTS = {"R": "row", "BK": "bank", "CH": "channel", "C": "column", "SA": "sub-array"}
+_NUMBER = re.compile(r"(\d{1,15}(\.\d*)?|\.\d+)([eE][-+]?\d{1,2})?", re.ASCII)
 _NANOSECONDS = {"ns": 1, "us": 1e3, "ms": 1e6}
 
 
 def read_nvmain_config(path: Path) -> dict[str, object]:
+    text = read_document(path)
     with about(path):
-        try:
-            text = path.read_text(encoding="utf-8-sig")
-        except OSError as error:
-            raise InputError(f"cannot read it: {error.strerror}") from error
-        except UnicodeDecodeError as error:
-            raise InputError("it is not UTF-8 text: save it as UTF-8") from error
         lines = (line.partition(";")[0].split() for line in text.splitlines())
         return banked_keys({words[0]: words[1] for words in lines if len(words) > 1})
 
@@ -50,7 +47,7 @@ class _Values:
         return self.text(key)
 
     def number(self, key: str, text: str | None = None) -> float:
-        if not re.fullmatch(r"(\d{1,15}\.?\d*|\.\d+)([eE][-+]?\d{1,2})?", text := text or self.text(key)):
+        if not _NUMBER.fullmatch(text := text or self.text(key)):
             raise InputError(f"{key} is {self.text(key)!r}: give a number, 0 or more")
         return float(text)
 

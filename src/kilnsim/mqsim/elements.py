@@ -8,6 +8,7 @@ from pathlib import Path
 from xml.parsers import expat
 
 from kilnsim.errors import InputError, suggestion, warn
+from kilnsim.files import read_document
 from kilnsim.mqsim.names import (
     DEVICE_ROOT,
     OTHER_SPELLINGS,
@@ -18,7 +19,7 @@ from kilnsim.mqsim.names import (
     WORKLOAD_ROOT,
 )
 
-_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d{1,2})?", re.ASCII | re.IGNORECASE)
+_NUMBER = re.compile(r"[+-]?(\d{1,40}(\.\d{0,400})?|\.\d{1,400})(e[+-]?\d{1,2})?", re.ASCII | re.IGNORECASE)
 _LARGEST = (1 << 63) - 1
 
 
@@ -122,11 +123,9 @@ class Section:
 
 
 def read_file(path: Path, root: str) -> Section:
-    try:
-        # MQSim never looks at the declared encoding, so comments come in any.
-        text = path.read_text(encoding="utf-8-sig", errors="replace")
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    text = read_document(
+        path, errors="replace"
+    )  # MQSim never looks at the encoding, so comments come in any.
     if root == DEVICE_ROOT and text.strip() == "USE_INTERNAL_PARAMS":
         return Section(path, Element(root, 1))
     if not text.strip():
@@ -145,9 +144,14 @@ def read_file(path: Path, root: str) -> Section:
 
 def _as_mqsim_reads(path: Path, text: str) -> str:
     """MQSim checks neither comments nor the names in closing tags, and files that it ships rely on that."""
-    text = re.sub(
-        r"<!--.*?-->|<\?xml.*?\?>", lambda found: "\n" * found[0].count("\n"), text, flags=re.DOTALL
-    )
+
+    def blanked(found: re.Match[str]) -> str:
+        return "\n" * found[0].count("\n") if found[0].endswith(("-->", "?>")) else found[0]
+
+    # One that is never closed takes the rest, so that the search is not repeated from each later one.
+    text = re.sub(r"<!--.*?(-->|\Z)|<\?xml.*?(\?>|\Z)", blanked, text, flags=re.DOTALL)
+    if "<!DOCTYPE" in text:
+        raise InputError(f"{path} has a DOCTYPE, which MQSim's files do not: remove it")
 
     def closed(found: re.Match[str]) -> str:
         name, value, closing = found.groups()
@@ -170,6 +174,7 @@ def _parse(path: Path, text: str) -> Element:
     def add_text(more: str) -> None:
         open_elements[-1].text += more
 
+    parser.buffer_text = True
     parser.StartElementHandler = start
     parser.EndElementHandler = lambda _name: open_elements.pop()
     parser.CharacterDataHandler = add_text

@@ -1,5 +1,6 @@
 """Translates MQSim's flows into the keys of ordinary ones."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -129,7 +130,8 @@ def _end(section: Section) -> Keys:
 
 def _trace(section: Section, folder: Path) -> Keys:
     named = section.text("File_Path")
-    path = next((place / named for place in (Path(), folder) if (place / named).is_file()), None)
+    # Unlike Path.is_file, this raises nothing for a name that is too long.
+    path = next(filter(os.path.isfile, (Path(named), folder / named)), None)
     if path is None:
         raise section.refusal("File_Path", "there is no such file, from the current folder or the workload's")
     keys: Keys = {

@@ -7,8 +7,8 @@ from typing import Any
 
 from kilnsim.config import DeviceConfig, DeviceLike, configure
 from kilnsim.documents import to_toml
-from kilnsim.errors import about
-from kilnsim.files import prepare_outputs, replacing
+from kilnsim.errors import about, saving
+from kilnsim.files import prepare_outputs, write_together
 from kilnsim.mqsim.output import results_xml
 from kilnsim.mqsim.scenario import Scenario, translate
 from kilnsim.progress import ShowProgress, no_progress
@@ -37,7 +37,12 @@ def run(
     ]
     inputs = [Path(device_file), workload_path, *(path for job in jobs for path in job.inputs)]
     prepare_outputs([path for job in jobs for path in job.outputs], inputs)
-    return [job.run(verify, progress) for job in jobs]
+    results: list[Result] = []
+    for job in jobs:
+        results.append(job.run(verify, progress))
+        with saving(results):
+            job.save(results[-1])
+    return results
 
 
 def configure_scenario(
@@ -70,17 +75,18 @@ class _Job:
 
         simulation = Simulation(self._config, self._workload, seed=self._scenario.seed)
         simulation.prepare(progress=show)
-        result = simulation.run(verify=verify, log_requests=bool(self._logs), progress=show)
-        result.save(self._folder)
-        for path, text in self._documents.items():
-            with replacing(path) as scratch:
-                scratch.write_text(text, encoding="utf-8")
-        if verify and result["verify.mismatches"]:
-            raise DataMismatchError(result)
-        with replacing(self._xml) as scratch:
-            scratch.write_bytes(results_xml(result, queues_in_host=self._scenario.queues_in_host))
+        return simulation.run(verify=verify, log_requests=bool(self._logs), progress=show)
+
+    def save(self, result: Result) -> None:
+        is_wrong = bool(result.parts()[0].get("verify", {}).get("mismatches"))
+        try:
+            result.save(self._folder)
+            xml = None if is_wrong else results_xml(result, queues_in_host=self._scenario.queues_in_host)
+            write_together({**self._documents, self._xml: xml})
+        finally:
+            if is_wrong:
+                raise DataMismatchError(result)
         self._write_logs(result)
-        return result
 
     def _write_logs(self, result: Result) -> None:
         if (period_ns := self._scenario.log_period_ns) is None:

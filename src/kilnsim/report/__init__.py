@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 from kilnsim.errors import InputError
-from kilnsim.files import prepare_outputs, replacing
+from kilnsim.files import prepare_outputs, write_together
 from kilnsim.result import Result
 
 if TYPE_CHECKING:
@@ -50,11 +50,8 @@ def write_report(source: Source, path: str | Path | None = None, *, figures: Ite
         for kind in formats
     }
     prepare_outputs([path, *files], [])
-    with replacing(path) as scratch:
-        scratch.write_text(as_html(page), encoding="utf-8")
-    for file, (figure, kind) in files.items():
-        with replacing(file) as scratch:
-            scratch.write_bytes(rendered(figure, kind))
+    drawn = {file: rendered(figure, kind) for file, (figure, kind) in files.items()}
+    write_together({path: as_html(page), **drawn})
     return path
 
 

@@ -6,12 +6,11 @@ from typing import Any
 from kilnsim.report import apps, latency, over_time, shares, wear
 from kilnsim.report.content import Cell, Page, Table
 from kilnsim.report.wording import cell_text, time_text
-from kilnsim.result import Result, flattened
+from kilnsim.result import NOT_FIGURES, Result, flattened
 from kilnsim.summary import PARTS, duration_text, operations, size_text
 from kilnsim.timeline.window import around
 
 _STATISTICS = {"mean": "mean_us", "p50": "p50_us", "p99": "p99_us", "p99.9": "p999_us", "max": "max_us"}
-_NOT_FIGURES = ("config", "workload", "flows", "apps", "slowest", "with", "seed")
 
 
 def run_page(result: Result) -> Page:
@@ -65,7 +64,7 @@ def run_page(result: Result) -> Page:
     page.add(
         "Details",
         [
-            _pairs("All figures", {key: value for key, value in figures.items() if key not in _NOT_FIGURES}),
+            _pairs("All figures", {key: value for key, value in figures.items() if key not in NOT_FIGURES}),
             _pairs("The device's keys", result["config"]),
             _pairs("The workload's keys", workload),
         ],

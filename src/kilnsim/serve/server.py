@@ -12,7 +12,7 @@ from pathlib import Path
 
 from kilnsim import embed
 from kilnsim.config import DeviceConfig
-from kilnsim.errors import RunError
+from kilnsim.errors import RunError, saving
 from kilnsim.files import bundled, prepare_outputs, refuse_shared_paths
 from kilnsim.guest.tools import call, require
 from kilnsim.progress import progress_bar
@@ -76,12 +76,13 @@ def serve(
 
         described = {"name": "NBD", "precondition": str(start), "paced": pace}
         result = embed.read_result(scratch / "report.json", config, workload=described)
-        if out:
-            result.save(out)
-        if trace:
-            embed.finish_trace(scratch / "trace.csv", trace)
-        if save_state:
-            save_device(embed.device_in_snapshot(config, scratch / "end"), save_state)
+        with saving(result):
+            if out:
+                result.save(out)
+            if trace:
+                embed.finish_trace(scratch / "trace.csv", trace)
+            if save_state:
+                save_device(embed.device_in_snapshot(config, scratch / "end"), save_state)
     return result
 
 

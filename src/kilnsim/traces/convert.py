@@ -8,7 +8,7 @@ import polars as pl
 from xopen import xopen
 
 from kilnsim.errors import InputError
-from kilnsim.files import replacing
+from kilnsim.files import replacing, writing_parquet
 from kilnsim.traces.columns import DEFAULTS, MEASURED_TIMES, with_all_columns
 from kilnsim.traces.formats.csv import as_cells
 from kilnsim.traces.named import FORMAT_VERSION, ROWS_AT_ONCE
@@ -23,6 +23,7 @@ def _write_csv(frames: Iterator[pl.DataFrame], path: Path) -> None:
             stream.write(as_cells(frame).write_csv(include_header=number == 0).encode())
 
 
+@writing_parquet()
 def _write_parquet(frames: Iterator[pl.DataFrame], path: Path) -> None:
     # Polars cannot append to a file, but it can stream from parts.
     with tempfile.TemporaryDirectory(dir=path.absolute().parent, prefix=".kilnsim-") as folder:

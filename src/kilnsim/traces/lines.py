@@ -8,7 +8,7 @@ from kilnsim.traces.source import Chunk, Source
 
 COMMENT = r"^\s*#"
 
-_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|0x[0-9a-f]+)", re.IGNORECASE)
+_NUMBER = re.compile(r"[-+]?(\d+(?:\.\d*)?|0x[0-9a-f]+)", re.IGNORECASE)
 _BLANK = r'^[\s,;"]*$'  # A spreadsheet saves an empty row as its separators.
 
 # "#N/A" and "#REF!" are a spreadsheet's errors, and so damage.

@@ -62,7 +62,7 @@ public:
     void prefetch_entry(Unit unit) const override {
         PageMapping::prefetch_entry(unit);
         index_.prefetch(by_line_.quotient(unit));
-        __builtin_prefetch(&pages_[by_entries_.quotient(unit)]);
+        prefetch_line(&pages_[by_entries_.quotient(unit)]);
         table_.prefetch(layout_.units() + by_entries_.quotient(unit));
     }
 
@@ -216,7 +216,7 @@ private:
         if (!recency_.empty()) {
             const uint64_t next = lines_[recency_.front].number;
             index_.prefetch(next);
-            __builtin_prefetch(&pages_[by_entries_.quotient(next * line_size_)]);
+            prefetch_line(&pages_[by_entries_.quotient(next * line_size_)]);
         }
         return id;
     }

@@ -58,7 +58,8 @@ def recognise(source: Source) -> Format:
 def _matching_lines(format: Format, lines: list[str]) -> int:
     if format.record is None:
         return 0
-    pattern = re.compile(format.record.replace(" ", r"[\s,;|]+"), re.IGNORECASE)
+    # A run of separators is taken whole: trying each way to split it can take hours.
+    pattern = re.compile(format.record.replace(" ", r"(?<![\s,;|])[\s,;|]++"), re.IGNORECASE)
     # Data frame libraries save whole numbers as "4096.0".
     return sum(
         bool(pattern.fullmatch(line) or pattern.fullmatch(re.sub(r"\.0\b", "", line))) for line in lines

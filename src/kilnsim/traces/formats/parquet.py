@@ -23,7 +23,7 @@ def _slices(source: Source, path: Path) -> Iterator[pl.DataFrame]:
             frame = table.slice(first_row, ROWS_AT_ONCE).collect()
             source.fraction_read = (first_row + frame.height) / rows
             yield typed_requests(source, frame, first_row)
-    except (pl.exceptions.PolarsError, OSError) as error:
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         raise InputError(f"cannot read {source.name} as Parquet: {str(error).splitlines()[0]}") from error
 
 

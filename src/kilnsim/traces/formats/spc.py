@@ -16,5 +16,5 @@ _TABLE = Table(
 )
 
 FORMAT = Format(
-    "spc", lambda source: iter(TableReader(source, _TABLE)), record=r"\d+ \d+ \d+ [rw] \d+\.?\d*( .*)?"
+    "spc", lambda source: iter(TableReader(source, _TABLE)), record=r"\d+ \d+ \d+ [rw] \d+(?:\.\d*)?( .*)?"
 )

@@ -1,0 +1,83 @@
+"""What users stored with a release opens, and the names that their programs used are still there.
+
+Nothing under tests/stored may be changed: a format that changes needs a migration.
+"""
+
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from interface import interface
+
+import kilnsim
+from kilnsim.traces.trace import read_trace
+
+ROOT = Path(__file__).parents[1]
+RELEASES = sorted((ROOT / "tests/stored").iterdir())
+DEVICES = sorted((ROOT / "tests/stored").glob("*/devices/*.zip"))
+
+
+@pytest.fixture(params=RELEASES, ids=lambda folder: folder.name)
+def stored(request, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(request.param, tmp_path / "stored"))
+
+
+def test_the_interface_has_only_grown(stored):
+    promised, present = json.loads(Path("interface.json").read_text()), interface()
+    assert {kind: sorted(set(names) - set(present[kind])) for kind, names in promised.items()} == {
+        kind: [] for kind in promised
+    }
+
+
+def test_documents(stored):
+    result = kilnsim.run("device.toml", "workload.toml", ["scheme.toml"], verify=True)
+    assert (result["config"]["ftl.cleaning"], result["config"]["cache.size"]) == ("fifo", "64KiB")
+    assert (result["capacity_bytes"], result["host.reads"] + result["host.writes"]) == (716 * 4096, 40)
+
+
+@pytest.mark.parametrize("name", ["trace.parquet", "trace.csv.gz"])
+def test_converted_traces(stored, name):
+    (requests,) = read_trace(name)
+    assert requests.select("time_ns", "op", "offset", "size", "device", "complete_ns").rows() == [
+        (0, "write", 1 << 20, 4096, "web_2", 3100),
+        (10**9, "read", 2 << 20, 8192, "web_2", 10**9 + 3200),
+    ]
+
+
+def test_a_result(stored):
+    result = kilnsim.Result.load("result")
+    assert result.to_dict() == json.loads(Path("result/result.json").read_text())
+    assert (result.requests.height, result.latencies["requests"].sum(), result.blocks.height) == (40, 40, 64)
+    assert result.series["writes"].sum() == result["host.writes"]
+
+
+def test_a_comparison_and_a_sweep(stored):
+    comparison = kilnsim.Comparison.load("comparison")
+    assert [runs[0]["config"]["ftl.cleaning"] for runs in comparison.results.values()] == ["greedy", "fifo"]
+    swept = kilnsim.Sweep.load("sweep")
+    assert swept.table["capacity_bytes"].to_list() == [716 * 4096, 614 * 4096]
+    assert swept.pareto["ftl.spare"].to_list() == [0.3]
+    assert [swept.result(point)["host.failed"] for point in swept.table["point"]] == [0, 0]
+
+
+@pytest.mark.parametrize("saved", DEVICES, ids=lambda path: f"{path.parts[-3]}-{path.stem}")
+def test_a_saved_device_has_its_wear_and_its_data_and_goes_on(saved):
+    def run(**flow):
+        return kilnsim.run(
+            saved.with_suffix(".toml"), {"flow": [flow]}, load_state=saved, verify=True, untimed=True
+        )
+
+    before = json.loads(saved.with_name("wear.json").read_text())[saved.stem]
+    assert run(read_fraction=1, requests=1).blocks["erases"].to_list() == before["erases"]
+    after = run(read_fraction=0.5, requests=3000)
+    assert after["verify.reads_checked"] > 1000
+    assert after.blocks["erases"].sum() > sum(before["erases"]) > 0
+
+
+@pytest.mark.parametrize("controller", ["nvme", "ufs"])
+def test_a_snapshot_with_its_controller(stored, controller):
+    """The device's part of a gem5 checkpoint."""
+    program = ROOT / f"build/tests/{controller}_controller"
+    subprocess.run([program, Path("snapshots", controller)], check=True)
