@@ -1,5 +1,6 @@
 """The manual's examples run, and its links lead somewhere."""
 
+import gzip
 import os
 import re
 import subprocess
@@ -7,8 +8,11 @@ import sys
 from pathlib import Path
 
 import pytest
+from mqsim_running import READS, SMALL
+from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import Trace as Capture
 
 import kilnsim
+from kilnsim.mqsim.samples import write_inputs
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -16,6 +20,9 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+
+
+WITH_EXAMPLES = [page for page in PAGES if blocks(page, "(?:sh|python)")]
 
 
 def test_the_readme_s_first_command(command):
@@ -35,15 +42,32 @@ def test_the_python_example(capsys):
     assert capsys.readouterr().out.startswith("0.1 4.")
 
 
-@pytest.mark.parametrize("page", ["sweeps", "reports", "policies"])
+def stand_ins(folder):
+    """For the files that the pages expect their reader to have."""
+    capture = Capture()
+    capture.packet.add().ftrace_events.event.add(
+        timestamp=1,
+        pid=5,
+        block_rq_issue={"dev": 8 << 8, "sector": 16, "nr_sector": 8, "rwbs": "W", "comm": "app"},
+    )
+    for name in ("camera", "capture"):
+        (folder / f"{name}.perfetto-trace").write_bytes(capture.SerializeToString())
+    for name in ("my-trace.txt.gz", "hm_0.csv.gz"):
+        (folder / name).write_bytes(gzip.compress(b"128166372000000000,hm,0,Write,1048576,4096,31\n"))
+    (folder / "log106_Messaging.txt.gz").write_bytes(gzip.compress(b"2048 8 4096 5 7.0 7.1 7.2 7.3\n"))
+    (folder / "tpcc.trace").write_text("5 3 2048 8 0\n9 4 4096 16 1\n")
+    write_inputs(folder, SMALL, [READS])
+
+
+@pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.stem)
 def test_a_page_s_commands_and_python_run_as_written(tmp_path, monkeypatch, page):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
-    page = f"docs/{page}.md"
+    stand_ins(tmp_path)
     Path("sweep.toml").write_text("".join(blocks(page, "toml")[:1]))
-    scripts = [["sh", "-ec", text] for text in blocks(page, "sh")]
+    # A whole study takes minutes; tests/test_validate.py runs the exact claims of each.
+    scripts = [["sh", "-ec", re.sub("(?m)^kilnsim validate.*", "", text)] for text in blocks(page, "sh")]
     scripts += [[sys.executable, "-c", text] for text in blocks(page, "python")]
-    assert scripts
     for script in scripts:
         finished = subprocess.run(script, capture_output=True, text=True, check=False)
         assert (finished.returncode, finished.stderr) == (0, "")

@@ -76,9 +76,10 @@ def test_xml_that_could_take_hours(tmp_path, text, words):
         mqsim.translate(tmp_path / "ssdconfig.xml", tmp_path / "workload.xml")
 
 
-def test_a_trace_s_name_that_no_file_can_have(tmp_path):
-    with pytest.raises(kilnsim.InputError, match="no such file"):
-        mqsim.translate(*write_inputs(tmp_path, {}, [{"File_Path": "x" * 5000}]))
+@pytest.mark.parametrize(("element", "words"), [("File_Path", "no such file"), ("Chip_IDs", "write numbers")])
+def test_an_element_of_thousands_of_digits(tmp_path, element, words):
+    with pytest.raises(kilnsim.InputError, match=words):
+        mqsim.translate(*write_inputs(tmp_path, {}, [{element: "9" * 5000, "Stop_Time": 1}]))
 
 
 @pytest.mark.parametrize("line", ["5 6" + "|" * 2000, "9" * 60_000 + "x"], ids=["separators", "digits"])

@@ -1,6 +1,7 @@
 """The command line: gathers the commands, and turns errors into messages and exit statuses."""
 
 import json
+import os
 import sys
 import warnings
 from importlib import import_module
@@ -78,6 +79,7 @@ def _show_unsaved(result: Any) -> None:
 
 def main() -> None:
     warnings.showwarning = _show_warning
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin when NumPy is imported
     try:
         try:
             application("".join(sys.argv[1:2]))(prog_name="kilnsim")

@@ -56,12 +56,13 @@ def collect(
         "slowest": [described(row, apps) for row in device.slowest_requests()],
         "config": device.config(),
     }
-    buckets = [(op, bucket) for op in Op for bucket in device.latency_buckets(op) if timed]
+    by_op = {op.name.lower(): device.latency_buckets(op) for op in Op if timed}
+    buckets = [(op, bucket) for op, own in by_op.items() for bucket in own]
     erases, heatings = device.erase_counts(), device.heatings()
     tables: dict[str, Table] = {
         "series": _series(device.series(), timed),
         "latencies": {
-            "op": [op.name.lower() for op, _ in buckets],
+            "op": [op for op, _ in buckets],
             "latency_us": [nanoseconds / 1000 for _, (nanoseconds, _) in buckets],
             "requests": [count for _, (_, count) in buckets],
         },

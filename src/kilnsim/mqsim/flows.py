@@ -67,7 +67,7 @@ def _partition(section: Section, device: DeviceFile) -> Partition:
         if (text := section.text(name)) == "all":
             continue
         items = [item.strip() for item in text.rstrip(",").split(",")]
-        if not all(item.isdecimal() for item in items):
+        if not all(item.isdecimal() and len(item) < 20 for item in items):
             raise section.refusal(name, "write numbers with commas between them")
         numbers = sorted(set(map(int, items)))
         if device.is_sata:
