@@ -7,7 +7,7 @@ from replaying import PAGE, US, latencies, read, replay, run_flows, simulate, wr
 
 import kilnsim
 
-POLICIES = ["greedy", "cost-benefit", "cat", "d-choices", "fifo", "random"]
+POLICIES = ["greedy", "age-threshold", "cost-benefit", "cat", "d-choices", "fifo", "random"]
 SUB_PAGE = {"nand": {"page_size": "16KiB"}, "ftl": {"mapping_unit": "4KiB"}}
 
 
@@ -306,3 +306,16 @@ def test_fill_leaves_the_rest_unwritten():
         "flow": [{"read_fraction": 1, "pattern": "sequential", "requests": 58_982}],
     }
     assert kilnsim.run("ideal", workload, verify=True)["nand.reads"] == round(58_982 / 4 + 0.01)
+
+
+def test_an_age_threshold_runs_from_greedy_to_fifo():
+    def amplification(**keys):
+        workload = {"precondition": "steady", "flow": [{"requests": 20_000}]}
+        overrides = {f"ftl.{key}": value for key, value in keys.items()} | {"nand.blocks_per_plane": 256}
+        return kilnsim.run("ideal", workload, overrides=overrides, untimed=True, verify=True)[
+            "write_amplification"
+        ]
+
+    none, all_young = (amplification(cleaning="age-threshold", young_share=share) for share in (0, 1))
+    assert none == amplification(cleaning="greedy") < all_young
+    assert all_young == pytest.approx(amplification(cleaning="fifo"), rel=0.01)

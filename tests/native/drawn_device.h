@@ -72,6 +72,7 @@ inline Settings draw_settings(Random& random) {
         {"ftl.urgent_cleaning_blocks", {"0", "2"}},
         {"ftl.wear_gap", {"1", "3"}},
         {"ftl.choices", {"1", "4"}},
+        {"ftl.young_share", {"0.1", "1"}},
         {"ftl.least_stale", {"0", "0.6"}},
         {"ftl.idle_extra_blocks", {"0", "2"}},
         {"ftl.padding_timeout", {"0ns", "300us", "100ms"}},

@@ -1,0 +1,79 @@
+// Greedy, but young blocks are left for their hot data to die, after Menon and Stockmeyer's age-threshold
+// rule.
+
+#include "ftl/cleaning/cleaning_policy.h"
+#include "sim/bucket_queue.h"
+
+namespace kilnsim {
+namespace {
+
+const NumberParam young_share{{.key = "ftl.young_share",
+                               .fallback = "0.1",
+                               .max = "1",
+                               .help = "The share of a plane's blocks, those that were filled last, that "
+                                       "is cleaned only when no older block would win room.",
+                               .only_with = {CleaningPolicy::key, "age-threshold"}}};
+
+class AgeThreshold : public CleaningPolicy {
+public:
+    explicit AgeThreshold(const Context& context)
+        : pool_(context.pool),
+          most_young_(nearest(context.config[young_share] * pool_.segments_per_domain)),
+          nodes_(size_t{pool_.domains} * pool_.segments_per_domain),
+          domains_(pool_.domains),
+          old_(nodes_.size(), pool_.domains, pool_.units_per_segment) {}
+
+    void add(SegmentId id) override {
+        Ages& ages = domains_[pool_.domain_of(id)];
+        ages.young.push_back(nodes_, id);
+        nodes_[id].is_young = 1;
+        for (++ages.young_count; ages.young_count > most_young_;) grow_old(ages.young.front);
+    }
+    void update(SegmentId id) override {
+        if (nodes_[id].is_young != 0) return;
+        old_.remove(pool_.domain_of(id), id, pool_[id].used + 1);
+        old_.add(pool_.domain_of(id), id, pool_[id].used);
+    }
+    void remove(SegmentId id) override {
+        if (nodes_[id].is_young != 0) grow_old(id);
+        old_.remove(pool_.domain_of(id), id, pool_[id].used);
+        --domains_[pool_.domain_of(id)].old_count;
+    }
+    SegmentId pick(DomainId domain) override {
+        const Ages& ages = domains_[domain];
+        while (ages.old_count == 0 || !pool_.is_gainful(old_.lowest(domain))) grow_old(ages.young.front);
+        return old_.lowest(domain);
+    }
+    void serialize(Archive& archive) override { archive(nodes_, domains_, old_); }
+
+private:
+    struct Node {
+        Links links;
+        uint32_t is_young = 0;
+    };
+    struct Ages {
+        IndexList young;
+        uint32_t young_count = 0, old_count = 0;
+    };
+
+    void grow_old(SegmentId id) {
+        Ages& ages = domains_[pool_.domain_of(id)];
+        ages.young.remove(nodes_, id);
+        nodes_[id].is_young = 0;
+        --ages.young_count;
+        ++ages.old_count;
+        old_.add(pool_.domain_of(id), id, pool_[id].used);
+    }
+
+    const SegmentPool& pool_;
+    uint64_t most_young_;
+    std::vector<Node> nodes_;
+    std::vector<Ages> domains_;
+    BucketQueues old_;
+};
+
+const Register<CleaningPolicy, AgeThreshold> registered{
+    "age-threshold", "The block with the least valid data, among all but the youngest."};
+
+}  // namespace
+}  // namespace kilnsim
