@@ -37,6 +37,7 @@ def test_a_file_from_windows(tmp_path):
         (SLOWER.encode("utf-16"), "UTF-8"),
         (SLOWER.replace('"40us"', "40us").encode(), "line 3.*quotes"),
         (b'extends = "mine.toml"', "extends itself"),
+        (b'extends = ""', "must name one"),
         (b"", "sets nothing"),
     ],
 )

@@ -16,6 +16,14 @@ def test_the_error_rate_adds_wear_retention_and_reads():
     assert result["errors.mean_raw_bit_error_rate"] == pytest.approx(1e-4 + 1e-4 + 4e-4 + 5e-6)
 
 
+def test_an_erase_ends_the_disturbance_of_reads():
+    # 44 of the 64 blocks are written and read ten times each. Then they are written again and read once.
+    requests = [write(0, pages=44 * 16)] + [read(block * 16, 10**9) for block in range(44)] * 10
+    requests += [write(0, 2 * 10**9, pages=44 * 16)] + [read(block * 16, 3 * 10**9) for block in range(44)]
+    result = replay(*requests, precondition="empty", errors={"per_100k_reads": 0.5}, **SMALL)
+    assert result["errors.mean_raw_bit_error_rate"] == pytest.approx(5e-6 * sum(range(10)) / 11)
+
+
 def test_retention_counts_from_the_program():
     twentieth_of_a_year = int(365.25 * 86400e9 / 20)
     result = replay(

@@ -52,6 +52,13 @@ def test_energy_and_errors_follow_the_mode():
     assert result["errors.mean_raw_bit_error_rate"] == pytest.approx(0.00025)
 
 
+def test_an_erase_in_slc_mode_takes_the_same_power_for_its_own_time():
+    device = {"nand": cells(blocks_per_plane=32), "ftl.spare": 0.5, "flexfs": BASELINE}
+    device |= {"slc_mode.erase_latency": "0.5ms", "energy.erase": "30uJ"}
+    result = simulate("empty", schemes=["flexfs"], device=device, span=f"{24 * PAGE}B", requests=2000)
+    assert result["energy.erase_j"] / result["nand.erases"] == pytest.approx(30e-6 * 0.5 / 1.5)
+
+
 def test_the_fixed_buffer_fills_lets_writes_pass_and_is_emptied_in_idle_time():
     first = [write(page, page * MS) for page in range(60)]
     result = replay(

@@ -95,7 +95,7 @@ def _layers(
             raise InputError(f"this is a workload, where a {kind} belongs: the device comes first")
         bases = []
         if (base := table.pop("extends", None)) is not None:
-            if not isinstance(base, str):
+            if not isinstance(base, str) or not base:
                 raise InputError(f"extends must name one {kind} preset or file")
             bases = _layers(
                 base, kind, path.parent if path else folder, (*seen, path.resolve()) if path else seen

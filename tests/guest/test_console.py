@@ -1,7 +1,7 @@
 import pytest
 
 from kilnsim.errors import RunError
-from kilnsim.guest.console import AppTime, Console, DirectIo, GuestReport, parse_console
+from kilnsim.guest.console import AppTime, Console, DirectIo, GuestReport
 
 LOG = (
     b"a boot loader's banner\r\n"
@@ -48,5 +48,7 @@ def test_a_panic_ends_the_run():
     ],
 )
 def test_no_figures_come_from_a_run_that_went_wrong(log, message):
+    console = Console()
     with pytest.raises(RunError, match=message):
-        parse_console(log)
+        console.feed(log)
+        console.report()

@@ -16,7 +16,6 @@ public:
     void write(uint64_t offset, std::span<const std::byte> from);
     void zero(uint64_t offset, uint64_t size);
 
-    uint64_t bytes_held() const { return pages_.size() * page_size; }
     void serialize(Archive& archive);
 
 private:

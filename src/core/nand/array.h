@@ -64,12 +64,6 @@ public:
         const Block& block = blocks_[id];
         return wears_ && block.cycles >= block.life && healing.heatings_left(block.life, block.heatings) == 0;
     }
-    // The cycles after which it is heated or, in its last life, retired.
-    uint32_t cycles_allowed(BlockId id) const {
-        const Block& block = blocks_[id];
-        return healing.heatings_left(block.life, block.heatings) == 0 ? block.life
-                                                                      : healing.heated_after(block.life);
-    }
     bool needs_heating(BlockId id) const {
         const Block& block = blocks_[id];
         return wears_ && healing.heatings_left(block.life, block.heatings) > 0 &&

@@ -130,9 +130,3 @@ class Console:
                 self.ended = True
             case ("done",):
                 self.ended = True
-
-
-def parse_console(log: bytes) -> GuestReport:
-    console = Console()
-    console.feed(log + b"\n")
-    return console.report()
