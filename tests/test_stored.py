@@ -12,6 +12,7 @@ import pytest
 from interface import interface
 
 import kilnsim
+from kilnsim.guest.workload import load_workload
 from kilnsim.traces.trace import read_trace
 
 ROOT = Path(__file__).parents[1]
@@ -35,6 +36,11 @@ def test_documents(stored):
     result = kilnsim.run("device.toml", "workload.toml", ["scheme.toml"], verify=True)
     assert (result["config"]["ftl.cleaning"], result["config"]["cache.size"]) == ("fifo", "64KiB")
     assert (result["capacity_bytes"], result["host.reads"] + result["host.writes"]) == (716 * 4096, 40)
+
+
+def test_a_guest_s_workload(stored):
+    workload = load_workload("guest.toml")
+    assert (workload.file_system, workload.size, len(workload.apps)) == ("ext4", 64 << 20, 1)
 
 
 @pytest.mark.parametrize("name", ["trace.parquet", "trace.csv.gz"])

@@ -63,7 +63,7 @@ def _python(name: str, thing: Any) -> Iterator[str]:
     if inspect.isclass(thing):
         for member in (each for each in vars(thing) if not each.startswith("_")):
             yield from _python(f"{name}.{member}", getattr(thing, member))
-    elif inspect.isroutine(thing):
+    elif callable(thing):
         for place, parameter in enumerate(inspect.signature(thing).parameters.values()):
             is_placed = parameter.kind == parameter.POSITIONAL_OR_KEYWORD
             yield f"{name}({parameter.name}{f' at {place}' * is_placed})"

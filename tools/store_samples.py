@@ -25,6 +25,7 @@ DOCUMENTS = {
     "workload.toml": 'format_version = 1\n\n[[flow]]\napp = "notes"\nread_fraction = 0.3\nrate = 200\nrequests = 40\n',
     "sweep.toml": 'format_version = 1\ndevices = ["device.toml"]\nworkloads = ["workload.toml"]\n\n'
     '[grid]\nftl.spare = [0.3, 0.4]\n\n[objectives]\ncapacity_bytes = "max"\n',
+    "guest.toml": 'format_version = 1\nfile_system = "ext4"\nsize = "64MiB"\n\n[[app]]\nmodel = "camera"\ncount = 2\n',
     "trace.txt": "128166372000000000,web,2,Write,1048576,4096,31\n128166372010000000,web,2,Read,2097152,8192,32\n",
 }
 

@@ -34,6 +34,6 @@ def read_note(checkpoint: Path, start: embed.Start) -> dict[str, Any]:
 def check_fit(checkpoint: Path, note: dict[str, Any], identity: dict[str, Any]) -> None:
     if any(note.get(key) != value for key, value in identity.items()):
         raise InputError(
-            f"{checkpoint} is of another workload, kernel, gem5, --soc, --cpus, --memory-mib, --controller or "
+            f"{checkpoint} is of another workload, guest, gem5, --soc, --cpus, --memory-mib, --controller or "
             "--interrupts: give those of the run that made it"
         )
