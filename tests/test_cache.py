@@ -134,3 +134,10 @@ def test_a_partly_filled_program_is_padded_after_a_time_out(timeout, padded_page
         cache=CACHE | {"destage_level": 0},
     )
     assert result["nand.bytes_programmed_by_cause.padding"] == 2 * padded_pages * PAGE
+
+
+@pytest.mark.parametrize("pages", [2, 100], ids=["fewer-than-cached", "more"])
+def test_discarded_data_leaves_the_cache_and_is_never_programmed(pages):
+    discard = (100 * US, "discard", PAGE, pages * PAGE)
+    result = replay(write(0, pages=3), discard, read(0, 200 * US, pages=3), cache=CACHE)
+    assert (result["cache.read_hits"], result["nand.reads"], result["nand.programs"]) == (1, 0, 1)

@@ -82,6 +82,15 @@ def test_each_form_of_an_image_has_the_same_content(tmp_path, stored):
     assert content(saved(tmp_path, stored)) == CONTENT
 
 
+def test_the_checksum_of_terabytes(tmp_path):
+    # The sum comes round again after 2**32 - 1 words, of which this is a multiple: 257 * 65537 * 255.
+    block, blocks = 4 * 257 * 1024, 65537 * 255
+    chunks = [(FILL, 7, b"abcd"), (FILL, blocks, b"efgh"), crc_of(b"abcd" * (7 * block // 4))]
+    assert Image(saved(tmp_path, sparse(chunks, block=block))).size == (7 + blocks) * block
+    with pytest.raises(InputError, match="does not match its checksum"):
+        Image(saved(tmp_path, sparse([*chunks[:2], (DONT_CARE, 1, b""), chunks[2]], block=block)))
+
+
 @needs_libsparse
 def test_simg2img_reads_these_samples_alike(tmp_path):
     path = saved(tmp_path, sparse([*CHUNKS, crc_of(CONTENT)]))

@@ -84,6 +84,29 @@ void wrong_data_is_caught() {
     check_refused<ModelError>("outstanding", [] { wrong_reads("never-accepts"); });
 }
 
+// Takes the block that its own copies have just filled.
+class Newest : public CleaningPolicy {
+public:
+    explicit Newest(const Context& /*context*/) {}
+
+    void add(SegmentId id) override { closed_.push_back(id); }
+    void remove(SegmentId id) override { std::erase(closed_, id); }
+    SegmentId pick(DomainId /*domain*/) override { return closed_.back(); }
+    void serialize(Archive& archive) override { archive(closed_); }
+
+private:
+    std::vector<SegmentId> closed_;
+};
+
+const Register<CleaningPolicy, Newest> newest{"newest", ""};
+
+void a_policy_that_wins_no_room_is_stopped() {
+    check_refused<ModelError>("win no room", [] {
+        Device device({{"ftl.cleaning", "newest"}, {"nand.blocks_per_plane", "128"}}, {});
+        device.precondition({1}, true, false, [](double) {});
+    });
+}
+
 struct BareFlash {
     Config config{Settings{{"nand.channels", "2"}}};
     Geometry geometry{config};
@@ -158,6 +181,7 @@ int main() {
     using namespace kilnsim::testing;
     return run_checks([] {
         wrong_data_is_caught();
+        a_policy_that_wins_no_room_is_stopped();
         the_array_refuses_what_flash_would(true);
         the_array_refuses_what_flash_would(false);
         erases_wait_for_their_block();

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import Path
 
+from kilnsim.android.crc import crc_of_repeats
 from kilnsim.errors import InputError, about
 from kilnsim.images.disk import FileDisk
 
@@ -55,11 +56,11 @@ class Image:
         for chunk in self._chunks:
             if chunk.kind == _Kind.RAW or any(chunk.word):
                 with about(self.path):
-                    yield from self._content(chunk, chunk.size)
+                    yield from self._content(chunk)
 
-    def _content(self, chunk: _Chunk, size: int) -> Iterator[tuple[int, bytes]]:
-        for start in range(0, size, PIECE_BYTES):
-            length = min(PIECE_BYTES, size - start)
+    def _content(self, chunk: _Chunk) -> Iterator[tuple[int, bytes]]:
+        for start in range(0, chunk.size, PIECE_BYTES):
+            length = min(PIECE_BYTES, chunk.size - start)
             if chunk.kind == _Kind.RAW:
                 yield chunk.offset + start, self._file.read(chunk.stored_at + start, length)
             else:
@@ -129,8 +130,11 @@ class Image:
         for chunk, size in zip(self._chunks, summed_sizes, strict=True):
             if chunk.kind == _Kind.CRC and int.from_bytes(chunk.word, "little") != crc:
                 return False
-            for _, data in self._content(chunk, size):
-                crc = zlib.crc32(data, crc)
+            if chunk.kind == _Kind.RAW:
+                for _, data in self._content(chunk):
+                    crc = zlib.crc32(data, crc)
+            else:
+                crc = crc_of_repeats(chunk.word, size // _WORD, crc)
         return True
 
 

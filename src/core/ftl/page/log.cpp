@@ -1,6 +1,7 @@
 #include "ftl/page/log.h"
 
 #include "sim/conditions.h"
+#include "sim/error.h"
 
 namespace kilnsim {
 namespace {
@@ -47,6 +48,7 @@ Log::Log(const SegmentPool::Context& context, Placement& placement, Shape shape)
       by_members_(shape.blocks_per_segment),
       policy_(cleaning.make(context.config, {context.config, pool, context.seed})),
       gainful_(pool.domains),
+      fruitless_(pool.domains),
       segment_slots_(size_t{pool.domains} * pool.segments_per_domain, none) {
     std::vector<Region> regions = plan.regions;
     regions.resize(slots);
@@ -175,7 +177,13 @@ void Log::begin_cleaning(SegmentId id) {
         slc.remove(id);
         return;
     }
-    gainful_[pool.domain_of(id)] -= pool.is_gainful(id) ? 1 : 0;
+    const DomainId domain = pool.domain_of(id);
+    const bool is_gainful = pool.is_gainful(id);
+    gainful_[domain] -= is_gainful ? 1 : 0;
+    // Even blind draws come to a gainful segment long before this.
+    fruitless_[domain] = is_gainful ? 0 : fruitless_[domain] + 1;
+    ensure(fruitless_[domain] < uint64_t{100} * pool.segments_per_domain,
+           "the cleaning policy keeps picking blocks that win no room");
     policy_->remove(id);
 }
 

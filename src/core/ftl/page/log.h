@@ -158,6 +158,7 @@ private:
     std::unique_ptr<CleaningPolicy> policy_;
     std::vector<Frontier> frontiers_;
     std::vector<uint32_t> gainful_;        // by domain: closed segments that cleaning would win room from
+    std::vector<uint64_t> fruitless_;      // by domain: victims in a row that won none
     std::vector<uint32_t> segment_slots_;  // by segment: where it was last opened
     std::vector<SegmentId> checkpoint_segments_;
     std::array<IndexList, 3> gathering_{};  // by stream: the frontiers that have a program open
