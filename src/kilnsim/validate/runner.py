@@ -6,6 +6,7 @@ import multiprocessing
 import os
 import runpy
 import signal
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -43,15 +44,22 @@ def validate(
     with multiprocessing.get_context("spawn").Pool(
         workers, signal.signal, (signal.SIGINT, signal.SIG_IGN)
     ) as pool:
-        finished = pool.imap_unordered(_run_study, wanted)
+        finished = pool.imap_unordered(_with_its_warnings, wanted)
         while left := [study.name for study in wanted if study.name not in done]:
             progress(", ".join(left), len(done) / len(wanted))
             try:
-                study = finished.next(timeout=1)
+                study, raised = finished.next(timeout=1)
             except multiprocessing.TimeoutError:
                 continue
             done[study.name] = study
+            for warning in raised:
+                warnings.warn(warning, stacklevel=2)
     return [done[study.name] for study in wanted]
+
+
+def _with_its_warnings(study: Study) -> tuple[Study, list[Warning | str]]:
+    with warnings.catch_warnings(record=True) as raised:
+        return _run_study(study), [each.message for each in raised]
 
 
 def _run_study(study: Study) -> Study:
