@@ -36,6 +36,12 @@ def test_a_file_from_windows(tmp_path):
     [
         (SLOWER.encode("utf-16"), "UTF-8"),
         (SLOWER.replace('"40us"', "40us").encode(), "line 3.*quotes"),
+        (SLOWER.replace('"40us"', "40µs # the maker\u2019s").encode(), "line 3.*need quotes"),
+        (SLOWER.replace('"40us"', "\u201c40us\u201d").encode(), "line 3.*left double quotation mark"),
+        (SLOWER.replace('us"\n', "us\u201d").encode(), "right double quotation mark"),
+        (SLOWER.replace(" = ", "\u00a0= ").encode(), "line 1.*no-break space"),
+        (SLOWER.replace("[", "\u200b[").encode(), "line 2.*zero width space"),
+        (f"```toml\n{SLOWER}```\n".encode(), "line 1.*Markdown fence"),
         (b'extends = "mine.toml"', "extends itself"),
         (b'extends = ""', "must name one"),
         (b"", "sets nothing"),

@@ -5,6 +5,7 @@ import itertools
 import json
 import re
 import tomllib
+import unicodedata
 from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
@@ -23,6 +24,7 @@ _FOLDERS = {
     "workload": "workloads",
     "sweep": "configs/sweeps",
 }
+_SPACES_AND_QUOTES = ("Zs", "Cf", "Pi", "Pf")  # Unicode's categories
 
 
 def presets(kind: PresetKind) -> dict[str, Path]:
@@ -49,17 +51,26 @@ def _parsed(text: str) -> dict[str, Any]:
     return tomllib.loads(text)
 
 
+def _toml_advice(text: str, error: ValueError) -> str:
+    """What is pasted from a page brings characters that look right, or cannot be seen."""
+    place = re.search(r"at line (\d+)", str(error))
+    line = text.split("\n")[int(place[1]) - 1 if place else -1].partition("#")[0]
+    if line.lstrip().startswith("```"):
+        return "Remove the Markdown fence"
+    for character in line:
+        if not character.isascii() and unicodedata.category(character) in _SPACES_AND_QUOTES:
+            return f"Retype that line without its {unicodedata.name(character).lower()}"
+    return 'Text and units need quotes, as in "25us"'
+
+
 def read_toml(path: Path) -> dict[str, Any]:
+    text = read_document(path)
     try:
-        return copy.deepcopy(_parsed(read_document(path)))
+        return copy.deepcopy(_parsed(text))
     except RecursionError:
         raise InputError(f"{path} nests its tables or lists hundreds deep: is it the right file?") from None
-    except InputError:
-        raise
     except ValueError as error:  # A number of thousands of digits raises no TOMLDecodeError.
-        raise InputError(
-            f'{path} is not valid TOML: {error}. Text and units need quotes, as in "25us"'
-        ) from error
+        raise InputError(f"{path} is not valid TOML: {error}. {_toml_advice(text, error)}") from error
 
 
 def contents(document: Mapping[str, Any]) -> dict[str, Any]:
