@@ -30,7 +30,7 @@ def test_a_stopped_sweep_leaves_no_worker_and_goes_on(tmp_path, stuck, stop):
     with pytest.raises(kilnsim.InputError, match="another command is at work"):
         kilnsim.sweep(tmp_path / "sweep.toml", out)
     stuck.send_signal(stop)
-    _, said = stuck.communicate()
+    _, said = stuck.communicate(timeout=120)
     until(lambda: not is_running(worker))
     if stop == signal.SIGINT:
         assert (stuck.returncode, said) == (
@@ -51,7 +51,7 @@ def test_a_killed_point_is_tried_again_and_a_crashed_one_is_a_row(tmp_path, stuc
     os.kill(first, signal.SIGKILL)
     [second] = until(lambda: set(workers_of(stuck.pid)) - {first})
     os.kill(second, signal.SIGTERM)
-    _, said = stuck.communicate()
+    _, said = stuck.communicate(timeout=120)
     assert (stuck.returncode, said) == (1, "error: 1 of the points failed or crashed: their rows say why\n")
     table = kilnsim.Sweep.load(tmp_path / "out").table
     assert table["status"].to_list() == ["ok", "ok", "crashed", "ok"]
