@@ -1,7 +1,7 @@
 """Targets: `module` (the library and the Python extension; the default) and `native-tests` (under ASan and UBSan).
 
 CXX and CXXFLAGS are honoured. Warnings are errors where CI is set, so that a newer compiler's warnings do not
-stop a user's build.
+stop a user's build. KILNSIM_BUILD_CACHE names a folder in which copies of the source share what they have built.
 """
 
 import os
@@ -14,6 +14,7 @@ import nanobind
 from SCons.Script import (
     Action,
     Alias,
+    CacheDir,
     Default,
     DefaultEnvironment,
     Environment,
@@ -27,6 +28,7 @@ SetOption("implicit_cache", True)
 DefaultEnvironment(tools=[])
 Path("build").mkdir(exist_ok=True)
 SConsignFile("build/signatures")
+CacheDir(os.environ.get("KILNSIM_BUILD_CACHE"))
 
 WARNINGS = ["-Wall", "-Wextra", "-Wshadow", "-Wpedantic", *(["-Werror"] if os.environ.get("CI") else [])]
 
