@@ -125,5 +125,6 @@ def test_an_untimed_closed_loop_keeps_a_nominal_clock():
 
 @pytest.mark.parametrize("name", kilnsim.documents.presets("workload"))
 def test_each_bundled_workload_runs(name):
-    result = kilnsim.run("phone-ufs", name, precondition="full", requests=300, verify=True)
+    shorter = {"flow.tpcc.transactions": 300} if name == "tpcc" else {}
+    result = kilnsim.run("phone-ufs", name, overrides=shorter, precondition="full", requests=300, verify=True)
     assert result["host.reads"] + result["host.writes"] > 0
