@@ -152,6 +152,8 @@ void Cleaner::work(DomainId domain) {
                                  ? copy_all(domain, intent)
                                  : copy_some(domain, intent);
         flash_.begin_batch();
+        // An untimed step may take the last free segment, and has no program whose end would call again.
+        if (!emptied && goes_in_steps(task) && task.programs_in_flight == 0) continue;
         if (!emptied) return;
         finish(domain, intent);
     }
