@@ -24,8 +24,3 @@ def test_program(name):
 @pytest.mark.parametrize("first", range(0, 4 * SEEDS, SEEDS))
 def test_drawn_devices_complete_every_request_with_the_right_data(first):
     run("property", first, first + SEEDS)
-
-
-@pytest.mark.parametrize("seed", [103_104, 104_810, 105_332])
-def test_an_untimed_write_finds_room_after_a_step_of_paced_migration(seed):
-    run("property", seed, seed + 1)

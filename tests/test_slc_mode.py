@@ -37,6 +37,18 @@ def test_the_default_slc_program_time(native, slc_us):
     assert latencies(result) == [slc_us * US]
 
 
+def test_an_untimed_write_finds_room_after_a_step_of_migration_took_the_last_free_block():
+    device = {
+        "nand": {"cell": "mlc", "blocks_per_plane": 32, "pages_per_block": 16},
+        "ftl": {"placement": "slc-cache", "spare": 0.4, "cleaning_threshold": 2, "idle_extra_blocks": 0},
+        "slc_cache": {"size": "1B"},
+        "idle": {"policy": "periodic", "wait": 0, "interval": "5ms"},
+    }
+    result = simulate(untimed=True, device=device, rate=200, requests=20_000)
+    assert (result["host.writes"], result["host.failed"]) == (20_000, 0)
+    assert result["migration.idle_units_moved"] > 0
+
+
 def test_energy_and_errors_follow_the_mode():
     result = replay(
         write(0),
