@@ -24,3 +24,7 @@ def test_program(name):
 @pytest.mark.parametrize("first", range(0, 4 * SEEDS, SEEDS))
 def test_drawn_devices_complete_every_request_with_the_right_data(first):
     run("property", first, first + SEEDS)
+
+
+def test_copies_into_a_superblock_that_has_lost_blocks_wait_for_room():
+    run("property", 201_355, 201_356)

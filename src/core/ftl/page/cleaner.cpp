@@ -231,8 +231,10 @@ bool Cleaner::copy_all(DomainId domain, Intent intent) {
     Frontier& at = log_.frontier_for_copies(task.victim);
     const Geometry& geometry = flash_.geometry;
     const uint32_t valid = log_.pool[task.victim].used - log_.pool[task.victim].lost;
-    const bool may_lack_room = valid > log_.units_left(at) &&
-                               (log_.pool.domain(domain).free == 0 || log_.pool.blocks_per_segment > 1);
+    // What is left of a superblock includes its lost blocks.
+    const bool fits = valid <= log_.units_left(at) && (valid == 0 || log_.pool[at.segment].lost == 0);
+    const bool may_lack_room =
+        !fits && (log_.pool.domain(domain).free == 0 || log_.pool.blocks_per_segment > 1);
     if (may_lack_room || at.program != none) return copy_some(domain, intent);
 
     const Address end = log_.pool.first_address(task.victim + 1);
