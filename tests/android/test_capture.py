@@ -105,6 +105,15 @@ def test_a_capture_is_read_and_replayed_with_its_apps(phone, command, out):
     assert [event for event in events if event.split("/")[1] not in known] == []
 
 
+def test_an_adb_that_ctrl_c_caught_as_it_started_is_run_again(tmp_path, monkeypatch):
+    (adb := tmp_path / "adb").write_text(
+        '#!/bin/sh\n[ -e "$0.ran" ] && echo again && exit\n: > "$0.ran"\nkill -INT $$\n'
+    )
+    adb.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert kilnsim.android.adb.Phone("R5CT").shell("true") == "again"
+
+
 def test_ctrl_c_stops_early_and_saves_however_often_it_is_pressed(phone, tmp_path):
     phone.put("slow")
     line = [sys.executable, "-m", "kilnsim", "trace", "capture", "--duration", "600s"]

@@ -1,5 +1,6 @@
 """A phone that is attached over adb."""
 
+import signal
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,6 +30,8 @@ def _adb(*arguments: str, given: bytes = b"", patience_s: int = _PATIENCE_S) -> 
         ) from error
     except subprocess.TimeoutExpired:
         raise RunError(f"`{' '.join(line)}` gave no answer in {patience_s} s") from None
+    if finished.returncode == -signal.SIGINT:  # Ctrl-C came before it had its session, so it never ran.
+        return _adb(*arguments, given=given, patience_s=patience_s)
     if finished.returncode:
         said = (finished.stderr or finished.stdout).decode(errors="replace").strip()
         raise RunError(f"`{' '.join(line)}` failed: {said or f'status {finished.returncode}'}")
