@@ -1,6 +1,7 @@
 """A fitted device, with its errors."""
 
 import dataclasses
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
@@ -22,7 +23,33 @@ class Change:
     before: str
     after: str
     how: str
-    """"fitted"; "loose", if the data hardly determine it; or "observed", if read straight from the data."""
+    """"fitted"; "loose", if the data hardly determine it; or "observed", if read straight from the data.
+
+    In a whole drive's fit, also "chosen" among mechanisms, and "follows" from another key.
+    """
+
+
+def changes_table(changes: Iterable[Change]) -> list[str]:
+    rows = [[each.key, each.before or "-", each.after or "-", each.how] for each in changes]
+    return table([["key", "before", "after", ""], *rows])
+
+
+def mean_and_worst(errors: Iterable[float]) -> dict[str, float] | None:
+    sizes = list(map(abs, errors))
+    return {"mean_percent": fmean(sizes), "worst_percent": max(sizes)} if sizes else None
+
+
+def _fitted_toml(base: str, device: Mapping[str, str], report: str) -> str:
+    comment = "".join(f"# {line}".rstrip() + "\n" for line in report.split("\n"))
+    description = f"{base}, fitted by kilnsim calibrate."
+    head = tomli_w.dumps({"format_version": DEVICE_FORMAT_VERSION, "description": description})
+    return f"{head}\n{comment}\n{to_toml(device)}"
+
+
+def save_fitted(path: Path, base: str, device: Mapping[str, str], report: str) -> None:
+    output = Output(path, kinds.FITTED_DEVICE)
+    prepare_outputs([output])
+    write_together({output: _fitted_toml(base, device, report)})
 
 
 @dataclass(frozen=True)
@@ -61,8 +88,7 @@ class Calibration:
 
     def errors(self, column: str) -> dict[str, float] | None:
         """The mean and the worst absolute error, in percent, of "before", "fitted" or "held_out"."""
-        sizes = [abs(error) for case in self.cases if (error := case.error(column)) is not None]
-        return {"mean_percent": fmean(sizes), "worst_percent": max(sizes)} if sizes else None
+        return mean_and_worst(error for case in self.cases if (error := case.error(column)) is not None)
 
     def to_dict(self) -> dict[str, Any]:
         errors = {column: self.errors(column) for column in _COLUMNS}
@@ -72,8 +98,6 @@ class Calibration:
         def percent(error: float | None, sign: str = "") -> str:
             return "-" if error is None else f"{error:{sign}.1f}%"
 
-        changes = [["key", "before", "after", ""]]
-        changes += [[each.key, each.before or "-", each.after or "-", each.how] for each in self.changes]
         cases = [[self.figure, "measured", *_COLUMNS.values()]]
         for case in self.cases:
             cases.append(
@@ -89,15 +113,10 @@ class Calibration:
         ]
         if any(change.how == "loose" for change in self.changes):
             notes.append("loose: the data hardly determine this value, or only together with another.")
-        return "\n".join([*table(changes), "", *table(cases), "", *notes])
+        return "\n".join([*changes_table(self.changes), "", *table(cases), "", *notes])
 
     def to_toml(self) -> str:
-        comment = "".join(f"# {line}".rstrip() + "\n" for line in str(self).split("\n"))
-        description = f"{self.base}, fitted by kilnsim calibrate."
-        head = tomli_w.dumps({"format_version": DEVICE_FORMAT_VERSION, "description": description})
-        return f"{head}\n{comment}\n{to_toml(self.device)}"
+        return _fitted_toml(self.base, self.device, str(self))
 
     def save(self, path: str | Path) -> None:
-        output = Output(Path(path), kinds.FITTED_DEVICE)
-        prepare_outputs([output])
-        write_together({output: self.to_toml()})
+        save_fitted(Path(path), self.base, self.device, str(self))

@@ -66,7 +66,7 @@ def read_jobs(path: Path, *, skip_damaged: bool = False) -> list[Job]:
     return jobs
 
 
-def _number(name: str) -> Field:
+def number_field(name: str) -> Field:
     pattern = r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
     field = text(name, lambda cell: cell if re.fullmatch(pattern, cell) else None, "a plain number")
     return replace(field, is_decimal=True)
@@ -77,8 +77,8 @@ _TABLE = Table(
         text("operation"),
         byte_count("request_bytes"),
         whole("queue_depth"),
-        _number("iops"),
-        _number("mb_per_s").optional(),
+        number_field("iops"),
+        number_field("mb_per_s").optional(),
     ],
     needs_header=True,
 )

@@ -22,7 +22,7 @@ from kilnsim.support.progress import ShowProgress, no_progress
 from kilnsim.traces.options import ReplayOptions
 
 _DEFAULT_LIMIT = 100_000
-_POOR_FIT_PERCENT = 15
+POOR_FIT_PERCENT = 15
 
 
 def calibrate(
@@ -54,9 +54,7 @@ def calibrate(
         raise InputError(f"precondition is {precondition!r}: choose full or steady")
     config = configure(device, overrides=overrides, plugins=plugins)
     config.build()
-    vary, keep = (_known_keys(keys, config.plugins.libraries) for keys in (vary, keep))
-    for key in set(vary) & set(keep):
-        raise InputError(f"{key} is both varied and kept: choose one")
+    vary, keep = varied_and_kept(vary, keep, config.plugins.libraries)
     sources = list(measurements) if isinstance(measurements, list | tuple) else [measurements]
     sources = [Path(each) if isinstance(each, str | os.PathLike) else each for each in sources]
     files = [each for each in sources if isinstance(each, Path)]
@@ -83,13 +81,22 @@ def calibrate(
     changes = _changes(config.resolved(), whole)
     fitted, *fold_devices = (dict(fit.bench.device) for fit in (whole, *parts))
     calibration = Calibration(config.name, data.figure, fitted, changes, cases, folds, fold_devices)
-    if (errors := calibration.errors("fitted")) and errors["mean_percent"] > _POOR_FIT_PERCENT:
+    if (errors := calibration.errors("fitted")) and errors["mean_percent"] > POOR_FIT_PERCENT:
         warn(
             f"the fit is poor, {errors['mean_percent']:.0f}% off on average: start from a device with the "
             "drive's interface, cache and geometry, or fit more keys with --vary"
         )
     write_each(calibration, (out, calibration.save))
     return calibration
+
+
+def varied_and_kept(
+    vary: Iterable[str], keep: Iterable[str], libraries: Sequence[str]
+) -> tuple[list[str], list[str]]:
+    varied, kept = _known_keys(vary, libraries), _known_keys(keep, libraries)
+    for key in set(varied) & set(kept):
+        raise InputError(f"{key} is both varied and kept: choose one")
+    return varied, kept
 
 
 def _known_keys(keys: Iterable[str], libraries: Sequence[str]) -> list[str]:

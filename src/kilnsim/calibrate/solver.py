@@ -23,6 +23,8 @@ class Solution(NamedTuple):
     cost: float
     is_determined: list[bool]
     """Whether residuals of 3% would still pin each value to within a half."""
+    slopes: Floats
+    """A row for each parameter: how the residuals change with it."""
 
 
 def solve(
@@ -45,7 +47,7 @@ def solve(
 
     start = np.zeros(parameters)
     if not parameters:
-        return Solution(start, float(pulled(start) @ pulled(start)), [])
+        return Solution(start, float(pulled(start) @ pulled(start)), [], start)
     found = least_squares(
         pulled,
         start,
@@ -56,6 +58,5 @@ def solve(
     )
     jacobian = np.asarray(found.jac, np.float64)
     variances = np.diag(np.linalg.inv(jacobian.T @ jacobian))
-    return Solution(
-        found.x, float(found.fun @ found.fun), [bool(0.03 * np.sqrt(each) < 0.5) for each in variances]
-    )
+    is_determined = [bool(0.03 * np.sqrt(each) < 0.5) for each in variances]
+    return Solution(found.x, float(found.fun @ found.fun), is_determined, jacobian[:-parameters].T)

@@ -144,7 +144,7 @@ class Requests:
             cause = next(name for name in ("bssplit", "bsrange", "bs") if job.last(name))
             job.refuse(cause, "fio's random map ends such a mix early: add norandommap or time_based")
         uniform: dict[str, Any] = {"pattern": "shuffled" if has_map else "random"}
-        keys = job.read("random_distribution", lambda text: _distribution(text) or uniform, uniform)
+        keys = job.read("random_distribution", lambda text: distribution_keys(text) or uniform, uniform)
         if random_percent < 100:
             keys["sequential_fraction"] = (100 - random_percent) / 100
         if any(steps[direction] != math.gcd(*self.sizes[direction]) for direction in self.directions):
@@ -153,7 +153,7 @@ class Requests:
         return keys
 
 
-def _distribution(text: str) -> dict[str, Any]:
+def distribution_keys(text: str) -> dict[str, Any]:
     if text == "random":
         return {}
     if found := re.fullmatch(r"zipf:(\d{1,2}(\.\d{0,20})?|\.\d{1,20})", text, re.ASCII):

@@ -139,6 +139,7 @@ FITTED_DEVICE = Kind(
     "a device that calibrate fitted",
     _starts(rb'format_version = \d+\ndescription = "[^\n]*, fitted by kilnsim calibrate\."\n'),
 )
+DRIVE_JOB = Kind("one that calibrate wrote", _starts(rb"# %s\.\n# THESE JOBS ERASE" % MARK.encode()))
 TRACE = Kind("a trace that Kilnsim wrote", _is_converted_trace)
 TIMELINE = Kind("an earlier timeline", _starts(rb"\x0a.\x50\x01\xe2\x03.\x08\x01\x12\x06Window"))
 CAPTURE = Kind(

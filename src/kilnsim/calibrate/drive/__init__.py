@@ -1,0 +1,1 @@
+"""Fits a whole drive: its over-provisioning, garbage collection, SLC cache and power."""
