@@ -30,6 +30,7 @@ UNITS = {
         "core/ftl/log_block/",
         "core/ftl/record_log/",
         "core/ftl/recovery/",
+        *("core/ftl/zones/", "core/host/zones/"),
         *("core/ftl/translation/host_memory_buffer.", "core/host/hpb.", "core/host/side_traffic."),
         *("core/memory/banked.", "core/memory/channel.", "core/tier/nvm/"),
     ),

@@ -35,7 +35,7 @@ public:
         SegmentId least = none;
         for (uint32_t index = 0; index < pool.segments_per_domain; ++index) {
             const SegmentId id = pool.segment_at(domain, index);
-            if (pool[id].state != Segment::State::Closed) continue;
+            if (!pool[id].is_at_rest()) continue;
             if (least == none || pool[id].erases < pool[least].erases) least = id;
         }
         if (least != none) ++nominations_;

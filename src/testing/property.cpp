@@ -4,6 +4,7 @@
 
 #include "testing/check.h"
 #include "testing/drawn_device.h"
+#include "testing/zone_requests.h"
 
 namespace kilnsim::testing {
 namespace {
@@ -50,7 +51,11 @@ public:
                 device_.step();
             }
             is_complete_.push_back(false);
-            device_.submit(draw_request(id));
+            Request request = draw_request(id);
+            const bool is_wrong =
+                device_.zones() != nullptr && !fit_to_zones(request, *device_.zones(), random_);
+            is_wrong_.push_back(is_wrong);
+            device_.submit(request);
         }
     }
 
@@ -105,10 +110,12 @@ private:
             check(device_.array().has_lost_blocks() || device_.array().programs_can_fail(),
                   "the device wore out with all its blocks");
         } else {
-            check(count(report, "host.failed") == failed_reads_, "a write failed on a healthy device");
+            check(count(report, "host.failed") == failed_reads_ + refused_,
+                  "a write failed on a healthy device");
             const uint64_t own = count(report, "nand.bytes_programmed_by_cause.host");
             const bool absorbs = report.contains("cache.write_hits") || report.contains("ram.unit_writes") ||
-                                 report.contains("nvm.unit_writes") || report.contains("energy.pram_log_j");
+                                 report.contains("nvm.unit_writes") || report.contains("energy.pram_log_j") ||
+                                 report.contains("zones.count");
             check(absorbs ? own <= bytes_written_ + held_before_ : own == bytes_written_,
                   "the host's bytes on flash do not match those that it wrote");
         }
@@ -160,6 +167,9 @@ private:
             check(device_.config().holds({"ecc.uncorrectable", "fail"}), "a read failed on a healthy device");
             ++failed_reads_;
         }
+        check((request.zone_error != ZoneError::None) == is_wrong_[request.id],
+              "a zone's rules were not applied as specified");
+        refused_ += is_wrong_[request.id] ? 1 : 0;
         if (completion.failed) return;
         ++completed_[static_cast<size_t>(request.operation)];
         if (request.operation == Operation::Write) bytes_written_ += request.size;
@@ -171,9 +181,9 @@ private:
     uint64_t pages_erased_before_;
     int64_t heatings_before_;
     std::vector<Block> before_;
-    std::vector<bool> is_complete_;
-    std::array<uint64_t, 4> completed_{};
-    uint64_t held_before_ = 0, bytes_written_ = 0, last_offset_ = 0, failed_reads_ = 0;
+    std::vector<bool> is_complete_, is_wrong_;
+    std::array<uint64_t, operation_count> completed_{};
+    uint64_t held_before_ = 0, bytes_written_ = 0, last_offset_ = 0, failed_reads_ = 0, refused_ = 0;
 };
 
 Report exercise(Device& device, uint64_t seed, uint64_t requests) {

@@ -27,7 +27,7 @@ public:
         closed_.clear();
         for (uint32_t index = 0; index < pool_.segments_per_domain; ++index) {
             const SegmentId id = pool_.segment_at(domain, index);
-            if (pool_[id].state == Segment::State::Closed) closed_.add(id);
+            if (pool_[id].is_at_rest()) closed_.add(id);
         }
         if (closed_.cells.empty()) return none;
         const uint64_t position =

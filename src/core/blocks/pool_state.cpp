@@ -19,7 +19,7 @@ bool SegmentPool::agrees_with_its_units() const {
         const Segment& segment = segments_[id];
         const uint64_t valid = valid_.count(first_address(id), first_address(id + 1));
         const bool overflows = segment.used > units_per_segment && segment.state != Segment::State::Retired;
-        if (segment.state > Segment::State::Retired || segment.used != valid + segment.lost || overflows ||
+        if (segment.state > Segment::State::Kept || segment.used != valid + segment.lost || overflows ||
             segment.lost < bad_blocks_in(id) * flash_.geometry.units_per_block ||
             segment.lost > units_lost_in(id))
             return false;

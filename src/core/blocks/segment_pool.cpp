@@ -76,7 +76,7 @@ uint32_t SegmentPool::count(Segment::State state) const {
 
 SegmentId SegmentPool::nominate_for_levelling(DomainId domain) {
     const SegmentId id = leveller_->nominate(domain);
-    if (id != none && !is_in(id, domain, Segment::State::Closed))
+    if (id != none && !is_in(id, domain, Segment::State::Closed) && !is_in(id, domain, Segment::State::Kept))
         leveller_->breach("`nominate` gave a segment that is not a closed one of the domain");
     return id;
 }
@@ -117,9 +117,8 @@ void SegmentPool::close(SegmentId id) {
 }
 
 void SegmentPool::begin_cleaning(SegmentId id) {
-    const Segment::State wanted =
-        id < segments_.size() && mode(id) == CellMode::Slc ? Segment::State::Held : Segment::State::Closed;
-    ensure(id < segments_.size() && segments_[id].state == wanted,
+    ensure(id < segments_.size() && (mode(id) == CellMode::Slc ? segments_[id].state == Segment::State::Held
+                                                               : segments_[id].is_at_rest()),
            "a policy chose a victim that is not a closed block");
     segments_[id].state = Segment::State::Cleaning;
 }

@@ -11,8 +11,8 @@ namespace kilnsim {
 // What is written and erased as a whole: one block, or a superblock of one block from each plane.
 struct Segment {
     // A held one is full, and is not the cleaning policy's to choose: it is in SLC mode, or holds a
-    // checkpoint.
-    enum class State : uint8_t { Free, Open, Closed, Held, Cleaning, Erasing, InAftercare, Retired };
+    // checkpoint. Nor is a kept one, which is a zone's; but wear levelling may move that.
+    enum class State : uint8_t { Free, Open, Closed, Held, Cleaning, Erasing, InAftercare, Retired, Kept };
 
     State state = State::Free;
     uint32_t used = 0;    // units that cleaning cannot win back: the valid ones, and the lost
@@ -20,6 +20,7 @@ struct Segment {
     uint32_t erases = 0;  // those in SLC mode count at their share of wear
     uint64_t closed_at = 0, changed_at = 0;  // on its domain's clock
 
+    bool is_at_rest() const { return state == State::Closed || state == State::Kept; }
     void serialize(Archive& archive) {
         archive("state", state, "used", used, "lost", lost, "erases", erases, "closed_at", closed_at,
                 "changed_at", changed_at);
@@ -105,6 +106,10 @@ public:
                                      CellMode mode = CellMode::Native);
     void close(SegmentId id);
     void hold(SegmentId id) { segments_[id].state = Segment::State::Held; }
+    void keep(SegmentId id) {
+        close(id);
+        segments_[id].state = Segment::State::Kept;
+    }
     void begin_cleaning(SegmentId id);
     void abandon(BlockId block) { unusable_.set(block); }  // it is retired in place of its next erase
     [[gnu::noinline]] void erase(SegmentId id, Intent intent);

@@ -23,7 +23,7 @@ public:
             cursor = (cursor + 1) % pool.segments_per_domain;
             const SegmentId id = pool.segment_at(domain, cursor);
             const bool lags = pool.domain(domain).most_erases - pool[id].erases >= gap_;
-            if (lags && pool[id].state == Segment::State::Closed) return id;
+            if (lags && pool[id].is_at_rest()) return id;
         }
         return none;
     }

@@ -50,7 +50,7 @@ public:
         while (true) {
             while (table.next_block < table.end_block) {
                 const SegmentId id = pool.segment_at(domain, table.next_block++);
-                if (pool[id].state != Segment::State::Closed) continue;
+                if (!pool[id].is_at_rest()) continue;
                 ++moves_;
                 return id;
             }

@@ -59,7 +59,7 @@ Device::Device(Config config, Options options, Device* before_cut)
       tiers_(make_tiers({config_, layout_, flash_, events_, idle_, options.seed}, *mapping_)),
       cache_(config_, layout_, store(), flash_, events_, options.seed),
       power_(config_),
-      units_(cache_, *mapping_, geometry_),
+      units_(cache_, *mapping_, layout_, geometry_),
       controller_(config_, units_, flash_, events_, power_, options.seed),
       read_ahead_(ReadAhead::make(config_, layout_, geometry_, cache_)),
       lost_(LostData::make(config_, layout_, flash_, *mapping_, cache_)),
@@ -69,6 +69,13 @@ Device::Device(Config config, Options options, Device* before_cut)
     flash_.set_timed(options.timed);
     flash_.on_write_finished.connect<&Device::resume>(this);
     controller_.on_completion = Callback<const Completion&>::to<&Device::complete>(this);
+    if (units_.zone_store != nullptr) {
+        zones_ = std::make_unique<ZoneCommands>(config_, layout_.zones(), geometry_, *units_.zone_store,
+                                                events_, options.timed);
+        zones_->on_issue = Callback<const Request&>::to<&Device::issue>(this);
+        zones_->on_completion = std::exchange(
+            controller_.on_completion, Callback<const Completion&>::to<&ZoneCommands::served>(zones_.get()));
+    }
     // A placement's figures draw on those of the RAM above it.
     adopt(flash_);
     adopt(idle_);
@@ -76,6 +83,7 @@ Device::Device(Config config, Options options, Device* before_cut)
     adopt(*mapping_);
     adopt(cache_);
     adopt(controller_);
+    if (zones_) adopt(*zones_);
     if (read_ahead_) adopt(*read_ahead_);
     if (lost_) adopt(*lost_);
     if (thermal_) adopt(*thermal_);
@@ -112,8 +120,18 @@ void Device::use_ledger(std::unique_ptr<Ledger> ledger) {
     units_.ledger = ledger_.get();
 }
 
+void Device::check_zone_fields(const Request& request) const {
+    if (!zones_) refuse("a request is for a zone, and this device has none: add --with zns");
+    const Operation wanted = request.zone_action == ZoneAction::Append ? Operation::Write : Operation::Zone;
+    if (request.operation != wanted || request.zone_action == ZoneAction::None)
+        refuse("a request's operation and its zone action do not go together");
+}
+
 void Device::submit(const Request& request) {
-    const uint64_t longest = request.operation == Operation::Flush     ? 0
+    if (request.zone_action != ZoneAction::None || request.operation == Operation::Zone) [[unlikely]] {
+        check_zone_fields(request);
+    }
+    const uint64_t longest = request.operation >= Operation::Flush     ? 0
                              : request.operation == Operation::Discard ? nowhere
                                                                        : max_request_bytes;
     if (request.size > longest)
@@ -131,7 +149,7 @@ void Device::submit(const Request& request) {
     referee_.request_came(now(), request.arrival);
     if (thermal_) thermal_->note_work();
     idle_.close();
-    options_.timed ? controller_.submit(request) : carry_out_at_once(request);
+    zones_ ? zones_->submit(request) : issue(request);
 }
 
 void Device::carry_out_at_once(const Request& request) {
@@ -142,7 +160,7 @@ void Device::carry_out_at_once(const Request& request) {
     at_once_.timeline.parts[static_cast<size_t>(Part::Queue)] = now() - request.arrival;
     flash_.begin_batch();
     at_once_.failed = !units_.carry_out_at_once(at_once_.request);
-    complete(at_once_);
+    controller_.on_completion(at_once_);
 }
 
 void Device::complete(const Completion& completion) {

@@ -4,6 +4,7 @@
 #include "device/request_stats.h"
 #include "device/slowest_requests.h"
 #include "host/controller.h"
+#include "host/zones/zone_commands.h"
 #include "observers/referee.h"
 #include "thermal/thermal.h"
 #include "tier/durable_tier.h"
@@ -82,8 +83,10 @@ public:
     void check_can_lose_power() const;
     void audit() const { mapping_->audit(); }
 
-    uint64_t outstanding() const { return controller_.outstanding(); }
-    uint64_t dirty_units() const { return cache_.dirty_units(); }
+    uint64_t outstanding() const { return controller_.outstanding() + (zones_ ? zones_->outstanding() : 0); }
+    uint64_t dirty_units() const {
+        return cache_.dirty_units() + (zones_ ? zones_->store().stranded_units() : 0);
+    }
     bool is_worn_out() const { return mapping_->is_worn_out(); }
     bool is_timed() const { return options_.timed; }
     uint64_t seed() const { return options_.seed; }
@@ -92,6 +95,7 @@ public:
     const Geometry& geometry() const { return geometry_; }
     const Layout& layout() const { return layout_; }
     const LogicalUnits& logical_units() const { return logical_units_; }
+    const ZoneTable* zones() const { return zones_ ? &zones_->table() : nullptr; }
     bool needs_data_kinds() const { return std::ranges::any_of(tiers_, &DurableTier::needs_data_kinds); }
     using Stage::find_count;
     uint64_t programs() const { return flash_.counters.programs; }
@@ -141,6 +145,10 @@ private:
     void mount(Device& before_cut, Report& report, const std::function<void()>& heartbeat);
     UnitStore& store() { return tiers_.empty() ? static_cast<UnitStore&>(*mapping_) : *tiers_.back(); }
     void use_ledger(std::unique_ptr<Ledger> ledger);
+    void check_zone_fields(const Request& request) const;
+    void issue(const Request& request) {
+        options_.timed ? controller_.submit(request) : carry_out_at_once(request);
+    }
     [[gnu::noinline]] void carry_out_at_once(const Request& request);
     [[gnu::flatten]] void complete(const Completion& completion);
     void resume();
@@ -177,6 +185,7 @@ private:
     PowerStates power_;
     UnitPath units_;
     Controller controller_;
+    std::unique_ptr<ZoneCommands> zones_;
     std::unique_ptr<ReadAhead> read_ahead_;
     std::unique_ptr<LostData> lost_;
     std::unique_ptr<Thermal> thermal_;

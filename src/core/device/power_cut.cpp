@@ -56,6 +56,7 @@ void Device::mount(Device& before_cut, Report& report, const std::function<void(
     const Time ready = now();
     for (size_t tier = 0; tier < tiers_.size(); ++tier) tiers_[tier]->take_over(*before_cut.tiers_[tier]);
     mapping_->mountable()->restart();
+    if (zones_) zones_->find_zones();
     drain();
     flash_.set_timed(options_.timed);
     report["power_loss.mount.repair_s"] = seconds(now() - ready);

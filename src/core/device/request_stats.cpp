@@ -59,8 +59,9 @@ Report RequestStats::report(bool timed, const Breakdown& breakdown) const {
     ByOperation all;
     for (size_t operation = 0; operation < operations_.size(); ++operation) {
         const ByOperation& figures = operations_[operation];
-        const std::string_view name = operation_names[operation];
         merge(all, figures);
+        if (Operation(operation) == Operation::Zone) continue;  // the zones have figures of their own
+        const std::string_view name = operation_names[operation];
         report[count_keys[operation]] = figures.count;
         if (operation < byte_keys.size()) report[byte_keys[operation]] = figures.bytes;
         report_latency(report, name, timed ? figures : nothing, breakdown);
@@ -96,12 +97,13 @@ Report AppStats::report(bool timed) const {
     Report report;
     Histogram all;
     for (size_t operation = 0; operation < latencies_.size(); ++operation) {
+        const Histogram latencies = latencies_[operation].expanded();
+        all += latencies;
+        if (Operation(operation) == Operation::Zone) continue;
         const uint64_t count = totals_.count[operation];
         report[count_keys[operation]] = count;
         if (operation < byte_keys.size()) report[byte_keys[operation]] = totals_.bytes[operation];
         const std::string prefix = concat("latency.", operation_names[operation], ".");
-        const Histogram latencies = latencies_[operation].expanded();
-        all += latencies;
         if (Operation(operation) <= Operation::Write) {
             latencies.report(report, prefix);
         } else {

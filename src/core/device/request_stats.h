@@ -54,7 +54,7 @@ public:
     Report report(bool timed, const Breakdown& breakdown) const;
 
 private:
-    std::array<ByOperation, 4> operations_{};
+    std::array<ByOperation, operation_count> operations_{};
     Histogram service_;
     uint64_t failed_ = 0;
     double peak_per_sector_ = 0;  // of a write's latency
@@ -63,8 +63,8 @@ private:
 
 // Running sums, by Operation.
 struct RequestTotals {
-    std::array<uint64_t, 4> count{}, bytes{};
-    std::array<double, 4> latency{};
+    std::array<uint64_t, operation_count> count{}, bytes{};
+    std::array<double, operation_count> latency{};
 
     void add(const Completion& completion) {
         const auto operation = static_cast<size_t>(completion.request.operation);
@@ -84,7 +84,7 @@ public:
 
 private:
     RequestTotals totals_;
-    std::array<SparseHistogram, 4> latencies_;  // by Operation
+    std::array<SparseHistogram, operation_count> latencies_;  // by Operation
     Time first_arrival_ = never, last_completion_ = 0;
 };
 

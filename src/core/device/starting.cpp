@@ -43,6 +43,7 @@ void Device::precondition(const Start& start, const Progress& progress) {
         mapping_->precondition({preconditioned_units_, aged, runs, progress});
         mapping_->close_all_programs();
         mapping_->end_preconditioning();
+        if (zones_) zones_->find_zones();
     });
 }
 

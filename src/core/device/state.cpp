@@ -30,6 +30,7 @@ void Device::exchange_ageing(Archive& archive) {
         refuse("only a new device can take another's ageing");
     archive("array", flash_.array, "mapping", *mapping_, "preconditioned_units",
             fixed_size(preconditioned_units_));
+    if (zones_) archive("zones", *zones_);
     exchange_history(archive);
     if (archive.loading()) open_window();
 }
@@ -78,6 +79,7 @@ void Device::exchange_state(Archive& archive) {
     }
     archive("flash", flash_, "mapping", *mapping_, "idle", idle_, "cache", cache_, "host", controller_);
     for (const auto& tier : tiers_) archive(std::string_view(tier->name()), *tier);
+    if (zones_) archive("zones", *zones_);
     exchange_lasting_stages(archive);
     exchange_history(archive);
 }

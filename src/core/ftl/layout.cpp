@@ -132,12 +132,22 @@ Layout::Layout(const Config& config, const Geometry& geometry)
     if (!share_out(pages_seen, sharers)) refuse("ftl.spare leaves the host no room: lower it, or add blocks");
     unclaimed_units_ = units_;
     if (config[parity_stripe] > 0) make_room_for_parity(config[parity_stripe]);
+    uint32_t claimed_rows = 0;
     for (const CapacityClaim* claim : config.catalogue().all<CapacityClaim>()) {
         if (!config.holds(claim->with)) continue;
+        const uint32_t rows = rows_for_slc(config[claim->size].of(unclaimed_bytes()));
+        claimed_rows += rows;
         pages_seen -= ratio(data_programs_in_row(CellMode::Native), geometry.planes) *
-                      geometry.pages_per_program * rows_for_slc(config[claim->size].of(unclaimed_bytes()));
+                      geometry.pages_per_program * rows;
         if (!share_out(pages_seen, sharers))
             refuse(claim->size.spec.key, " leaves the host no room: lower it");
+    }
+    conventional_units_ = units_;
+    if (config.holds(with_zones)) {
+        if (!is_whole()) refuse("zns and ftl.partitions do not combine: zns.dies confines a zone. Keep one");
+        zones_ = ZoneLayout(config, geometry,
+                            {config[spare], data_programs_in_row(CellMode::Native), claimed_rows});
+        units_ = partitions_[0].units = zones_.units();
     }
     for (uint32_t place = 0; const PlaneId plane : partitions_[0].planes) places_[plane] = place++;
 }

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "blocks/parity_layout.h"
+#include "ftl/zones/zone_layout.h"
 
 namespace kilnsim {
 
@@ -34,6 +34,9 @@ public:
 
     uint64_t units() const { return units_; }
     uint64_t unclaimed_bytes() const { return unclaimed_units_ * geometry_.unit_size; }
+    const ZoneLayout& zones() const { return zones_; }
+    // What the host would see of this flash if it had no zones.
+    uint64_t conventional_units() const { return conventional_units_; }
     const ParityLayout& parity() const { return parity_; }
     uint32_t rows_for_slc(uint64_t bytes) const;  // blocks of each plane, to hold that much in SLC mode
     const std::vector<Partition>& partitions() const { return partitions_; }
@@ -89,11 +92,12 @@ private:
 
     const Geometry& geometry_;
     ParityLayout parity_;
+    ZoneLayout zones_;
     Divisor by_stripe_, by_rows_, by_superblock_;
     std::vector<Partition> partitions_;
     std::vector<uint32_t> places_;  // of each plane in the first partition's order
     uint32_t groups_ = 0, lanes_ = 0;
-    uint64_t units_ = 0, unclaimed_units_ = 0;
+    uint64_t units_ = 0, unclaimed_units_ = 0, conventional_units_ = 0;
     mutable uint64_t last_stripe_ = nowhere, last_shift_ = 0;  // that was worked out
 };
 

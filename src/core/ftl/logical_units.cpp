@@ -46,6 +46,11 @@ std::vector<uint64_t> logical_unit_sizes(std::string_view list, const Layout& la
     constexpr uint64_t largest_block = 4096;
     const uint64_t capacity = layout.units() * unit_size;
     const std::vector<std::string_view> texts = split(list, ',');
+    if (const ZoneLayout& zones = layout.zones(); zones.exists()) {
+        if (!texts.empty()) refuse("it does not combine with zns: set zns.conventional_unit in its place");
+        if (zones.conventional_unit > 0)
+            return {zones.start(zones.zones), zones.conventional_unit * unit_size};
+    }
     if (texts.empty()) return {capacity};
     const bool follows_partitions = texts.size() == 1 && texts[0] == "partitions";
     if (follows_partitions != (layout.partitions().size() > 1)) {

@@ -62,6 +62,7 @@ void share_idle_wait(const auto& lines, Pool<Command>& commands, Time from, Time
 Controller::Controller(const Config& config, UnitPath& units, Flash& flash, Events& events,
                        PowerStates& power, uint64_t seed)
     : units_(units),
+      zones_(units.zones),
       flash_(flash),
       events_(events),
       power_(power),
@@ -117,7 +118,7 @@ void Controller::submit(const Request& request) {
     command.request = request;
     command.request.tags.flow = request.flow;
     command.timeline.start(request.arrival);
-    command.failed = false;
+    command.failed = request.zone_error != ZoneError::None;
     command.is_correct = true;
     command.queue = static_cast<uint32_t>(by_queues_.remainder(request.flow));
     command.line = arbitration_.line_of(command.queue, arbitration_.class_for(command.request));
@@ -189,6 +190,13 @@ uint64_t Controller::take_next(uint32_t of_class) {
 
 Server& Controller::idlest_core() { return *std::ranges::min_element(cores_, {}, &Server::free_at); }
 
+// One core sees to all of a zone's writes, so that they stay in order.
+Server& Controller::core_for(const Request& request) {
+    if (!zones_.exists() || request.operation != Operation::Write) return idlest_core();
+    const Unit unit = flash_.geometry.unit_of(request.offset);
+    return zones_.is_sequential(unit) ? cores_[zones_.zone_of(unit) % cores_.size()] : idlest_core();
+}
+
 void Controller::take(CommandId id) {
     ++inside_;
     ++inside_from_[work_.commands[id].queue];
@@ -205,7 +213,7 @@ void Controller::start(CommandId id) {
     const Time sent =
         tasks_ ? tasks_->announce(timeline.mark) : to_device_.send_control(timeline.mark, link_->command);
     timeline.spend(Part::Link, sent + link_latency_);
-    Server& core = idlest_core();
+    Server& core = core_for(command.request);
     timeline.spend(Part::Firmware, core.reserve(timeline.mark, firmware_.command(command.request)));
     if (command.request.preflush && command.request.operation != Operation::Flush) {
         in_firmware_.push(timeline.mark, new_piece(id, Operation::Flush, 0, 0));
@@ -218,14 +226,16 @@ void Controller::start(CommandId id) {
 void Controller::split(CommandId id, Server& core) {
     Command& command = work_.commands[id];
     const Request& request = command.request;
-    const uint64_t end = request.offset + request.size;
+    const bool is_refused = request.zone_error != ZoneError::None;
+    const Operation operation = is_refused ? Operation::Zone : request.operation;
+    const uint64_t end = request.offset + (is_refused ? 0 : request.size);
     command.pieces_left = 0;
     uint64_t offset = request.offset;
     do {
-        const bool moves_data = request.operation <= Operation::Write && offset < end;
+        const bool moves_data = operation <= Operation::Write && offset < end;
         const uint64_t piece_end =
             moves_data ? std::min(end, (by_burst_.quotient(offset) + 1) * burst_) : end;
-        const PieceId piece = new_piece(id, request.operation, offset, piece_end);
+        const PieceId piece = new_piece(id, operation, offset, piece_end);
         in_firmware_.push(core.reserve(command.timeline.mark, firmware_.piece(request, offset, piece_end)),
                           piece);
         ++command.pieces_left;
@@ -279,7 +289,7 @@ void Controller::answer(PieceId piece_id) {
     const CommandId id = piece.command;
     Command& command = work_.commands[id];
     const Operation operation = piece.operation;
-    const bool was_preflush = operation != command.request.operation;
+    const bool was_preflush = operation == Operation::Flush && command.request.operation != Operation::Flush;
     const bool sends_data = operation == Operation::Read;
     const Time sent =
         sends_data ? to_host_.data.reserve(paced(piece.size), link_->read_data.time(piece.size)) : 0;

@@ -53,7 +53,9 @@ private:
     void take(CommandId id);
     void start(CommandId id);
     void split(CommandId id, Server& core);
-    [[gnu::noinline]] void split_after_flush(CommandId id) { split(id, idlest_core()); }
+    [[gnu::noinline]] void split_after_flush(CommandId id) {
+        split(id, core_for(work_.commands[id].request));
+    }
     PieceId new_piece(CommandId id, Operation operation, uint64_t offset, uint64_t end);
     Time paced(uint64_t bytes);
     [[gnu::flatten]] void on_firmware_done(PieceId id);
@@ -65,9 +67,11 @@ private:
     [[gnu::flatten]] void on_response(CommandId id);
     void complete(CommandId id);
     Server& idlest_core();
+    Server& core_for(const Request& request);
     Driver& driver_of(const Command& command) { return drivers_[drivers_.size() > 1 ? command.queue : 0]; }
 
     const UnitPath& units_;
+    const ZoneLayout& zones_;
     const Flash& flash_;
     Events& events_;
     PowerStates& power_;

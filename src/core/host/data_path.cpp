@@ -106,7 +106,10 @@ bool DataPath::try_change(PieceId id) {
         commands_[piece.command].bytes_left -= piece.size;
         return true;
     }
-    if (piece.operation == Operation::Write ? try_write(id) : try_flush(id)) return true;
+    if (piece.operation == Operation::Write   ? try_write(id)
+        : piece.operation == Operation::Flush ? try_flush(id)
+                                              : try_zone_operation(id))
+        return true;
     if (!units_.mapping.is_worn_out()) return false;
     units_.cache.close_programs();
     commands_[piece.command].failed = true;
@@ -129,6 +132,15 @@ bool DataPath::try_flush(PieceId id) {
     if (!units_.try_flush(pieces_[id].promises)) return false;
     wait_for(id, flash_.after_host_programs(pieces_[id].priority));
     return true;
+}
+
+bool DataPath::try_zone_operation(PieceId id) {
+    Command& command = commands_[pieces_[id].command];
+    OpRef done;
+    const bool has_begun = units_.try_zone_operation(command.request, done);
+    wait_for(id, done);
+    if (has_begun) command.bytes_left = 0;
+    return has_begun;
 }
 
 void DataPath::accept(PieceId id) {
@@ -179,6 +191,10 @@ void DataPath::on_op_finished(PieceId id, const OpPath& path) {
 void DataPath::finish(PieceId id) {
     Piece& piece = pieces_[id];
     piece.finished = events_.now();
+    if (units_.has_stranded(piece.operation)) [[unlikely]] {
+        commands_[piece.command].failed = true;
+        piece.promises.clear();
+    }
     if (units_.ledger != nullptr) settle(piece);
     piece.cache_ready > piece.finished ? in_cache_.push(piece.cache_ready, id) : on_done(id);
 }

@@ -32,6 +32,7 @@ private:
     bool try_change(PieceId id);
     bool try_write(PieceId id);
     [[gnu::noinline]] bool try_flush(PieceId id);
+    [[gnu::noinline]] bool try_zone_operation(PieceId id);
     void accept(PieceId id);
     [[gnu::noinline]] void blame_stall(Piece& piece);
     void wait_for(PieceId id, OpRef op) { wait_for(id, op, pieces_[id].priority); }

@@ -14,7 +14,7 @@ const TimeParam write_command{firmware_time("firmware.write_command", "Firmware 
 const TimeParam write_page{
     firmware_time("firmware.write_page", "Further time for each page that a write spans.")};
 const TimeParam other_command{
-    firmware_time("firmware.other_command", "Firmware time for a discard or a flush.")};
+    firmware_time("firmware.other_command", "Firmware time for a discard, a flush or a zone operation.")};
 const SizeParam stream_after{
     {.key = "firmware.stream_after",
      .fallback = "4GiB",
@@ -34,6 +34,7 @@ const TimeParam merge_time{firmware_time("firmware.merge_time",
 FirmwareCosts::FirmwareCosts(const Config& config, uint32_t page_size)
     : costs_{{{config[read_command], config[read_page]},
               {config[write_command], config[write_page], config[stream_after]},
+              {config[other_command]},
               {config[other_command]},
               {config[other_command]}}},
       by_page_(page_size),

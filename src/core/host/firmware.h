@@ -35,7 +35,7 @@ private:
         return costs_[static_cast<size_t>(request.operation)];
     }
 
-    std::array<Cost, 4> costs_;  // by Operation
+    std::array<Cost, operation_count> costs_;  // by Operation
     Divisor by_page_;
     uint64_t line_;
     Time merge_time_;

@@ -25,6 +25,14 @@ void UnitPath::discard(uint64_t offset, uint64_t size) {
     if (lost != nullptr) lost->discarded(offset, offset + size);
 }
 
+bool UnitPath::try_zone_operation(const Request& request, OpRef& done) {
+    if (request.zone_error != ZoneError::None) return true;
+    if (request.zone_action == ZoneAction::Reset) discard(request.offset, zones.zone_capacity);
+    if (request.zone_action != ZoneAction::Finish || request.finds_zone_full) return true;
+    done = zone_store->finish(zones.zone_at(request.offset), divide_up(request.size, geometry_.unit_size));
+    return request.size == 0 || cache.try_flush();
+}
+
 bool UnitPath::settle(std::vector<Ledger::Check>& checks, std::vector<Promises::Span>& promises) {
     bool is_correct = true;
     for (const Ledger::Check& check : checks) is_correct &= ledger->passes(check);
@@ -35,6 +43,7 @@ bool UnitPath::settle(std::vector<Ledger::Check>& checks, std::vector<Promises::
 }
 
 bool UnitPath::carry_out_at_once(Request& request) {
+    if (request.zone_error != ZoneError::None) return false;
     if (hpb != nullptr) request.tags.brings_entry = hpb->send(request);
     const auto no_wait = Callback<OpRef>::to<&UnitPath::wait_for_nothing>(this);
     const uint64_t end = request.offset + request.size;
@@ -48,6 +57,13 @@ bool UnitPath::carry_out_at_once(Request& request) {
         if (is_done) end_write(request);
     } else if (is_done && request.operation == Operation::Discard) {
         discard(request.offset, request.size);
+    } else if (is_done && request.operation == Operation::Zone) {
+        OpRef done;
+        is_done = try_zone_operation(request, done);
+    }
+    if (has_stranded(request.preflush ? Operation::Flush : request.operation)) {
+        is_done = false;
+        promises_.clear();
     }
     if (!is_done) {
         ensure(mapping.is_worn_out(), "a request is outstanding for ever: the FTL has no room for it");

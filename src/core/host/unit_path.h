@@ -2,6 +2,7 @@
 
 #include "data/ledger.h"
 #include "ftl/mapping.h"
+#include "ftl/zones/zone_store.h"
 #include "host/request.h"
 #include "tier/lost_data.h"
 #include "tier/read_ahead.h"
@@ -14,8 +15,12 @@ class Hpb;
 // the same timed and untimed; what has to be waited for is the caller's matter.
 class UnitPath : Pinned {
 public:
-    UnitPath(Cache& above, Mapping& below, const Geometry& geometry)
-        : cache(above), mapping(below), geometry_(geometry) {}
+    UnitPath(Cache& above, Mapping& below, const Layout& layout, const Geometry& geometry)
+        : cache(above),
+          mapping(below),
+          zones(layout.zones()),
+          zone_store(below.find<ZoneStore>()),
+          geometry_(geometry) {}
 
     // `wait` is given the operations. The checks hold once those have ended.
     void read(const Request& request, uint64_t cursor, uint64_t end, std::vector<Ledger::Check>& checks,
@@ -77,6 +82,13 @@ public:
 
     bool try_flush(std::vector<Promises::Span>& promises);
     void discard(uint64_t offset, uint64_t size);
+    // False while the cache has data to hand down first. `done` is what to wait for.
+    bool try_zone_operation(const Request& request, OpRef& done);
+    // Whether such a request fails, since data that it may have waited for will never reach the flash.
+    bool has_stranded(Operation operation) const {
+        return zone_store != nullptr && (operation == Operation::Write || operation == Operation::Flush) &&
+               zone_store->stranded_units() > 0;
+    }
     // Clears both. False if a read has returned wrong data.
     [[gnu::noinline]] bool settle(std::vector<Ledger::Check>& checks, std::vector<Promises::Span>& promises);
 
@@ -86,6 +98,8 @@ public:
 
     Cache& cache;
     Mapping& mapping;
+    const ZoneLayout& zones;
+    ZoneStore* const zone_store;  // null without zones
     Ledger* ledger = nullptr;
     LostData* lost = nullptr;
     ReadAhead* read_ahead = nullptr;

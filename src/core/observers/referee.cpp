@@ -95,6 +95,7 @@ void Referee::judge(const Report& report, const Window& window) const {
     }
     judge_erases(report, window, end);
     judge_energy(report, window);
+    if (report.contains("zones.count")) judge_zones(report);
 }
 
 // The operations that have ended need at least this much of the time for which dies and channels were busy.
@@ -168,6 +169,17 @@ void Referee::judge_erases(const Report& report, const Window& window, const Cel
     if (const double written = figure(report, "host.bytes_written"); written > 0)
         within("write_amplification", figure(report, "write_amplification"), bytes / written,
                bytes / written);
+}
+
+// The write pointers are the host's side, and what is stored is the flash's. A reset changes the first at
+// once.
+void Referee::judge_zones(const Report& report) const {
+    const double stored = figure(report, "zones.stored_bytes");
+    if (requests_ == 0) within("zones.stored_bytes", stored, 0, figure(report, "zones.written_bytes"));
+    const Cells end = cells();
+    const Geometry& geometry = flash_.geometry;
+    within("zones.stored_bytes, against the pages that are programmed,", stored, 0,
+           (end.pages_in_use + end.operations_due * geometry.pages_per_program) * geometry.page_size);
 }
 
 void Referee::judge_energy(const Report& report, const Window& window) const {

@@ -8,6 +8,7 @@
 namespace kilnsim {
 
 inline constexpr Condition with_page_log{.key = "ftl.mapping", .trait = "page-log"};
+inline constexpr Condition with_zones{.key = "ftl.mapping", .trait = "zones"};
 inline constexpr Condition with_log_blocks{.key = "ftl.mapping", .trait = "log-blocks"};
 inline constexpr Condition with_record_log{.key = "ftl.mapping", .trait = "record-log"};
 inline constexpr Condition with_mapping_in_nvm{.key = "ftl.mapping", .trait = "uses-nvm"};

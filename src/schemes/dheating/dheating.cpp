@@ -67,7 +67,7 @@ public:
         for (std::deque<SegmentId>& moves = moves_[domain]; !moves.empty();) {
             const SegmentId id = moves.front();
             moves.pop_front();
-            if (members_[id].age == Old && pool_[id].state == Segment::State::Closed) return id;
+            if (members_[id].age == Old && pool_[id].is_at_rest()) return id;
         }
         return none;
     }

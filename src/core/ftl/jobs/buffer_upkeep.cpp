@@ -23,7 +23,7 @@ uint32_t BufferUpkeep::allowed(uint64_t valid) const {
 
 uint32_t BufferUpkeep::allowed_now() const {
     uint64_t valid = 0;
-    for (DomainId domain = 0; domain < pool_.domains; ++domain) valid += pool_.domain(domain).valid;
+    for (DomainId domain = 0; domain < pool_.domains; ++domain) valid += taken(domain);
     return allowed(valid);
 }
 
@@ -44,10 +44,10 @@ void BufferUpkeep::expect(const std::vector<uint64_t>& valid) {
 
 // True if it has shrunk.
 bool BufferUpkeep::resize(DomainId domain, uint32_t allowed) {
-    const uint32_t segments = wanted(domain, allowed, pool_.domain(domain).valid);
+    const uint32_t segments = wanted(domain, allowed, taken(domain));
     if (segments < pool_.slc_quota(domain)) {
         pool_.lower_slc_quota(domain, segments);
-        if (log_.has_outgrown_buffer(domain)) log_.leave_slc_segment(domain);
+        if (log_.has_outgrown_buffer(domain)) log_.leave_segment(log_.frontier(log_.slc_slot, domain));
         return true;
     }
     // Preconditioning has made way for data that is still to come.

@@ -21,10 +21,14 @@ public:
     SegmentId nominate(DomainId domain, Occasion occasion) override;
     Cause cause() const override { return Cause::Cleaning; }
     bool needs_idle_time(DomainId domain) const override {
-        return pool_.slc_quota(domain) < wanted(domain, allowed_now(), pool_.domain(domain).valid);
+        return pool_.slc_quota(domain) < wanted(domain, allowed_now(), taken(domain));
     }
 
 private:
+    // A zone's open block cannot be borrowed, however little it holds.
+    uint64_t taken(DomainId domain) const {
+        return pool_.domain(domain).valid + log_.unwritten_at_homes[domain];
+    }
     // In segments of each domain, while the device has so many valid units.
     uint32_t allowed(uint64_t valid) const;
     uint32_t allowed_now() const;

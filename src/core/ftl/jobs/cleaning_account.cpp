@@ -151,7 +151,7 @@ bool CleaningAccount::order_migration() {
     for (DomainId domain = 0; domain < log_.pool.domains; ++domain) {
         if (!has_buffer_grown(domain)) continue;
         const uint32_t fewer = log_.pool.domain(domain).in_slc_mode - 1;
-        if (!cleaner_.has_slc_beyond(domain, fewer)) log_.leave_slc_segment(domain);
+        if (!cleaner_.has_slc_beyond(domain, fewer)) log_.leave_segment(log_.frontier(log_.slc_slot, domain));
         wanted.domains[domain] = {.obeys = true, .slc_segments = fewer};
         has_any = true;
     }

@@ -47,8 +47,7 @@ bool RewritingJob::has_due_segments() {
 }
 
 SegmentId RewritingJob::close_if_open(SegmentId id) {
-    if (id != none && pool[id].state == Segment::State::Open)
-        log_.leave_segment(log_.frontier(log_.slot_of(id), pool.domain_of(id)));
+    if (id != none && pool[id].state == Segment::State::Open) log_.leave_segment(id);
     return id;
 }
 

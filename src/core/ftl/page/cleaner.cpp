@@ -331,7 +331,8 @@ bool Cleaner::copy(DomainId domain, Intent intent, uint32_t programs, double has
 
     flash_.begin_batch();
     const bool emptied =
-        goes_by_rows() ? copy_rows(domain, intent, programs) : copy_some(domain, intent, programs);
+        (log_.homes == nullptr || send_home(domain, intent, programs)) &&
+        (goes_by_rows() ? copy_rows(domain, intent, programs) : copy_some(domain, intent, programs));
     flash_.begin_batch();
     const auto copied = static_cast<double>(valid_before - valid_in(task.victim));
     if (emptied) erase_victim(domain, intent);
@@ -389,11 +390,12 @@ bool Cleaner::begin(DomainId domain) {
     return task.is_woken;
 }
 
-// Where cleaning cannot go on, which only blocks that are lost or in aftercare bring about. True if it is
-// worth trying again now.
+// Where cleaning cannot go on, which only blocks that are lost, in aftercare or a zone's bring about. True if
+// it is worth trying again now.
 bool Cleaner::find_room(DomainId domain) {
     if (log_.pool.domain(domain).erasing > 0) return false;
-    stuck_ = !log_.pool.hurry_aftercare(domain);
+    stuck_ = !log_.pool.hurry_aftercare(domain) &&
+             !(log_.homes != nullptr && tasks_[domain].victim == none && log_.homes->give_up_segment(domain));
     return !stuck_;
 }
 
@@ -407,7 +409,7 @@ void Cleaner::begin(Task& task, Nomination nomination, Reason reason) {
     if (!Intent{task.cause}.is_background()) jobs_[job].breach("its `cause` is not one of background work");
     task.victim = victim;
     task.reason = reason;
-    task.cursor = log_.pool.first_address(victim);
+    task.cursor = task.homing = log_.pool.first_address(victim);
     task.position = 0;
     task.valid_at_start = valid_in(victim);
     task.read_until = 0;
@@ -439,6 +441,7 @@ void Cleaner::on_program_finished(DomainId domain, const OpPath& /*path*/) {
 void Cleaner::Task::serialize(Archive& archive) {
     archive("victim", victim, "reason", reason, "cause", cause, "job", job, "is_woken", is_woken, "cursor",
             cursor, "valid_at_start", valid_at_start);
+    archive.optional("homing", homing);
 }
 
 void Cleaner::serialize(Archive& archive) {
@@ -454,6 +457,7 @@ void Cleaner::serialize(Archive& archive) {
             if (task.victim == none) return true;
             if (!log_.pool.is_in(task.victim, domain, Segment::State::Cleaning)) return false;
             const Address first = log_.pool.first_address(task.victim);
+            if (log_.homes != nullptr && task.homing < first) return false;
             return goes_by_rows() ||
                    (task.cursor >= first &&
                     task.cursor <= log_.pool.valid_units().next(first, first + log_.pool.units_per_segment));

@@ -87,6 +87,10 @@ public:
     bool erase_stale_slc(DomainId domain);  // one segment, beside any victim. False if none is wholly stale
     bool can_spare_segment(DomainId domain) const;
 
+    // For the log's `homes`.
+    void erase_home(SegmentId id);  // that has no valid data, unless it is being moved
+    void count_migration() { ++tallies_[static_cast<size_t>(Cause::Migration)][0].units_moved; }
+
     void add_job(std::string_view name, std::unique_ptr<BackgroundJob> job) {
         jobs_.add(name, std::move(job));
     }
@@ -145,6 +149,7 @@ private:
         Cause cause = Cause::Cleaning;
         bool is_woken = false;
         Address cursor = 0;
+        Address homing = 0;     // the victim's units before this one cannot go home
         uint32_t position = 0;  // in a superblock: its programs before this one hold nothing valid
         uint32_t valid_at_start = 0, programs_in_flight = 0;
         bool has_turn = false;  // for one step of a paced migration
@@ -220,6 +225,10 @@ private:
     OpRef read_row(Task& task, Intent intent);
     Frontier* frontier_for_program(Frontier& usual, bool is_sorted, size_t first);
 
+    [[gnu::noinline]] bool send_home(DomainId domain, Intent intent, uint32_t programs);
+    void end_moving_home(DomainId domain);
+
+    void erase_stale(SegmentId id, Cause cause);
     [[gnu::noinline]] void erase_victim(DomainId domain, Intent intent);
     [[gnu::noinline]] void go_on_after(DomainId domain, SegmentId victim, uint32_t lost_before);
     void watch(DomainId domain, OpRef program);

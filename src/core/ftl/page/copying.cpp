@@ -175,6 +175,7 @@ void Cleaner::erase_victim(DomainId domain, Intent intent) {
         log_.close(at);
     }
     ++tally_of(task).victims;
+    if (log_.is_home(task.victim)) end_moving_home(domain);
     const SegmentId victim = std::exchange(task.victim, none);
     log_.close_holders_of(victim);
     log_.tables.remove(victim);
@@ -184,15 +185,19 @@ void Cleaner::erase_victim(DomainId domain, Intent intent) {
 bool Cleaner::erase_stale_slc(DomainId domain) {
     const SegmentId id = log_.slc.first(domain, true);
     if (id == none || valid_in(id) > 0) return false;
+    erase_stale(id, Cause::Migration);
+    return true;
+}
+
+void Cleaner::erase_stale(SegmentId id, Cause cause) {
     const uint32_t lost_before = log_.pool[id].lost;
     log_.begin_cleaning(id);
     log_.close_holders_of(id);
     const Recorder::JobScope job(flash_.ops, id * log_.pool.blocks_per_segment);
-    log_.pool.erase(id, {Cause::Migration});
-    if (log_.pool[id].lost == lost_before) return true;
+    log_.pool.erase(id, {cause});
+    if (log_.pool[id].lost == lost_before) return;
     on_blocks_lost();
-    check(domain);
-    return true;
+    check(log_.pool.domain_of(id));
 }
 
 }  // namespace kilnsim

@@ -47,9 +47,13 @@ Log::Log(const SegmentPool::Context& context, const Layout& layout, Placement& p
       checkpoint_slot(shape.recovery == Recovery::Checkpoint ? slot_after(plan, {slc_slot, table_slot})
                                                              : none),
       hot_slot(pool.sorts_data() ? slot_after(plan, {slc_slot, table_slot, checkpoint_slot}) : none),
-      slots(slot_after(plan, {slc_slot, table_slot, checkpoint_slot, hot_slot}) + shape.host_lanes - 1),
+      home_slot(layout.zones().exists() ? slot_after(plan, {slc_slot, table_slot, checkpoint_slot, hot_slot})
+                                        : none),
+      slots(slot_after(plan, {slc_slot, table_slot, checkpoint_slot, hot_slot, home_slot}) +
+            shape.host_lanes - 1),
       reserve(shape.reserve),
       slots_that_take_room(slots - (modes.fixed_slc_bytes > 0 ? 1 : 0)),
+      unwritten_at_homes(pool.domains),
       flash_(context.flash),
       geometry_(flash_.geometry),
       placement_(placement),
@@ -107,7 +111,8 @@ bool Log::agrees_with_pool() const {
 
 bool Log::sorts_copies_of(SegmentId victim, uint32_t valid) const {
     const bool is_slc = pool.mode(victim) == CellMode::Slc;
-    if (!(is_slc ? plan.sorts_writes : plan.sorts_copies) || !flash_.array.wears() || holds_table(victim))
+    if (!(is_slc ? plan.sorts_writes : plan.sorts_copies) || !flash_.array.wears() || holds_table(victim) ||
+        is_home(victim))
         return false;
     // From a native victim, the placement hears of every copy, and each is weighed as it comes.
     return !is_slc || pays_for_padding(victim, valid, plan.streams.size());
@@ -208,7 +213,7 @@ void Log::open_segment(Frontier& at, Intent intent) {
     segment_slots_[at.segment] = at.slot;
     if (flash_.array.wears()) {
         cell_modes_.opened(at.mode, pool.blocks_per_segment);
-        if (at.mode == CellMode::Native)
+        if (at.mode == CellMode::Native && at.slot != home_slot)
             placement_.opened({at.segment, stream_of(at.segment), before, pool.blocks_per_segment});
     }
     move_on(at);
@@ -236,6 +241,8 @@ void Log::close_segment(SegmentId id) {
     } else if (slot_of(id) == checkpoint_slot) {
         pool.hold(id);
         checkpoint_segments_.push_back(id);
+    } else if (is_home(id)) {
+        pool.keep(id);
     } else {
         offer_for_cleaning(id);
     }
@@ -258,6 +265,7 @@ void Log::restore(SegmentId id, uint8_t label) {
     const bool is_slc = pool.mode(id) == CellMode::Slc;
     segment_slots_[id] = is_slc                      ? slc_slot
                          : label == checkpoint_label ? checkpoint_slot
+                         : label == home_label       ? home_slot
                                                      : std::min<uint32_t>(label, plan.streams.size() - 1);
     pool.restore_used(id);
     if (parity_) parity_->mounted(id);
@@ -271,22 +279,27 @@ bool Log::open_next(Frontier& at, Intent intent) {
         if (at.segment == none) continue;  // in SLC mode, bad blocks have left it nothing but parity
         const PageAddress page = next_page(at);
         if (!is_copy && !flash_.has_credit(geometry_.die_of(page.block))) return false;
-        at.row = static_cast<uint32_t>(by_members_.quotient(at.position++));
-        at.intent = intent;
-        if (!flash_.array.program_fails()) {
-            ++at.programs_opened;
-            at.program = flash_.open_program(page, intent, at.failed_program);
-            at.writer = is_copy                       ? Writer::Copies
-                        : intent.cause == Cause::Host ? Writer::Host
-                                                      : Writer::Tables;
-            gathering(at.writer).push_back(frontiers_, index_of(at));
-            return true;
-        }
-        at.failed_program = flash_.fail_program(page, intent, at.failed_program);
-        pool.abandon(page.block);
-        if (parity_) parity_->note_failure(at.segment, at.position - 1);
-        move_on(at);
+        if (!begin_program(at, page, intent)) continue;
+        at.writer = is_copy ? Writer::Copies : intent.cause == Cause::Host ? Writer::Host : Writer::Tables;
+        gathering(at.writer).push_back(frontiers_, index_of(at));
+        return true;
     }
+    return false;
+}
+
+// False if it has failed, and the frontier has moved on.
+bool Log::begin_program(Frontier& at, PageAddress page, Intent intent) {
+    at.row = static_cast<uint32_t>(by_members_.quotient(at.position++));
+    at.intent = intent;
+    if (!flash_.array.program_fails()) {
+        ++at.programs_opened;
+        at.program = flash_.open_program(page, intent, at.failed_program);
+        return true;
+    }
+    at.failed_program = flash_.fail_program(page, intent, at.failed_program);
+    pool.abandon(page.block);
+    if (parity_) parity_->note_failure(at.segment, at.position - 1);
+    move_on(at);
     return false;
 }
 
@@ -315,7 +328,10 @@ DomainId Log::close_first(Writer writer) {
     return at.domain;
 }
 
-void Log::leave_slc_segment(DomainId domain) { leave_segment(frontier(slc_slot, domain)); }
+void Log::leave_segment(SegmentId open) {
+    Frontier& at = frontier(slot_of(open), pool.domain_of(open));
+    at.segment == open ? leave_segment(at) : homes->leave(open);
+}
 
 void Log::leave_segment(Frontier& at) {
     if (at.program != none) close(at);
@@ -340,7 +356,7 @@ void Log::begin_cleaning(SegmentId id, bool is_for_room) {
     const bool is_held_table = holds_table(id) && pool[id].state == Segment::State::Held;
     if (is_held_table) pool.close(id);
     pool.begin_cleaning(id);
-    if (is_held_table) return;
+    if (is_held_table || is_home(id)) return;
     if (pool.mode(id) == CellMode::Slc) {
         slc.remove(id);
         if (flash_.array.wears()) cell_modes_.emptying_slc(pool.blocks_per_segment);
@@ -430,13 +446,17 @@ void Log::append_anonymous(Frontier& at, uint64_t units, Cause cause) {
             units -= filled;
             continue;
         }
-        const Run run = take_run(at, units, {cause});
-        const PageAddress last = geometry_.page_of(run.first + run.units - 1);
-        flash_.array.set_programmed(
-            last.block, last.page + geometry_.pages_per_program - last.page % geometry_.pages_per_program);
-        units -= run.units;
-        move_on(at);
+        units -= append_anonymous_run(at, units, cause).units;
     }
+}
+
+Log::Run Log::append_anonymous_run(Frontier& at, uint64_t most_units, Cause cause) {
+    const Run run = take_run(at, most_units, {cause});
+    const PageAddress last = geometry_.page_of(run.first + run.units - 1);
+    flash_.array.set_programmed(
+        last.block, last.page + geometry_.pages_per_program - last.page % geometry_.pages_per_program);
+    move_on(at);
+    return run;
 }
 
 uint64_t Log::append_anonymous_row(Frontier& at) {

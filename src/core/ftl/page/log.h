@@ -2,6 +2,7 @@
 
 #include "ftl/cell_mode/cell_mode_policy.h"
 #include "ftl/cleaning/cleaning_policy.h"
+#include "ftl/page/homes.h"
 #include "ftl/page/parity.h"
 #include "ftl/page/slc_queue.h"
 #include "ftl/page/table_segments.h"
@@ -67,7 +68,7 @@ public:
     // The table's pages soon go stale. Among the host's, they would have those copied, which changes the
     // table.
     Frontier& frontier_for_copies(SegmentId victim) {
-        if (holds_table(victim)) return frontier(table_slot, pool.domain_of(victim));
+        if (holds_table(victim) || is_home(victim)) return frontier(slot_of(victim), pool.domain_of(victim));
         if (modes.upkeep && slot_of(victim) == slc_slot) return frontier(0, pool.domain_of(victim));
         return frontier(plan.streams[stream_of(victim)].copies_go_to, pool.domain_of(victim));
     }
@@ -145,17 +146,29 @@ public:
     }
     [[gnu::flatten, gnu::noinline]] void close(Frontier& at);
     void close_all(Writer writer);
-    DomainId close_first(Writer writer);      // `none` if no program is gathering
-    void leave_slc_segment(DomainId domain);  // the open one is closed as it is
-    void leave_segment(Frontier& at);         // the same, of any frontier
+    DomainId close_first(Writer writer);  // `none` if no program is gathering
+    void leave_segment(Frontier& at);     // the open one is closed as it is
+    void leave_segment(SegmentId open);
     void close_holders_of(SegmentId id);
+
+    // The frontiers of `homes` are that one's own, and write whole programs. The log's frontier in their slot
+    // is for moving one of its segments.
+    bool is_home(SegmentId id) const { return home_slot != none && slot_of(id) == home_slot; }
+    Frontier new_home_frontier(DomainId domain) const;
+    void open_at_home(Frontier& at, Intent intent);  // unless there is no room, or no credit
+    void placed_at_home(Frontier& at, Unit unit, Address address);
+    void close_at_home(Frontier& at);
+    void release_home(SegmentId id);  // to the cleaning policy
 
     void invalidate(Address address) {
         const SegmentId id = pool.segment_of(address);
         invalidate(pool.domain_of(id), id, address);
     }
     void invalidate(DomainId domain, SegmentId id, Address address) {
-        if (pool.invalidate(domain, id, address)) {
+        if (is_home(id)) [[unlikely]] {
+            pool.invalidate(domain, id, address);
+            --units_at_homes;
+        } else if (pool.invalidate(domain, id, address)) {
             if (pool.became_gainful(id)) ++gainful_[domain];
             policy_->update(id);
         } else if (pool[id].state == Segment::State::Held && pool.mode(id) == CellMode::Slc) {
@@ -164,7 +177,7 @@ public:
     }
     // Whether `begin_cleaning` takes it: it is full, and holds no checkpoint.
     bool can_be_emptied(SegmentId id) const {
-        return pool[id].state == Segment::State::Closed ||
+        return pool[id].is_at_rest() ||
                (pool[id].state == Segment::State::Held && slot_of(id) != checkpoint_slot);
     }
     SegmentId pick_victim(DomainId domain);
@@ -185,6 +198,7 @@ public:
     void move_on(Frontier& at);
     // For preconditioning: marks so many units programmed and valid, with no operation and no owner.
     void append_anonymous(Frontier& at, uint64_t units, Cause cause);
+    Run append_anonymous_run(Frontier& at, uint64_t most_units, Cause cause);
     uint64_t append_anonymous_row(Frontier& at);  // the host's, or else one program. Gives the units
     void close_as_stale(SegmentId id);            // as programmed, for one that was opened without a frontier
     bool cleans_by_counts() const { return policy_->goes_by_counts(); }
@@ -192,10 +206,10 @@ public:
 
     // A segment that a mount has found in use, with its units marked valid. It is not written to again.
     void restore(SegmentId id, uint8_t label);
-    static constexpr uint8_t checkpoint_label = 255;
+    static constexpr uint8_t checkpoint_label = 255, home_label = 254;
     uint8_t label_of(uint32_t slot) const {
-        return slot == checkpoint_slot ? checkpoint_label
-                                       : static_cast<uint8_t>(slot < plan.streams.size() ? slot : 0);
+        if (slot < plan.streams.size()) return static_cast<uint8_t>(slot);
+        return slot == checkpoint_slot ? checkpoint_label : slot == home_slot ? home_label : 0;
     }
 
     void serialize(Archive& archive) override;
@@ -205,9 +219,13 @@ public:
     SegmentPool pool;
     SlcQueue slc;
     TableSegments tables;
-    const uint32_t slc_slot, table_slot, checkpoint_slot, hot_slot;  // or `none`
+    const uint32_t slc_slot, table_slot, checkpoint_slot, hot_slot, home_slot;  // or `none`
     const uint32_t slots, reserve;
     const uint32_t slots_that_take_room;  // all but a fixed buffer's
+
+    Homes* homes = nullptr;
+    uint64_t units_at_homes = 0;
+    std::vector<uint64_t> unwritten_at_homes;  // by domain, in their open segments
 
 private:
     uint32_t index_of(const Frontier& at) const { return static_cast<uint32_t>(&at - frontiers_.data()); }
@@ -216,6 +234,7 @@ private:
     PageAddress page_at(SegmentId id, uint32_t position, const BlockShape& shape) const;
     PageAddress next_page(const Frontier& at) const { return page_at(at.segment, at.position, shape_of(at)); }
     [[gnu::flatten, gnu::noinline]] bool open_next(Frontier& at, Intent intent);
+    bool begin_program(Frontier& at, PageAddress page, Intent intent);
     [[gnu::noinline]] bool join_copies(Frontier& at, Intent intent);
     [[gnu::noinline]] void open_segment(Frontier& at, Intent intent);
     [[gnu::noinline]] void close_segment(SegmentId id);

@@ -117,6 +117,12 @@ PageMapping::PageMapping(const Context& context, Translation::Plan translation)
 }
 
 void PageMapping::refuse_spare(uint64_t missing) const {
+    if (layout_.zones().exists()) {
+        refuse("zns.spare is too small for the blocks that are kept free, open or set aside: raise it by ",
+               std::ceil(1000 * ratio(missing + 2 * log_.pool.units_per_segment,
+                                      geometry_.units / log_.pool.domains)) /
+                   1000);
+    }
     const double needed =
         std::ceil(1000 * ratio(spare_units() + missing * log_.pool.domains, geometry_.units) + 1) / 1000;
     refuse("ftl.spare is too small for the reserve: ", cleaner_.unusable_segments, " of each plane's ",
@@ -248,19 +254,47 @@ PageMapping::Route PageMapping::prepare(const UnitWrite& write, Cause cause) {
         if (at.is_gathering_new_data() && !is_worn_out()) return {.at = &at};
     }
     if (may_follow) last_place_ = nullptr;
-    return find_place(write, cause);
+    return find_place(write, cause, false);
 }
 
-PageMapping::Route PageMapping::find_place(const UnitWrite& write, Cause cause) {
+PageMapping::SlcOffer PageMapping::offer_to_slc_mode(const UnitWrite& write) {
+    if (log_.slc_slot == none) return {};
+    const bool follows =
+        last_place_ != nullptr && last_place_->mode == CellMode::Slc && last_place_->is_gathering_new_data();
+    const Route chosen =
+        follows ? Route{.cells = {CellMode::Slc}, .at = last_place_} : find_place(write, Cause::Host, true);
+    if (chosen.at == nullptr) return {chosen.cells.mode == CellMode::Slc};
+    return {true, commit(chosen, write, Cause::Host, {})};
+}
+
+void PageMapping::note_write_beside_log(const UnitWrite& write) {
+    if (is_routed(Cause::Host)) cell_modes_->placed(write, {});
+    if (checkpoints_) checkpoints_->note_host_change();
+}
+
+// The fixed buffer has room, and a die is busy.
+bool PageMapping::waits_for_slc_mode() const {
+    const auto has_room = [this](DomainId domain) {
+        return log_.has_room_for_new_data(log_.frontier(log_.slc_slot, domain));
+    };
+    const auto has_credit = [this](DieId die) { return flash_.has_credit(die); };
+    return buffer_->takes_writes() &&
+           std::ranges::any_of(std::views::iota(0U, log_.pool.domains), has_room) &&
+           !std::ranges::all_of(std::views::iota(0U, geometry_.dies), has_credit);
+}
+
+PageMapping::Route PageMapping::find_place(const UnitWrite& write, Cause cause, bool only_in_slc_mode) {
     const bool may_follow = writes_follow_each_other_ && cause == Cause::Host;
     Route chosen = is_routed(cause) ? route(write) : Route{};
     const auto [partition, offset] = place_of(write.unit);
-    for (bool has_changed = false; !is_worn_out();) {
+    for (bool has_changed = false;
+         !is_worn_out() && (!only_in_slc_mode || chosen.cells.mode == CellMode::Slc);) {
         const uint32_t slot = slot_for(write.unit, partition, chosen);
         const DomainId domain = choose_domain({log_, cleaner_, slot, partition, layout_.stripe_of(offset)});
         if (chosen.cells.mode == CellMode::Slc && buffer_ &&
             (domain == none || !buffer_->takes_writes() ||
              !log_.has_room_for_new_data(log_.frontier(slot, domain)))) {
+            if (only_in_slc_mode && domain == none && waits_for_slc_mode()) break;
             chosen.cells = {};  // it does not wait for the buffer to be emptied
             continue;
         }
@@ -290,7 +324,7 @@ PageMapping::Route PageMapping::find_place(const UnitWrite& write, Cause cause) 
         const bool is_buffer_full = at.is_in_fixed_buffer && !log_.has_room_for_new_data(at);
         if (flash_.counters.program_failures == failures && !is_buffer_full) break;
     }
-    return {};
+    return {.cells = chosen.cells};
 }
 
 OpRef PageMapping::commit(const Route& route, const UnitWrite& write, Cause cause, OpRef after) {

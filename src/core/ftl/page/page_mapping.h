@@ -55,6 +55,19 @@ protected:
     uint32_t room_in_program() const;
     [[gnu::flatten]] OpRef join_program(std::span<const Unit> units, Priority priority);
 
+    // For a mapping that writes beside the log.
+    struct SlcOffer {
+        bool is_taken = false;  // now, or after a wait
+        std::optional<OpRef> program{};
+    };
+    SlcOffer offer_to_slc_mode(const UnitWrite& write);
+    void note_write_beside_log(const UnitWrite& write);
+    void begin_preconditioning(const Preconditioning& plan);
+    void restart() override;
+    Log& log() { return log_; }
+    Cleaner& cleaner() { return cleaner_; }
+    BufferUpkeep* upkeep() { return upkeep_; }
+
 private:
     struct Route {
         StreamId from = 0, to = 0;
@@ -71,7 +84,6 @@ private:
         return checkpoints_ ? checkpoints_->take_image() : nullptr;
     }
     void mount(std::unique_ptr<CheckpointImage> image, const Wait& wait, Report& report) override;
-    void restart() override;
 
     OpRef read_table(uint64_t page, uint32_t bytes, Intent intent) override {
         return fetch(layout_.units() + page, bytes, intent, {}).ready;
@@ -83,7 +95,9 @@ private:
     // Opens a program for the write. The route has no frontier while it has to wait; otherwise `commit` must
     // follow at once.
     Route prepare(const UnitWrite& write, Cause cause);
-    [[gnu::flatten, gnu::noinline]] Route find_place(const UnitWrite& write, Cause cause);
+    [[gnu::flatten, gnu::noinline]] Route find_place(const UnitWrite& write, Cause cause,
+                                                     bool only_in_slc_mode);
+    bool waits_for_slc_mode() const;
     OpRef commit(const Route& route, const UnitWrite& write, Cause cause, OpRef after);
     Address home_of(Unit unit) const override;
     uint64_t spare_units() const { return geometry_.units - geometry_.unit_of(layout_.unclaimed_bytes()); }

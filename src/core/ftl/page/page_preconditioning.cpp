@@ -110,9 +110,13 @@ void PageMapping::write_rest_in_order(const Preconditioning& plan) {
     });
 }
 
-void PageMapping::precondition(const Preconditioning& plan) {
+void PageMapping::begin_preconditioning(const Preconditioning& plan) {
     if (checkpoints_) checkpoints_->stop_following();
     if (upkeep_ != nullptr) make_way_for(plan);
+}
+
+void PageMapping::precondition(const Preconditioning& plan) {
+    begin_preconditioning(plan);
     if (plan.aged) {
         age(plan);
     } else if (!layout_.is_whole() || flash_.array.has_lost_blocks()) {
@@ -135,7 +139,9 @@ void PageMapping::precondition(const Preconditioning& plan) {
 void PageMapping::end_preconditioning() {
     if (!flash_.array.keeps_labels()) return;
     for (BlockId block = 0; block < geometry_.blocks; ++block) {
-        const uint8_t stream = log_.label_of(log_.stream_of(block / log_.pool.blocks_per_segment));
+        const SegmentId segment = block / log_.pool.blocks_per_segment;
+        const uint8_t stream =
+            log_.is_home(segment) ? Log::home_label : log_.label_of(log_.stream_of(segment));
         const Address end = geometry_.address_of({block, flash_.array[block].programmed});
         for (Address address = geometry_.address_of({block, 0}); address < end; ++address)
             flash_.array.set_label(

@@ -1,0 +1,108 @@
+#include "ftl/zones/zone_layout.h"
+
+#include <bit>
+#include <cmath>
+
+#include "sim/conditions.h"
+#include "sim/error.h"
+
+namespace kilnsim {
+namespace {
+
+ParamSpec zone_shape(ParamSpec spec) {
+    spec.only_with = with_zones;
+    spec.shapes_state = true;
+    return spec;
+}
+
+const CountParam zone_dies{
+    zone_shape({.key = "zns.dies",
+                .fallback = "0",
+                .max = "65536",
+                .help = "Dies that a zone is striped over, on all their planes. Zones take the groups of so "
+                        "many dies in turn. 0: all."})};
+const SizeParam least_zone_capacity{zone_shape(
+    {.key = "zns.zone_capacity",
+     .fallback = "0B",
+     .max = "1TiB",
+     .help = "What a zone holds. It is rounded up to whole blocks in each of the zone's planes."})};
+const CountParam conventional_zone_count{zone_shape(
+    {.key = "zns.conventional_zones",
+     .fallback = "0",
+     .max = "1_000_000_000",
+     .help = "The first so many zones take writes in any order. UFS has such zones, and NVMe not."})};
+const SizeParam conventional_unit_size{
+    zone_shape({.key = "zns.conventional_unit",
+                .fallback = "0B",
+                .max = "1024TiB",
+                .help = "A conventional logical unit, or namespace, of this size follows the zoned one."})};
+const NumberParam zone_spare{
+    zone_shape({.key = "zns.spare",
+                .fallback = "0.01",
+                .max = "0.99",
+                .help = "The share of the blocks that is kept to replace those that fail. The zones take all "
+                        "the others that the FTL does not need."})};
+
+// Blocks of each plane that the page-mapped log beside the zones needs, even while it holds nothing.
+double rows_for_log(const Config& config, const Geometry& geometry, uint32_t programs_in_row) {
+    const Settings settings = config.resolved();
+    const auto value = [&](const char* key, Dimension dimension = Dimension::Count) {
+        return settings.contains(key) ? parse_quantity(settings.at(key), dimension) : Quantity{};
+    };
+    constexpr double open_blocks = 4;
+    const double for_mount = config.holds({"recovery.method", "checkpoint"}) ? 4
+                             : config.holds({"recovery.method", "scan"})     ? 1
+                                                                             : 0;
+    const double rows = geometry.blocks_per_plane;
+    const double segment_share = config.holds({"ftl.allocation", "superblock"}) ? 1.0 / geometry.planes : 1;
+    const double padding = rows * segment_share * (geometry.units_per_program - 1) / geometry.units_per_block;
+    const uint64_t row_bytes = uint64_t{programs_in_row} * geometry.units_per_program * geometry.unit_size;
+    const double slc_cache =
+        std::ceil(geometry.bits_per_cell *
+                  ratio(value("slc_cache.size", Dimension::Portion).of(row_bytes * geometry.blocks_per_plane),
+                        row_bytes));
+    return value("ftl.cleaning_threshold").value + value("ftl.idle_extra_blocks").value +
+           value("dac.regions").value + open_blocks + for_mount + padding + slc_cache +
+           rows * value("nand.bad_blocks", Dimension::Number).value;
+}
+
+}  // namespace
+
+ZoneLayout::ZoneLayout(const Config& config, const Geometry& geometry, Room room)
+    : conventional_zones(config[conventional_zone_count]),
+      dies_per_zone(config[zone_dies] == 0 ? geometry.dies : config[zone_dies]) {
+    if (geometry.dies % dies_per_zone != 0)
+        refuse("zns.dies is ", dies_per_zone, ": make it divide the device's ", geometry.dies, " dies");
+    const uint32_t groups = geometry.dies / dies_per_zone;
+    if (groups > 1 && config.holds({"ftl.allocation", "superblock or static"})) {
+        refuse("zns.dies is ", dies_per_zone,
+               ", and this ftl.allocation spreads all data over every die: set ftl.allocation = \"dynamic\"");
+    }
+    const uint64_t row = uint64_t{room.programs_in_row} * geometry.units_per_program;
+    const uint64_t zone_rows =
+        std::max<uint64_t>(1, divide_up(config[least_zone_capacity], row / groups * geometry.unit_size));
+    units_per_zone = zone_rows * row / groups;
+    by_zone_ = Divisor(units_per_zone);
+    zone_capacity = units_per_zone * geometry.unit_size;
+    zone_size = std::bit_ceil(zone_capacity);
+    constexpr uint64_t largest_block = 4096;
+    conventional_unit =
+        round_up(config[conventional_unit_size], std::lcm<uint64_t>(largest_block, geometry.unit_size)) /
+        geometry.unit_size;
+
+    const double conventional_rows = ratio(conventional_unit + first_unit(conventional_zones), row);
+    // One row more, since a zone's blocks are taken while its data still lies in a buffer in SLC mode.
+    const double rows = geometry.blocks_per_plane * (1 - config[zone_spare]) - room.rows_for_slc_mode -
+                        rows_for_log(config, geometry, room.programs_in_row) - 1 -
+                        conventional_rows / (1 - room.spare);
+    if (rows < static_cast<double>(zone_rows)) {
+        refuse("the device is too small for a zone of ", size_text(static_cast<double>(zone_capacity)),
+               ": add blocks, or lower ",
+               conventional_rows > 0 ? "zns.conventional_unit or zns.conventional_zones"
+               : zone_rows > 1       ? "zns.zone_capacity"
+                                     : "zns.spare");
+    }
+    zones = conventional_zones + static_cast<ZoneId>(static_cast<uint64_t>(rows) / zone_rows * groups);
+}
+
+}  // namespace kilnsim
