@@ -140,8 +140,8 @@ def test_what_a_cache_policy_is_shown():
     tags = {"app": "mail", "kind": "journal"}
     replay(write(7, **tags), (*read(7, time=5 * US), tags), cache={"size": "64KiB", "policy": Watching})
     assert seen[:2] == [
-        ((1, 7, True, True, 0, 0, ("mail", 0, "journal")), True),
-        (1, 7, False, True, 5 * US, 0, ("mail", 0, "journal")),
+        ((1, 7, True, True, 0, 0, ("mail", 0, "journal", 0)), True),
+        (1, 7, False, True, 5 * US, 0, ("mail", 0, "journal", 0)),
     ]
 
 

@@ -29,6 +29,7 @@ public:
         // The flow's own tags stand where the trace has none.
         if (apps_(row) != 0) request.tags.app = apps_(row);
         if (kinds_(row) != 0) request.tags.kind = static_cast<DataKind>(kinds_(row));
+        if (streams_(row) != 0) request.tags.stream = streams_(row);
         return true;
     }
 
@@ -66,6 +67,7 @@ private:
         take(kinds_, "kind");
         take(apps_, "app");
         take(files_, "file");
+        take(streams_, "stream");
         row_ = 0;
         rows_ = operations_.size();
         return true;
@@ -74,7 +76,7 @@ private:
     nanobind::object passes_, batches_;
     uint64_t base_;
     Column<uint64_t> times_, completions_, offsets_, sizes_;
-    Column<uint8_t> operations_, flags_, kinds_;
+    Column<uint8_t> operations_, flags_, kinds_, streams_;
     Column<uint32_t> apps_, files_;
     size_t row_ = 0, rows_ = 0;
 };

@@ -89,7 +89,7 @@ TraceWriter::TraceWriter(const std::string& path, Time start)
     : path_(path), start_(start), last_arrival_(start) {
     open_for_writing(stream_, place_of_output(path, trace_output));
     check_written(stream_, path_);
-    stream_ << trace_output.start << ",complete_ns\n";
+    stream_ << trace_output.start << ",complete_ns,stream\n";
 }
 
 void TraceWriter::add(const Request& request, Time waking) {
@@ -123,6 +123,8 @@ void TraceWriter::write(const Row& row) {
     }
     stream_ << ',';
     if (row.completed != never) stream_ << row.completed - start_;
+    stream_ << ',';
+    if (request.tags.stream != 0) stream_ << uint32_t{request.tags.stream};
     stream_ << '\n';
 }
 

@@ -199,19 +199,22 @@ kilnsim_status kilnsim_submit(kilnsim_device* device, const kilnsim_request* req
             refuse("a device with a controller takes requests only through it");
         if (given(request, "the request")->operation > KILNSIM_FLUSH || request->kind > KILNSIM_JOURNAL ||
             request->flags > (KILNSIM_FUA | KILNSIM_PREFLUSH) ||
-            (request->reserved[0] | request->reserved[1]) != 0)
+            (request->reserved[0] | request->reserved[1] | request->reserved[2]) != 0)
             refuse("the request has an unknown operation, flag or kind: start from one that is all zeros");
+        if (request->stream > UINT8_MAX)
+            refuse("the request's stream is ", request->stream, ": give 0 to 255");
         if (request->size == 0 && request->operation != KILNSIM_FLUSH) refuse("only a flush has the size 0");
-        device->submit(
-            {.operation = static_cast<Operation>(request->operation),
-             .fua = (request->flags & KILNSIM_FUA) != 0,
-             .preflush = (request->flags & KILNSIM_PREFLUSH) != 0,
-             .flow = request->queue,
-             .offset = request->offset,
-             .size = request->size,
-             .id = request->id,
-             .tags = {
-                 .app = request->app, .file = request->file, .kind = static_cast<DataKind>(request->kind)}});
+        device->submit({.operation = static_cast<Operation>(request->operation),
+                        .fua = (request->flags & KILNSIM_FUA) != 0,
+                        .preflush = (request->flags & KILNSIM_PREFLUSH) != 0,
+                        .flow = request->queue,
+                        .offset = request->offset,
+                        .size = request->size,
+                        .id = request->id,
+                        .tags = {.app = request->app,
+                                 .file = request->file,
+                                 .kind = static_cast<DataKind>(request->kind),
+                                 .stream = static_cast<uint8_t>(request->stream)}});
         device->is_used = true;
     });
 }

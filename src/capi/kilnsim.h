@@ -14,7 +14,7 @@ extern "C" {
 #endif
 
 #define KILNSIM_API __attribute__((visibility("default")))
-#define KILNSIM_INTERFACE_VERSION 3
+#define KILNSIM_INTERFACE_VERSION 4
 #define KILNSIM_NEVER UINT64_MAX
 
 /* The library suits a program if this is at least the KILNSIM_INTERFACE_VERSION that it was compiled with. */
@@ -90,7 +90,8 @@ typedef struct kilnsim_request {
     uint32_t app;   /* below 2^20; 0 is none */
     uint32_t file;  /* 0 is none */
     uint32_t kind;
-    uint64_t reserved[2];
+    uint32_t stream; /* the placement hint, below 256; 0 is none. Since version 4 */
+    uint32_t reserved[3];
 } kilnsim_request;
 
 #define KILNSIM_WORN_OUT 1 /* the device takes no more writes */

@@ -138,6 +138,7 @@ private:
                         .tags = {.app = static_cast<uint32_t>(random_.below(4)),
                                  .file = static_cast<uint32_t>(random_.below(4)),
                                  .kind = static_cast<DataKind>(random_.below(3)),
+                                 .stream = static_cast<uint8_t>(id * id / 16 % 10),
                                  .priority = static_cast<Priority>(1 + random_.below(4))}};
         if (request.operation == Operation::Flush) return request;
 

@@ -20,6 +20,7 @@ void describe(const BlockEvent& event, TracedRequest& request) {
     request.kind = event.has(flag::journal)    ? Kind::Journal
                    : event.has(flag::metadata) ? Kind::Metadata
                                                : Kind::Data;
+    request.stream = event.stream;
     request.fua = event.has(flag::fua);
     request.preflush = event.has(flag::preflush);
 }
@@ -249,6 +250,7 @@ Requests Assembler::release(bool is_end) {
         {"line", "time_ns", "op", "offset", "size", "device", "app", "file", "kind", "fua", "preflush"},
         names_};
     if (has_issues()) ready.columns.insert("issue_ns");
+    if (plan_.counted == Stage::UfsCommand) ready.columns.insert("stream");
     if (plan_.counted != Stage::Complete) ready.columns.insert("complete_ns");
     ready.rows.reserve(is_end || waiting_.size() <= most_waiting ? waiting_.size()
                                                                  : waiting_.size() - most_waiting);

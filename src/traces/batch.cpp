@@ -44,7 +44,14 @@ void fill_batch(const Requests& requests, const BatchPlan& plan, const BatchColu
         to.app[row] = apps(request.app);
         to.file[row] = files(request.file);
         to.complete_ns[row] = has_completions && request.has_completion() ? request.complete_ns + start : 0;
+        to.stream[row] = request.stream;
         ++row;
+    }
+    if (!plan.stream_of_app) return;
+    Renumbering streams(*requests.names, plan.stream_of_app);
+    for (row = 0; row < requests.rows.size(); ++row) {
+        if (const TracedRequest& request = requests.rows[row]; request.op == Op::Write)
+            to.stream[row] = static_cast<uint8_t>(streams(request.app));
     }
 }
 

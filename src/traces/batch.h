@@ -12,6 +12,7 @@ struct BatchColumns {
     uint8_t *op, *flags, *kind;
     uint32_t *app, *file;
     uint64_t* complete_ns;
+    uint8_t* stream;
 };
 
 struct BatchPlan {
@@ -21,6 +22,7 @@ struct BatchPlan {
     double time_scale;
     bool has_completions;
     Numbering number_app, number_file;  // asked once for each name, in order of first appearance
+    Numbering stream_of_app;            // if it is set: the same for the apps that write, in place of hints
 };
 
 void fill_batch(const Requests& requests, const BatchPlan& plan, const BatchColumns& columns);

@@ -63,6 +63,7 @@ inline constexpr uint16_t old_ufs_driver = 1 << 10;  // it says "send" where lat
 constexpr Action action_of(uint16_t flags) { return static_cast<Action>(flags & flag::action); }
 
 inline constexpr int64_t sector_bytes = 512, ufs_block_bytes = 4096, max_byte = int64_t{1} << 60;
+inline constexpr int64_t ufs_group_bits = 0x3f;  // of the command's byte that the driver logs as group_id
 inline constexpr int64_t second_ns = 1'000'000'000;
 
 struct BlockEvent {
@@ -74,6 +75,7 @@ struct BlockEvent {
     uint32_t thread = 0;
     uint16_t flags = 0;
     Stage stage = Stage::Queue;
+    uint8_t stream = 0;  // a UFS write's group number
 
     Action action() const { return action_of(flags); }
     bool has(uint16_t bit) const { return (flags & bit) != 0; }

@@ -268,6 +268,8 @@ void FtraceText::read_ufs_command(Text body, EventFields& fields) {
     event.flags = flags_of_rwbs(is_sent || starts(direction, "complete") ? rwbs : "N").value_or(0);
     if (same(direction, "send")) event.flags |= flag::old_ufs_driver;
     if (event.action() == Action::None) return;
+    if (const Text group = value_of(body, "group_id"); event.action() == Action::Write && !group.empty())
+        event.stream = static_cast<uint8_t>(fields.whole("group_id", group) & ufs_group_bits);
     const Text size = value_of(body, "size", "transfer_len");
     event.size = size == "-1" || size == "4294967295" ? -1 : fields.whole("size", size);
     if (event.size > 0)

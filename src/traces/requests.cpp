@@ -60,6 +60,10 @@ void Requests::normalise(int64_t first_ns) {
 
 bool Requests::has_completions() const { return std::ranges::any_of(rows, &Row::has_completion); }
 
+std::optional<size_t> Requests::first_with_stream() const {
+    return first_if(rows, [](const Row& row) { return row.stream != 0; });
+}
+
 std::optional<size_t> Requests::first_ending_beyond(int64_t capacity) const {
     return first_if(rows, [&](const Row& row) { return row.offset + row.size > capacity; });
 }

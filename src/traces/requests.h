@@ -23,6 +23,7 @@ struct TracedRequest {
     uint32_t device = 0, app = 0, file = 0;  // in Names
     Op op = Op::None;
     Kind kind = Kind::Data;
+    uint8_t stream = 0;  // the placement hint
     bool fua = false, preflush = false, more = false;
     int16_t waited = -1;  // if it is not known
 
@@ -57,6 +58,7 @@ struct Requests {
     void normalise(int64_t first_ns);
 
     bool has_completions() const;
+    std::optional<size_t> first_with_stream() const;
     std::optional<size_t> first_ending_beyond(int64_t capacity) const;
     std::optional<size_t> first_transfer_over(int64_t bytes) const;
     // Each device, in order of first appearance, and the end of its furthest request.

@@ -384,7 +384,7 @@ void carries_tags() {
     must(kilnsim_record(host.device, nullptr));
     std::stringstream trace;
     trace << std::ifstream("tags.csv").rdbuf();
-    for (const char* row : {"write,4096,512,data,0,0,10001,,200000\n", "metadata,0,0,,,", "journal,0,0,,,"})
+    for (const char* row : {"write,4096,512,data,0,0,10001,,200000,\n", "metadata,0,0,,,", "journal,0,0,,,"})
         check(trace.str().find(row) != std::string::npos, "no ", row, " in ", trace.str());
 }
 

@@ -43,7 +43,7 @@ def test_batches_have_the_cores_types_and_the_tags():
     (batch,) = replay.batches()
     assert [np.asarray(column).dtype for column in batch] == [np.uint64] * 3 + [np.uint8] * 3 + [
         np.uint32
-    ] * 2 + [np.uint64]
+    ] * 2 + [np.uint64, np.uint8]
     assert all(column.c_contiguous for column in batch)
     assert Batch._make(column.tolist() for column in batch) == Batch(
         time_ns=[0, 0, 0, 0],
@@ -55,6 +55,7 @@ def test_batches_have_the_cores_types_and_the_tags():
         app=[1, 0, 2, 1],
         file=[1, 2, 1, 0],
         complete_ns=[0, 0, 0, 0],
+        stream=[0, 0, 0, 0],
     )
     assert (replay.apps, replay.has_times) == (["", "b", "a"], False)
 

@@ -27,7 +27,7 @@ public:
 private:
     void tell(Adapter::Method method, const Use& use, auto... more) const {
         method(more..., use.slot, use.group, use.key, use.is_write, use.is_awaiting_write_back, events_.now(),
-               use.tags.flow, use.tags.app, use.tags.file, use.tags.kind);
+               use.tags.flow, use.tags.app, use.tags.file, use.tags.kind, use.tags.stream);
     }
 
     const Events& events_;

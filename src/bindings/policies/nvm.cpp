@@ -16,7 +16,7 @@ public:
         if (observe_) tell(observe_, write, is_in_nvm);
     }
     void add(Slot slot, const Tags& tags, bool is_update) override {
-        add_(slot, tags.app, tags.file, tags.kind, is_update);
+        add_(slot, tags.app, tags.file, tags.kind, tags.stream, is_update);
     }
     void remove(Slot slot) override { remove_(slot); }
     void read(Slot slot) override {
@@ -30,7 +30,7 @@ public:
 private:
     uint64_t tell(Adapter::Method method, const UnitWrite& write, auto more) const {
         return method(write.unit, write.bytes, events_.now(), write.tags.app, write.tags.file,
-                      write.tags.kind, more);
+                      write.tags.kind, write.tags.stream, more);
     }
 
     const Events& events_;

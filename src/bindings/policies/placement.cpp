@@ -49,7 +49,7 @@ public:
 private:
     uint64_t tell(Adapter::Method method, const UnitWrite& write, auto... streams) const {
         return method(write.unit, write.bytes, events_.now(), write.tags.app, write.tags.file,
-                      write.tags.kind, streams...);
+                      write.tags.kind, write.tags.stream, streams...);
     }
 
     const Events& events_;

@@ -21,6 +21,7 @@ constexpr std::array event_fields{
     EventField::of<&BlockEvent::device>("device"), EventField::of<&BlockEvent::app>("app"),
     EventField::of<&BlockEvent::offset>("offset"), EventField::of<&BlockEvent::size>("size"),
     EventField::of<&BlockEvent::thread>("thread"), EventField::of<&BlockEvent::tag>("tag"),
+    EventField::of<&BlockEvent::stream>("stream"),
 };
 
 Events events_from(const NamedColumns& columns) {

@@ -26,6 +26,7 @@ constexpr std::array request_fields{
     RequestField::of<&TracedRequest::app>("app"),
     RequestField::of<&TracedRequest::file>("file"),
     RequestField::of<&TracedRequest::kind>("kind"),
+    RequestField::of<&TracedRequest::stream>("stream"),
     RequestField::of<&TracedRequest::fua>("fua"),
     RequestField::of<&TracedRequest::preflush>("preflush"),
     RequestField::of<&TracedRequest::more>("more"),
@@ -48,17 +49,19 @@ nb::object column_of(const Requests& requests, std::string_view name) {
 }
 
 nb::tuple batch_of(const Requests& requests, int64_t start_ns, double time_scale, bool has_completions,
-                   BatchPlan::Numbering number_app, BatchPlan::Numbering number_file) {
+                   BatchPlan::Numbering number_app, BatchPlan::Numbering number_file,
+                   BatchPlan::Numbering stream_of_app) {
     const size_t rows = requests.rows.size();
     NewColumn<uint64_t> times(rows), offsets(rows), sizes(rows), completions(rows);
-    NewColumn<uint8_t> ops(rows), flags(rows), kinds(rows);
+    NewColumn<uint8_t> ops(rows), flags(rows), kinds(rows), streams(rows);
     NewColumn<uint32_t> apps(rows), files(rows);
     fill_batch(requests,
-               {start_ns, time_scale, has_completions, std::move(number_app), std::move(number_file)},
+               {start_ns, time_scale, has_completions, std::move(number_app), std::move(number_file),
+                std::move(stream_of_app)},
                {times.data(), offsets.data(), sizes.data(), ops.data(), flags.data(), kinds.data(),
-                apps.data(), files.data(), completions.data()});
+                apps.data(), files.data(), completions.data(), streams.data()});
     return nb::make_tuple(times.view(), offsets.view(), sizes.view(), ops.view(), flags.view(), kinds.view(),
-                          apps.view(), files.view(), completions.view());
+                          apps.view(), files.view(), completions.view(), streams.view());
 }
 
 }  // namespace
@@ -94,11 +97,12 @@ void bind_requests(nb::module_& module) {
         .def("forget_times_beyond", &Requests::forget_times_beyond)
         .def("normalise", &Requests::normalise)
         .def("has_completions", &Requests::has_completions)
+        .def("first_with_stream", &Requests::first_with_stream)
         .def("first_ending_beyond", &Requests::first_ending_beyond)
         .def("first_transfer_over", &Requests::first_transfer_over)
         .def("device_ends", &Requests::device_ends)
         .def("moved", &Requests::moved)
-        .def("batch", &batch_of);
+        .def("batch", &batch_of, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
 
     module.def("fold", [](const ColumnOf<uint64_t>& offsets, const ColumnOf<uint64_t>& sizes, uint64_t span,
                           uint64_t alignment) {

@@ -122,6 +122,11 @@ std::string Device::why_no_lifetime(const Report& report, uint64_t host_bytes) c
         return concat("garbage collection is not in balance: the run filled blank blocks or buffers to ",
                       nearest(100 * unpaid), "% of what it wrote. Give it a warm-up, or run it for longer");
     }
+    if (const auto sorting = report.find("schemes.fdp.still_sorting");
+        sorting != report.end() && std::get<bool>(sorting->second)) {
+        return "garbage collection is not in balance: it still copies data that was placed without hints. "
+               "Give the run a longer warm-up";
+    }
     if (const auto periods = report.find("refresh.periods");
         periods != report.end() && std::get<double>(periods->second) < 1) {
         const auto units = [&](const char* key) {

@@ -121,6 +121,7 @@ void Array::take_cells(Array& other) {
     slc_ = other.slc_;
     damaged_ = other.damaged_;
     times_ = other.times_;
+    pages_erased_ = other.pages_erased_;
     find_later_pages();
     retention.go_on_from(other.retention);
     failures_ = other.failures_;
@@ -260,6 +261,7 @@ void Array::serialize(Archive& archive) {
             most_erases_, "slc", fixed_size(slc_), "damaged", damaged_);
     if (keeps_labels()) archive("labels", *labels_);
     archive.optional("retention", retention);
+    archive.optional("pages_erased", pages_erased_);
     if (archive.optional("program_times", times_) && archive.loading()) find_later_pages();
     archive.check("a block", [this] {
         return std::ranges::all_of(std::views::iota(0U, geometry_.blocks), [this](BlockId block) {

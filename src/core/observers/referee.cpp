@@ -25,6 +25,25 @@ void within(std::string_view what, double value, double least, double most) {
         concat("impossible figure: ", what, " is ", value, ", and must lie between ", least, " and ", most));
 }
 
+// What the handles of Flexible Data Placement account for is what the flash took, and what was moved.
+void judge_handles(const Report& report, uint32_t unit_size) {
+    if (!report.contains("schemes.fdp.actions")) return;
+    double written = 0;
+    double copied =
+        figure(report, "schemes.fdp.aged_copied_bytes") + figure(report, "schemes.fdp.table_copied_bytes");
+    for (uint32_t handle = 0; report.contains(concat("schemes.fdp.handles.", handle, ".host_bytes"));
+         ++handle) {
+        written += figure(report, concat("schemes.fdp.handles.", handle, ".host_bytes"));
+        copied += figure(report, concat("schemes.fdp.handles.", handle, ".copied_bytes"));
+    }
+    double moved = 0;
+    for (const std::string_view cause : cause_names)
+        moved += cause == "migration" ? 0 : figure(report, concat(cause, ".units_moved")) * unit_size;
+    const double taken = figure(report, "nand.bytes_programmed_by_cause.host");
+    within("the sum of the handles' host_bytes", written, taken, taken);
+    within("the sum of the handles' copied_bytes, with the aged and the table's,", copied, moved, moved);
+}
+
 struct Range {
     double least = unlimited, most = 0;
 
@@ -96,6 +115,7 @@ void Referee::judge(const Report& report, const Window& window) const {
     judge_erases(report, window, end);
     judge_energy(report, window);
     if (report.contains("zones.count")) judge_zones(report);
+    judge_handles(report, flash_.geometry.unit_size);
 }
 
 // The operations that have ended need at least this much of the time for which dies and channels were busy.

@@ -13,13 +13,14 @@ enum class DataKind : uint8_t { Data, Metadata, Journal };
 struct Tags {
     uint32_t app = 0, file = 0;  // 0 is none
     DataKind kind = DataKind::Data;
-    uint8_t guest = 0;
+    uint8_t stream = 0;  // the placement hint; 0 is none
     Priority priority = Priority::Medium;
     bool brings_entry = false;  // a read comes with its L2P entry, as under HPB. The device sets it
     uint32_t flow = none;       // the device sets it, from the request's
 
     void serialize(auto& archive) {
-        archive("app", app, "file", file, "kind", kind, "guest", guest, "priority", priority);
+        archive("app", app, "file", file, "kind", kind, "priority", priority);
+        archive.optional("stream", stream);
     }
 };
 

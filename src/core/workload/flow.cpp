@@ -93,6 +93,13 @@ const ChoiceParam<DataKind> kind{{.key = "kind",
                                   .help = "What the requests are tagged as.",
                                   .choices = "data,metadata,journal",
                                   .scope = flow}};
+const CountParam placement_hint{
+    {.key = "stream",
+     .fallback = "0",
+     .max = "255",
+     .help = "The placement hint of its writes, which selects that handle under FDP. 0: none. A device "
+             "without streams ignores it.",
+     .scope = flow}};
 const ChoiceParam<uint8_t> priority{
     {.key = "priority",
      .fallback = "medium",
@@ -183,8 +190,10 @@ Flow::Flow(const Config& config, uint32_t app, std::unique_ptr<RequestSource> re
             "period paces a closed loop: remove it, or give queue_depth in place of rate or the trace's "
             "times");
     prototype.cache = config[cache];
-    prototype.tags = {
-        .app = app, .kind = config[kind], .priority = static_cast<Priority>(config[priority] + 1)};
+    prototype.tags = {.app = app,
+                      .kind = config[kind],
+                      .stream = static_cast<uint8_t>(config[placement_hint]),
+                      .priority = static_cast<Priority>(config[priority] + 1)};
 }
 
 ByteRange range_of_flow(const Config& config, const Device& device) {

@@ -186,8 +186,12 @@ def finish_trace(recorded: Path, trace: Path, app_name: Callable[[int], str] = s
     if not recorded.exists():
         raise InputError(f"cannot write {trace}: its recording failed, as on a full disk")
     rows = pl.scan_csv(
-        recorded, glob=False, schema_overrides=dict.fromkeys(("app", "file", "complete_ns"), pl.Int64)
+        recorded,
+        glob=False,
+        schema_overrides=dict.fromkeys(("app", "file", "complete_ns", "stream"), pl.Int64),
     )
+    if rows.select(pl.col("stream").count()).collect().item() == 0:
+        rows = rows.drop("stream")
     apps = rows.select(pl.col("app").unique()).collect()["app"]
     if apps.is_empty():
         warn(f"the device was sent nothing, so {trace} was not written")

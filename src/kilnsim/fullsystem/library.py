@@ -18,8 +18,8 @@ _WRITE = 1
 class _Request(ctypes.Structure):
     _fields_ = (
         *((name, c_uint64) for name in ("id", "offset", "size")),
-        *((name, c_uint32) for name in ("operation", "flags", "queue", "app", "file", "kind")),
-        ("reserved", c_uint64 * 2),
+        *((name, c_uint32) for name in ("operation", "flags", "queue", "app", "file", "kind", "stream")),
+        ("reserved", c_uint32 * 3),
     )
 
 

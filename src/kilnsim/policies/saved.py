@@ -196,6 +196,8 @@ class Builder:
                 kind: Any = self._class(node.detail)
                 if len(parts) == len(kind._fields):
                     return tuple.__new__(kind, parts)
+                if kind in RECORDS:  # saved before its last fields were added
+                    return kind(*parts)
             case "member":
                 name, by = node.detail
                 if issubclass(members := self._class(name), Enum):

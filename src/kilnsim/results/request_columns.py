@@ -12,12 +12,13 @@ def columns(parts: Sequence[str]) -> list[str]:
         *("number", "flow", "op", "offset", "size", "app", "kind", "failed"),
         *("arrival_ns", "taken_ns", "completed_ns"),
         *(f"{part}_ns" for part in parts),
+        "stream",
     ]
 
 
 def described(row: Sequence[int], parts: Sequence[str], apps: Sequence[str]) -> dict[str, Any]:
-    """As a row of the request log."""
-    request = dict(zip(columns(parts), row, strict=True))
+    """As a row of the request log. Those of an older stored report end before the stream."""
+    request = {"stream": 0} | dict(zip(columns(parts), row, strict=False))
     return {
         **request,
         "op": Op(request["op"]).name.lower(),

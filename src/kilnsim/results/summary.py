@@ -7,6 +7,7 @@ from typing import Any
 
 from kilnsim.results.ageing import ageing_lines
 from kilnsim.results.figures import TOTAL_TIME, flattened
+from kilnsim.results.handles import handle_notes, used_handles
 from kilnsim.results.nulls import WHY_NULL, null_notes, why_null
 from kilnsim.results.overload import CONSEQUENCE, overload_text
 from kilnsim.support.sizes import size_text
@@ -62,7 +63,7 @@ def summary(result: Figures) -> str:
     sections = [_heading(result), _overload(result), _requests(result)]
     if result["timed"]:
         sections += [_latency(result), _breakdown(result)]
-    sections += [_amplification(result), _flash(result), _idle(result), _energy(result)]
+    sections += [_amplification(result), _handles(result), _flash(result), _idle(result), _energy(result)]
     sections += [_temperature(result), _schemes(result)]
     sections.append(_logical_units(result))
     if len(result["flows"]) > 1:
@@ -281,6 +282,25 @@ def _window_notes(result: Figures) -> list[str]:
     ]
 
 
+def _handles(result: Figures) -> list[str]:
+    if not (fdp := result["schemes"].get("fdp")):
+        return []
+    rows = [
+        [
+            f"  {handle}",
+            size_text(own["host_bytes"]),
+            size_text(own["copied_bytes"]),
+            number(own["write_amplification"], 3),
+        ]
+        for handle, own in used_handles(fdp)
+    ]
+    if fdp["aged_copied_bytes"]:
+        rows.append(["  preconditioned", "", size_text(fdp["aged_copied_bytes"]), ""])
+    return table([["FDP handle", "written", "copied", "amplification"], *rows]) + wrapped(
+        handle_notes(result), "  "
+    )
+
+
 def _flash(result: Figures) -> list[str]:
     nand, wear, lifetime = result["nand"], result["wear"], result["lifetime"]
     lines = [
@@ -355,6 +375,8 @@ def _temperature(result: Figures) -> list[str]:
 def _schemes(result: Figures) -> list[str]:
     rows = []
     for scheme, counters in result["schemes"].items():
+        if scheme == "fdp":
+            continue
         rows += [
             [scheme, ""],
             *(

@@ -15,6 +15,7 @@ from kilnsim.config.workload import Flow, Workload, load_workload
 from kilnsim.errors import InputError, RunError, UnsavedError, about, each_warning_once, warn
 from kilnsim.policies.loading import policies_of
 from kilnsim.policies.plugins import PluginsLike
+from kilnsim.results.handles import handle_warnings
 from kilnsim.results.losses import loss_text
 from kilnsim.results.result import Result, result_outputs
 from kilnsim.results.timeline.window import Window, around, parse_window
@@ -23,6 +24,7 @@ from kilnsim.support.batch import Batch
 from kilnsim.support.numbering import Numbering
 from kilnsim.support.outputs import Output, kinds, prepare_outputs, scratch_folder, write_each
 from kilnsim.support.progress import ShowProgress, no_progress
+from kilnsim.traces.app_streams import app_streams_of
 
 if TYPE_CHECKING:
     from kilnsim.results.timeline.records import Recording
@@ -199,6 +201,7 @@ class Simulation:
         self._replays: dict[int, Replay] = {}
         self._ageing: list[_core.FlowPlan] = []
         self._new_image_space: dict[Any, Any] = {}
+        self._app_streams = app_streams_of(self.device.config(), [flow.settings for flow in workload.flows])
         self._flows = [self._plan(index, flow) for index, flow in enumerate(workload.flows)]
         if workload.until:
             with about(f"until = {workload.until!r}"):
@@ -322,6 +325,7 @@ class Simulation:
             self._new_image_space,
             can_wait=can_wait,
             apps=self._apps,
+            app_streams=None if "stream" in flow.settings else self._app_streams,
         )
         replay = self._replays[index] = new_replay()
         batches = replay.batches()
@@ -413,6 +417,8 @@ def _warn_of_surprises(result: Result) -> None:
                 "WriteBooster has no buffer, since the device is too full to lend it blocks; "
                 "--precondition used, or a lower --fill, changes that"
             )
+    for warning in handle_warnings(result):
+        warn(warning)
     if loss := loss_text(result["errors"]):
         warn(loss)
     if (

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 MAX_REQUEST_BYTES = 1 << 32
 """The longest read or write. A discard may be of any length."""
+MAX_STREAM = 255
 
 
 class Op(IntEnum):
@@ -43,3 +44,5 @@ class Batch(NamedTuple):
     """A number for each file; 0 is no file."""
     complete_ns: memoryview  # uint64
     """When the traced device finished, for a dependent replay; otherwise, or if it is unknown, 0."""
+    stream: memoryview  # uint8
+    """The placement hint; 0 is none."""

@@ -8,7 +8,7 @@ from kilnsim.traces.headings import LENGTHS, TIMES, Unit, heading_key, scale_of,
 
 REQUIRED = ("op", "offset", "size")
 TAGS = ("kind", "fua", "preflush")
-NAMES = ("time", *REQUIRED, "latency", "complete", "device", "host", "app", "file", *TAGS)
+NAMES = ("time", *REQUIRED, "latency", "complete", "device", "host", "app", "file", "stream", *TAGS)
 EXAMPLE = "time=1:us,offset=2:sectors,size=3:bytes,op=4"
 
 DATES = "iso"

@@ -18,5 +18,6 @@ COLUMNS: dict[str, type] = {
     **dict.fromkeys(("fua", "preflush", "more"), bool),
     **dict.fromkeys(MEASURED_TIMES, int),
     "waited": bool,
+    "stream": int,
 }
 """What each holds. Beside them is `line`, a request's place in the file."""

@@ -15,7 +15,7 @@ from kilnsim.traces.named import FORMAT_VERSION
 from kilnsim.traces.named_frames import ROWS_AT_ONCE
 from kilnsim.traces.trace import Trace
 
-_ONLY_IF_PRESENT = ("time_ns", *MEASURED_TIMES, "waited", "more")
+_ONLY_IF_PRESENT = ("time_ns", *MEASURED_TIMES, "waited", "more", "stream")
 
 
 def _as_cells(requests: pl.DataFrame) -> pl.DataFrame:

@@ -7,14 +7,26 @@ import polars as pl
 from kilnsim import _core
 from kilnsim.traces.frames import rows_of_frame
 
-_EVENT_FIELDS = ("line", "time_ns", "stage", "flags", "device", "app", "offset", "size", "thread", "tag")
+_EVENT_FIELDS = (
+    "line",
+    "time_ns",
+    "stage",
+    "flags",
+    "device",
+    "app",
+    "offset",
+    "size",
+    "thread",
+    "tag",
+    "stream",
+)
 """Those of BlockEvent."""
 
 
 def coded(events: pl.DataFrame, names: _core.Names) -> _core.Events:
     """From events whose `stage`, `rwbs`, `device` and `app` are text.
 
-    They may also have `kind` and `file`, `thread` and `tag`, and further `flags`.
+    They may also have `kind` and `file`, `thread`, `tag` and `stream`, and further `flags`.
     """
 
     def numbered(column: str, number: Callable[[str], int | None]) -> pl.Expr:
@@ -22,7 +34,10 @@ def coded(events: pl.DataFrame, names: _core.Names) -> _core.Events:
         return pl.col(column).replace_strict(numbers, default=0, return_dtype=pl.Int64)
 
     zero, bits = pl.lit(0, pl.Int64), _core.EVENT_FLAGS
-    given = {name: pl.col(name) if name in events.columns else zero for name in ("flags", "thread", "tag")}
+    given = {
+        name: pl.col(name) if name in events.columns else zero
+        for name in ("flags", "thread", "tag", "stream")
+    }
     flags = numbered("rwbs", _core.flags_of_rwbs) | given["flags"]
     if "kind" in events.columns:
         of_kind = {"data": 0, "metadata": bits["metadata"], "journal": bits["journal"]}
@@ -34,6 +49,7 @@ def coded(events: pl.DataFrame, names: _core.Names) -> _core.Events:
         device=numbered("device", names.number),
         app=numbered("app", names.number),
         thread=given["thread"],
+        stream=given["stream"],
         tag=numbered("file", names.number) if "file" in events.columns else given["tag"],
     )
     return _core.Events.of(rows_of_frame(events.select(_EVENT_FIELDS), names))

@@ -57,6 +57,7 @@ _VOCABULARY: dict[tuple[str, Unit | None], str] = {
     ("host", None): "host hostname",
     ("app", None): "app application process processname comm",
     ("file", None): "file filename",
+    ("stream", None): "stream streamid hint writehint writestream",
 }
 _MEANINGS = {word: meaning for meaning, words in _VOCABULARY.items() for word in words.split()}
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from kilnsim._core import MISSING, Requests
 from kilnsim.errors import InputError
-from kilnsim.support.batch import Kind, Op
+from kilnsim.support.batch import MAX_STREAM, Kind, Op
 from kilnsim.traces.columns import MAX_NS, MEASURED_TIMES
 from kilnsim.traces.fields import (
     NANOSECONDS,
@@ -40,6 +40,7 @@ FIELDS = (
     choice("kind", {kind.name.lower(): kind for kind in Kind}).optional(),
     *(choice(name, _TRUTHS).optional() for name in ("fua", "preflush", "more", "waited")),
     *map(_measured_time, MEASURED_TIMES),
+    whole("stream", f"a placement hint from 0 to {MAX_STREAM}", most=MAX_STREAM).optional(),
     whole("format_version").optional(),
 )
 

@@ -10,7 +10,7 @@ from kilnsim._core import Requests
 from kilnsim.errors import InputError
 from kilnsim.traces.fields import Field
 from kilnsim.traces.frames import DTYPES, KIND, OP, numbered, rows_of_frame
-from kilnsim.traces.headings import heading_key
+from kilnsim.traces.headings import heading_key, understood
 from kilnsim.traces.named import FIELDS, finished, note_unknown_columns
 from kilnsim.traces.source import Tally
 
@@ -73,6 +73,8 @@ def _raw_column(tally: Tally, column: pl.Series, field: Field) -> pl.Series:
 def typed_requests(tally: Tally, frame: pl.DataFrame, first_row: int) -> Requests:
     known = {heading_key(field.name): field for field in FIELDS}
     present = {name: known[heading_key(name)] for name in frame.columns if heading_key(name) in known}
+    if known["stream"] not in present.values():
+        present |= {name: known["stream"] for name in frame.columns if understood(name).role == "stream"}
     fields = list(present.values())
     for field in FIELDS:
         if fields.count(field) > 1:

@@ -1,7 +1,7 @@
 """Turns a trace into batches for the core: selected, repeated, scaled in time and fitted to the device."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +10,7 @@ from kilnsim.errors import InputError, warn
 from kilnsim.support.batch import Batch
 from kilnsim.support.numbering import Numbering
 from kilnsim.support.sizes import size_texts
+from kilnsim.traces.app_streams import AppStreams
 from kilnsim.traces.options import ReplayOptions
 from kilnsim.traces.placement import Folding, SideBySide
 from kilnsim.traces.recording import Recording
@@ -36,10 +37,11 @@ class Replay:
         *,
         can_wait: bool = True,
         apps: Numbering | None = None,
+        app_streams: AppStreams | None = None,
     ) -> None:
         """Without `can_wait` the run has no completions to wait for, and keeps the trace's own times.
 
-        A run's flows share `apps`.
+        A run's flows share `apps`, and `app_streams`, which stands in for hints if the trace has none.
         """
         self._source = source
         self._options = options
@@ -61,6 +63,8 @@ class Replay:
         """Set by the first batch of a dependent replay. Its times are then unscaled, for the core to scale."""
         self._apps, self._files = apps or Numbering(), Numbering()
         self.apps = self._apps.names
+        self._app_streams = app_streams
+        self._stream_of_app: dict[str, int] = {}
         self.fraction_done = 0.0
         self._first_pass = Selection(self._trace, options)
         self._kept: list[Requests] | None = None
@@ -81,7 +85,12 @@ class Replay:
         self._ageing: Replay | None = None
         if options.age_with:
             self._ageing = Replay(
-                Path(options.age_with), options.of_ageing(), capacity, can_wait=can_wait, apps=self._apps
+                Path(options.age_with),
+                options.of_ageing(),
+                capacity,
+                can_wait=can_wait,
+                apps=self._apps,
+                app_streams=app_streams,
             )
 
     def ageing(self) -> "Replay | None":
@@ -112,6 +121,8 @@ class Replay:
         else:
             self._kept = start
         self._choose_replay(start)
+        if any(part.first_with_stream() is not None for part in start):
+            self._app_streams = None
         return _chained(start.copy(), parts)
 
     def _choose_replay(self, start: list[Requests]) -> None:
@@ -172,9 +183,23 @@ class Replay:
                 is_dependent,
                 self._apps.number,
                 self._files.number,
+                self._hint_by_app(requests),
             )
         )
         return self._fit.apply(batch, counts) if self._fit else batch
+
+    def _hint_by_app(self, requests: Requests) -> Callable[[str], int] | None:
+        if (streams := self._app_streams) is None:
+            return None
+        if (row := requests.first_with_stream()) is None:
+            return lambda app: self._stream_of_app.setdefault(app, streams.of(app))
+        if self._stream_of_app:
+            raise InputError(
+                f"{self._trace.tally.place(requests.line(row))}: the first placement hint comes this late, and "
+                "the apps have stood in for hints so far. --set flow.stream=0 uses the trace's own alone"
+            )
+        self._app_streams = None
+        return None
 
     def _check_fit(self, requests: Requests) -> None:
         if self._fit is None:
@@ -221,6 +246,8 @@ class Replay:
             notes["device_offsets"] = dict(self._side_by_side.bases)
         if self._fit:
             notes |= {"fit_alignment_bytes": self._fit.alignment, "fit_span_bytes": self._fit.span}
+        if self._stream_of_app:
+            notes["streams_of_apps"] = [[app, stream] for app, stream in self._stream_of_app.items()]
         if self._ageing:
             notes["age_with"] = self._ageing.notes()
         return notes

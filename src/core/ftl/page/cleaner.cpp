@@ -329,6 +329,7 @@ bool Cleaner::copy(DomainId domain, Intent intent, uint32_t programs, double has
     const bool wins_for_host = !log_.holds_table(task.victim);
     const bool is_effort = task.reason != Reason::Upkeep && task.cause < Cause::OtherJob;
 
+    log_.note_copying(task.victim, task.cause);
     flash_.begin_batch();
     const bool emptied =
         (log_.homes == nullptr || send_home(domain, intent, programs)) &&

@@ -85,6 +85,7 @@ public:
     // For such a copy. The last free segment is left to the victim's usual frontier.
     bool open_if_room_is_spare(Frontier& at, Intent intent);
     void note_sorted_copy(SegmentId victim, Unit unit, const Frontier& at);
+    void note_copying(SegmentId victim, Cause cause) { placement_.copying(victim, cause); }
 
     // Only copies may take the last `reserve` free segments, or go on in one of those, or cleaning could
     // stop.

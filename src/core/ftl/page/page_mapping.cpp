@@ -78,6 +78,7 @@ PageMapping::PageMapping(const Context& context, Translation::Plan translation)
                 .may_be_overfull = flash_.array.keeps_labels() && !allocation_->is_static(),
                 .shares_planes = layout_.is_whole()}),
       account_(cleaner_, log_, flash_, context.idle) {
+    placement_->attach(log_, cleaner_);
     if (log_.checkpoint_slot != none)
         checkpoints_.emplace(context.config, flash_, context.events, log_, cleaner_, table_, mapped_units());
     cleaner_.on_blocks_lost.connect<&PageMapping::check_spare>(this);
@@ -129,8 +130,10 @@ void PageMapping::refuse_spare(uint64_t missing) const {
            geometry_.blocks_per_plane, " blocks are kept free, open or set aside",
            flash_.array.has_lost_blocks() ? ", and some are bad" : "",
            layout_.parity().exists() ? ", and ftl.parity_stripe takes its share" : "", ". ",
-           needed < 0.99 ? concat("Raise ftl.spare to ", needed) : std::string("Add blocks"),
-           buffer_ && !log_.modes.upkeep ? ", or lower slc_cache.size" : ", or lower ftl.cleaning_threshold");
+           needed < 0.99 ? concat("Raise ftl.spare to ", needed) : std::string("Add blocks"), ", or lower ",
+           !log_.plan.key_for_streams.empty() ? log_.plan.key_for_streams
+           : buffer_ && !log_.modes.upkeep    ? "slc_cache.size"
+                                              : "ftl.cleaning_threshold");
 }
 
 // How many units the worst placed domains each lack.

@@ -8,6 +8,9 @@
 
 namespace kilnsim {
 
+class Cleaner;
+class Log;
+
 using StreamId = uint32_t;
 
 // Segments that hold one sort of data. Each stream has an open segment in every domain, which comes out of
@@ -39,9 +42,13 @@ public:
         std::vector<Stream> streams;  // preconditioning writes to the first, and asks the placement nothing
         bool sorts_writes = true;     // or all go to the first
         bool sorts_copies = false;    // or all go where their stream's `copies_go_to` says
+        std::string_view key_for_streams{};  // that sets their number, for a device with too little room
     };
 
     virtual Plan plan() const = 0;
+    // For one that looks into the log, or steers it. They are made from its plan, and last as long as it
+    // does.
+    virtual void attach(Log& /*log*/, Cleaner& /*cleaner*/) {}
 
     // `from` is the stream that holds the unit now. It is asked again and again while the write waits, and is
     // told once.
@@ -60,6 +67,8 @@ public:
     };
     virtual void opened(const Opening& /*opening*/) {}
     virtual void emptying(SegmentId /*victim*/, StreamId /*stream*/) {}
+    virtual void copying(SegmentId /*victim*/, Cause /*cause*/) {
+    }  // before each stretch of any victim's copies
 };
 
 // The size of the battery-backed RAM; 0 for none.

@@ -146,11 +146,11 @@ class Adapter:
             raise self._wrong(method, number, f"{what}, from 0 to {end - 1}")
         return number
 
-    def _tags(self, app: int, file: int, kind: int) -> Tags:
-        return Tags(self._apps[app] if app < len(self._apps) else str(app or ""), file, _KINDS[kind])
+    def _tags(self, app: int, file: int, kind: int, stream: int) -> Tags:
+        return Tags(self._apps[app] if app < len(self._apps) else str(app or ""), file, _KINDS[kind], stream)
 
-    def _write(self, unit: int, size: int, time: int, app: int, file: int, kind: int) -> Write:
-        return Write(unit, size, time, self._tags(app, file, kind))
+    def _write(self, unit: int, size: int, time: int, *tags: int) -> Write:
+        return Write(unit, size, time, self._tags(*tags))
 
     def _wrong(self, method: str, answer: object, wanted: str) -> InputError:
         return InputError(

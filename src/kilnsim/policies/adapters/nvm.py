@@ -21,9 +21,10 @@ class NvmAdapter(Adapter):
         *write, is_in_nvm = numbers
         self._ask("observe", self._write(*write), bool(is_in_nvm))
 
-    def add(self, slot: int, app: int, file: int, kind: int, is_update: int) -> None:
+    def add(self, slot: int, *numbers: int) -> None:
+        *tags, is_update = numbers
         self._slots.add(slot)
-        self._ask("add", slot, self._tags(app, file, kind), bool(is_update))
+        self._ask("add", slot, self._tags(*tags), bool(is_update))
 
     def remove(self, slot: int) -> None:
         self._slots.remove(slot)

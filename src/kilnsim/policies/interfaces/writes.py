@@ -9,6 +9,8 @@ class Tags(NamedTuple):
     """A number for each file; 0 is none."""
     kind: str
     """data, metadata or journal."""
+    stream: int = 0
+    """The host's placement hint; 0 is none."""
 
 
 class Write(NamedTuple):

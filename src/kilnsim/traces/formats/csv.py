@@ -29,8 +29,8 @@ def _own_columns(source: Source) -> TableReader | None:
         table = TableReader(source, Table(_FIELDS, needs_header=True))
     except (MissingHeaderError, ForeignHeaderError):
         return None
-    has_times = any(field.name == "time_ns" for field in table.fields)
-    if not has_times and any(understood(name).role == "time" for name in table.unknown_headings):
+    present = {understood(field.name).role for field in table.fields}
+    if {understood(name).role for name in table.unknown_headings} & {"time", "stream"} - present:
         return None
     named.note_unknown_columns(source, table.unknown_headings, table.fields)
     return table

@@ -12,6 +12,7 @@ from kilnsim.traces.events import FILE_STAGES
 from kilnsim.traces.formats.perfetto_apps import as_text
 
 _UFS_BLOCK = 4096
+_UFS_GROUP_BITS = 0x3F
 _UFS_DIRECTIONS = {0: "send_req", 1: "complete_rsp"}
 
 
@@ -27,6 +28,7 @@ class Row(NamedTuple):
     app: str | None = None
     tag: int = 0
     flags: int = 0
+    stream: int = 0
 
 
 ROW_SCHEMA = {name: pl.Int64 if kind is int else pl.String for name, kind in Row.__annotations__.items()}
@@ -87,4 +89,5 @@ def _ufs_row(start: tuple[int, int, int], command: Any) -> Row:
         rwbs,
         tag=command.tag,
         flags=_core.EVENT_FLAGS["old_ufs_driver"] if direction == "send" else 0,
+        stream=getattr(command, "group_id", 0) & _UFS_GROUP_BITS if rwbs == "W" else 0,
     )
