@@ -1,5 +1,6 @@
 #include "testing/property.h"
 
+#include "ftl/placement/reclaim_units.h"
 #include "saved/saved_device.h"
 
 #include "testing/check.h"
@@ -50,6 +51,8 @@ public:
                 check(device_.next_event_time() != never, "the device stopped with requests outstanding");
                 device_.step();
             }
+            if (handles_ != nullptr && random_.chance(0.02))
+                handles_->update(static_cast<uint32_t>(random_.below(handles_->configuration().handles)));
             is_complete_.push_back(false);
             Request request = draw_request(id);
             const bool is_wrong =
@@ -177,6 +180,7 @@ private:
     }
 
     Device& device_;
+    ReclaimUnits* handles_ = device_.mapping().find<ReclaimUnits>();
     Random random_;
     double pause_chance_;  // some hosts mostly leave the device to its timers and its idle work
     uint64_t pages_erased_before_;
