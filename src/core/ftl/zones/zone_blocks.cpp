@@ -2,16 +2,26 @@
 
 namespace kilnsim {
 
-ZoneBlocks::ZoneBlocks(const Layout& layout, const Geometry& geometry, Log& log, Cleaner& cleaner)
+ZoneBlocks::ZoneBlocks(const Config& config, const Layout& layout, const Geometry& geometry, Log& log,
+                       Cleaner& cleaner)
     : zones_(layout.zones()),
       geometry_(geometry),
       log_(log),
       cleaner_(cleaner),
+      staggers_(!config.holds({"ftl.allocation", "static"})),
       domains_(geometry.dies / zones_.dies_per_zone) {
     for (const PlaneId plane : layout.partitions()[0].planes) {
         if (plane < log.pool.domains)
             domains_[geometry.die_of(plane) / zones_.dies_per_zone].push_back(plane);
     }
+}
+
+// Zones that are written side by side would otherwise all wait for the same die. Steps of the golden ratio
+// spread any number of them evenly.
+uint32_t ZoneBlocks::next_turn() {
+    constexpr uint32_t golden_step = 2'654'435'769;
+    const uint32_t phase = zones_begun_++ * golden_step;
+    return staggers_ ? static_cast<uint32_t>(uint64_t{phase} * zones_.dies_per_zone >> 32) : 0;
 }
 
 DomainId ZoneBlocks::domain_of(ZoneId zone, uint64_t program) const {
@@ -72,7 +82,7 @@ SegmentId ZoneBlocks::first_with_unused_room(DomainId domain) {
 
 void ZoneBlocks::serialize(Archive& archive) {
     std::erase_if(frontiers_, [](const auto& entry) { return entry.second.segment == none; });
-    archive("frontiers", frontiers_);
+    archive("frontiers", frontiers_, "zones_begun", zones_begun_);
     if (!archive.loading()) return;
     for (auto& [key, at] : frontiers_) {
         const Frontier saved = std::exchange(at, log_.new_home_frontier(key.second));

@@ -12,8 +12,11 @@ class ZoneBlocks {
 public:
     enum class Room : uint8_t { Now, Later, Never };
 
-    ZoneBlocks(const Layout& layout, const Geometry& geometry, Log& log, Cleaner& cleaner);
+    ZoneBlocks(const Config& config, const Layout& layout, const Geometry& geometry, Log& log,
+               Cleaner& cleaner);
 
+    // Where a zone that is being begun starts in the order of its planes.
+    uint32_t next_turn();
     DomainId domain_of(ZoneId zone, uint64_t program) const;
     Frontier& frontier(ZoneId zone, DomainId domain);
     Room room_at(const Frontier& at) const;
@@ -37,6 +40,8 @@ private:
     const Geometry& geometry_;
     Log& log_;
     Cleaner& cleaner_;
+    bool staggers_;
+    uint32_t zones_begun_ = 0;
     std::vector<std::vector<DomainId>> domains_;  // by group of dies, in the order of writing
     std::map<std::pair<ZoneId, DomainId>, Frontier> frontiers_;
 };

@@ -4,6 +4,12 @@
 
 namespace kilnsim {
 
+Frontier& ZonedMapping::next_frontier(ZoneId id) {
+    Zone& zone = state_[id];
+    if (zone.turn == none) zone.turn = blocks_.next_turn();
+    return blocks_.frontier(id, blocks_.domain_of(id, by_program_.quotient(zone.placed) + zone.turn));
+}
+
 // How far the zone's blocks are to be programmed. An empty zone has none to pad.
 uint64_t ZonedMapping::end_of(ZoneId id) const {
     const uint64_t finished_at = records_[id].finished_at;
@@ -53,12 +59,12 @@ void ZonedMapping::check_domains() {
 bool ZonedMapping::try_place_next(ZoneId id) {
     using Room = ZoneBlocks::Room;
     const uint64_t placed = state_[id].placed;
-    const DomainId domain = blocks_.domain_of(id, by_program_.quotient(placed));
+    const DomainId domain = next_frontier(id).domain;
     if (upkeep() != nullptr) upkeep()->tend(domain);
-    if (blocks_.room_at(blocks_.frontier(id, domain)) == Room::Later) cleaner_.check(domain);
+    if (blocks_.room_at(next_frontier(id)) == Room::Later) cleaner_.check(domain);
     if (state_[id].placed != placed) return true;  // emptying a buffer in SLC mode has moved it on
 
-    Frontier& at = blocks_.frontier(id, domain);
+    Frontier& at = next_frontier(id);
     const Room room = blocks_.room_at(at);
     if (room == Room::Later && cleaner_.is_busy(domain)) return false;
     if (room == Room::Now) return write_program(id, at, {}) || blocks_.room_at(at) != Room::Now;
@@ -92,7 +98,7 @@ std::optional<Homes::Program> ZonedMapping::bring_towards(Unit unit, Intent inte
     const uint64_t program = by_program_.quotient(unit);
     const Zone& zone = state_[id];
     if (program < program_at(id, zone.placed) || program >= program_at(id, zone.arrived)) return std::nullopt;
-    Frontier& at = blocks_.frontier(id, blocks_.domain_of(id, by_program_.quotient(zone.placed)));
+    Frontier& at = next_frontier(id);
     return blocks_.room_at(at) == ZoneBlocks::Room::Now ? write_program(id, at, intent) : std::nullopt;
 }
 

@@ -29,9 +29,10 @@ void ZonedMapping::fill(ZoneId id, uint64_t units) {
     const uint32_t in_program = geometry_.units_per_program;
     const bool has_homes = zones_.conventional_zones == 0;
     const Unit first = zones_.first_unit(id);
-    for (Zone& zone = state_[id]; zone.placed + in_program <= units; move_on(id)) {
+    state_[id].turn = 0;
+    for (const Zone& zone = state_[id]; zone.placed + in_program <= units; move_on(id)) {
         const Unit unit = first + zone.placed;
-        Frontier& at = blocks_.frontier(id, blocks_.domain_of(id, by_program_.quotient(zone.placed)));
+        Frontier& at = next_frontier(id);
         if (at.segment == none) cleaner_.check(at.domain);
         if (blocks_.room_at(at) != ZoneBlocks::Room::Now) {
             fill_in_log(unit, unit + in_program);

@@ -53,7 +53,7 @@ ZonedMapping::ZonedMapping(const Context& context)
       by_program_(geometry_.units_per_program),
       pads_to_finish_(context.config[finish_pads]),
       buffers_(context.config, zones_, flash_),
-      blocks_(layout_, geometry_, log_, cleaner_),
+      blocks_(context.config, layout_, geometry_, log_, cleaner_),
       state_(zones_.zones),
       records_(zones_.zones),
       bytes_parked_(counter(parked_zone_bytes)),

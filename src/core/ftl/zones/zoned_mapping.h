@@ -50,10 +50,11 @@ private:
     struct Zone {
         uint64_t placed = 0;   // whole programs: those before this are at home, or stay in the log
         uint64_t arrived = 0;  // all before this have come, or never will
+        uint32_t turn = none;  // see ZoneBlocks
         bool is_finishing = false;
         OpId finishing = none;  // ends with that
 
-        void serialize(Archive& archive) { archive("placed", placed, "arrived", arrived); }
+        void serialize(Archive& archive) { archive("placed", placed, "arrived", arrived, "turn", turn); }
     };
 
     uint64_t program_at(ZoneId id, uint64_t offset) const {
@@ -69,6 +70,7 @@ private:
     void reset(ZoneId id);
     void close_quiet_programs() override { close_programs(); }
 
+    Frontier& next_frontier(ZoneId id);
     uint64_t end_of(ZoneId id) const;
     bool is_wanted(ZoneId id) const;  // its next program is whole, and the host waits for it
     void want(ZoneId id);
