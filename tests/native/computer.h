@@ -38,6 +38,13 @@ inline const std::string with_heat =
     "thermal.model = lumped\nthermal.time_constant = 1s\nthermal.throttle_above = 60, 75\n"
     "power.idle = 5W\npower.active = 5W\n";
 
+// Zones that hold three blocks of 64 KiB, and so lie 256 KiB apart.
+inline const std::string with_zones =
+    "ftl.mapping = zoned\nzns.zone_capacity = 192KiB\nzns.max_open = 2\nzns.max_active = 3\n";
+
+// Each reclaim unit is a block of 64 KiB.
+inline const std::string with_handles = "ftl.placement = fdp\nfdp.handles = 3\n";
+
 inline void must(kilnsim_status status) { check(status == KILNSIM_OK, kilnsim_error()); }
 
 // The working folder, while it lasts.

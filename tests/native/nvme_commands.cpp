@@ -205,7 +205,7 @@ void refuses_malformed_commands() {
         {{.opcode = 9, .nsid = 1, .prp1 = outside, .d11 = 4}, 0x04},
     };
     const std::vector<std::pair<Entry, uint32_t>> admin{
-        {{.opcode = 0x80}, 0x01},
+        {{.opcode = 0x84}, 0x01},
         {{.opcode = 6, .prp1 = buffer, .d10 = 0x55}, 0x02},
         {{.opcode = 6, .nsid = 2, .prp1 = buffer}, 0x0b},
         {{.opcode = 6, .prp1 = outside, .d10 = 1}, 0x04},

@@ -17,7 +17,7 @@ struct Entry {
 };
 
 struct Reply {
-    uint32_t result, reserved;
+    uint32_t result, result_high;
     uint16_t head, queue, id, status_and_phase;
 
     uint32_t status() const { return status_and_phase >> 1 & 0x7ff; }
@@ -39,7 +39,8 @@ public:
         write(0x24, (entries - 1) << 16 | (entries - 1));
         write(0x28, submission_ring(0), 8);
         write(0x30, completion_ring(0), 8);
-        write(configuration, enabled);
+        const bool has_further_command_sets = (read(0, 8) >> 43 & 1) != 0;
+        write(configuration, enabled | (has_further_command_sets && knows_zones ? 6 << 4 : 0));
         check(read(status) == 1, "the controller is not ready");
     }
     void use_messages() const {
@@ -120,6 +121,8 @@ public:
 
     static uint64_t submission_ring(uint32_t queue) { return base + 0x20000 * queue; }
     static uint64_t completion_ring(uint32_t queue) { return submission_ring(queue) + 0x10000; }
+
+    bool knows_zones = true;
 
 private:
     struct Rings {

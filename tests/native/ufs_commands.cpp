@@ -457,12 +457,50 @@ void refuses_malformed_commands() {
     check(host.read_blocks(0, 1) == Bytes{0}, "it still works");
 }
 
+// In the order in which Linux's sd asks, before it sends a group number.
+void chooses_handles_by_group_number() {
+    const Request limits = Host::command({0x12, 1, 0xb7, 0, 64}, in, 64);
+    const Request status = Host::command({0x9e, 0x16, 0, 0, 0, 2, 0, 0, 0, 0, 0, 0, 0, 16}, in, 16);
+    Host host(with_handles);
+    host.start_up();
+    host.run(Host::command({0x12, 1, 0, 0, 64}, in, 64));
+    check(*host.at(buffer + 3 + *host.at(buffer + 3)) == 0xb7, "the list of pages");
+    host.run(limits);
+    check(*host.at(buffer + 5) == 1, "RSCS");
+    host.run(Host::command({0x5a, 8, 0x0a, 5, 0, 0, 0, 2, 0}, in, 512));
+    for (uint64_t group = 0; group < 5; ++group)
+        check(*host.at(buffer + 24 + 16 * group) == (group < 3 ? 4 : 0), "whether group ", group,
+              " is a stream");
+    host.run(status);
+    check(
+        big_endian(host.at(buffer), 8) == 0x8'0000'0003 && big_endian(host.at(buffer + 8), 4) == 0x8000'0002,
+        "stream 2 is permanent, and the last of three");
+
+    Request tagged = Host::transfer(out, 0, 1);
+    tagged.upiu[16 + 6] = 1;
+    tagged.upiu[16 + 14] = 2;  // of the tag, where WRITE (16) has its group number
+    host.run(tagged);
+    for (const uint8_t group : {2, 3})
+        host.run(Host::command({0x8a, 0, 0, 0, 0, 0, 0, 0, 0, 8, 0, 0, 0, 2, group}, out, 8192));
+    host.write_blocks(20, 3, 1);
+    check(host.figure("schemes.fdp.handles.0.host_bytes") == 3 * 4096 &&
+              host.figure("schemes.fdp.handles.1.host_bytes") == 4096 &&
+              host.figure("schemes.fdp.handles.2.host_bytes") == 4 * 4096,
+          "what each handle got");
+
+    Host plain;
+    plain.start_up();
+    plain.run(limits, 0x052400);
+    plain.run(status, 0x052400);
+}
+
 }  // namespace
 
 int main() {
     return run_checks([] {
         const ScratchFolder folder;
         identifies_itself();
+        chooses_handles_by_group_number();
         answers_what_linux_and_its_tools_ask();
         takes_the_time_of_its_gear_and_lanes();
         moves_data_by_its_scatter_list();

@@ -254,6 +254,18 @@ void boosts_writes_unasked() {
     }
 }
 
+// The command that finishes the zone has nothing to fetch, and so would overtake the writes.
+void keeps_a_zones_commands_in_order() {
+    Host host(four_queues + "ftl.mapping = zoned\n", 1000);
+    host.start_queues();
+    std::memset(host.at(buffer), 4, 8192);
+    for (uint32_t tag = 0; tag < 3; ++tag) host.push(1, Host::transfer(out, 2 * tag, 2), tag);
+    host.push(1, Host::command({0x94, 2}), 3);
+    for (int count = 0; count < 4; ++count)
+        check(host.answer_of(host.pop(1)).sense() == 0, "one was overtaken");
+    check(host.read_blocks(5, 2) == Bytes{4, 0} && host.figure("zones.full") == 1, "the zone");
+}
+
 void is_reset_after_a_bus_error() {
     Host host(four_queues, 100);
     host.start_queues();
@@ -355,6 +367,7 @@ int main(int count, char** arguments) {
         aborts_and_cleans_up();
         hibernates_when_every_queue_is_empty();
         boosts_writes_unasked();
+        keeps_a_zones_commands_in_order();
         is_reset_after_a_bus_error();
         goes_on_from_a_snapshot();
         std::set<uint32_t> verdicts;

@@ -47,38 +47,49 @@ void Port::scatter(std::span<const MemoryRegion> regions, std::span<const std::b
     for_each_part(regions, from, std::move(step), std::bind_front(&Port::write_memory, this));
 }
 
-void Port::zero(std::span<const Request> requests, Step step) {
-    const Step ended =
-        after_all(requests.size() - std::ranges::count(requests, 0U, &Request::size), std::move(step));
-    for (const Request& request : requests) {
-        if (request.size == 0) continue;
-        submit(request, [this, request] { return drive_.zero(request.offset, request.size); }, ended);
-    }
-}
-
 void Port::wait_until(Time time, Step step) {
     alarms_.emplace(time, next_number_);
     waiting_[next_number_++] = {std::move(step), false};
 }
 
-void Port::submit(const Request& request, Step step) {
-    submit(request, [] { return true; }, std::move(step));
+void Port::submit(const Request& request, Step step) { submit(request, {}, nullptr, std::move(step)); }
+
+void Port::write(const Request& request, std::span<const std::byte> from, ResultStep step) {
+    submit_all({&request, 1}, from, std::move(step));
 }
 
-void Port::write(const Request& request, std::span<const std::byte> from, Step step) {
-    submit(
-        request, [this, offset = request.offset, from] { return drive_.write(offset, from); },
-        std::move(step));
+void Port::change(std::span<const Request> requests, ResultStep step) {
+    submit_all(requests, {}, std::move(step));
 }
 
-void Port::submit(Request request, std::function<bool()> change, Step step) {
-    const bool syncs = request.operation == Operation::Flush || request.fua || request.preflush;
+void Port::submit_all(std::span<const Request> requests, std::span<const std::byte> from, ResultStep step) {
+    const auto result = std::make_shared<Result>();
+    const Step ended = after_all(requests.size(), [result, step = std::move(step)](bool succeeded) {
+        step({succeeded, result->zone_error, result->offset});
+    });
+    for (const Request& request : requests) submit(request, from, result, ended);
+}
+
+void Port::submit(Request request, std::span<const std::byte> from, const std::shared_ptr<Result>& result,
+                  Step step) {
+    if (request.size == 0 && request.operation <= Operation::Discard)
+        return wait_until(now(), std::move(step));
     request.id = next_number_++;
     drive_.submit(request);
-    const auto finish = [this, syncs, change = std::move(change), step = std::move(step)](bool succeeded) {
-        step(succeeded && change() && (!syncs || drive_.sync()));
+    const auto settle = [this, request, from, result](const Result& ended) {
+        if (result != nullptr && result->zone_error == ZoneError::None) *result = ended;
+        const bool syncs = request.operation == Operation::Flush || request.fua || request.preflush;
+        return ended.succeeded && change_contents(request, ended.offset, from) && (!syncs || drive_.sync());
     };
-    waiting_[request.id] = {finish, false};
+    waiting_[request.id] = {std::move(step), false, settle};
+}
+
+bool Port::change_contents(const Request& request, uint64_t offset, std::span<const std::byte> from) {
+    if (!from.empty()) return drive_.write(offset, from);
+    if (request.zone_action == ZoneAction::Reset)
+        return drive_.zero(offset, drive_.model.zones()->layout.zone_capacity);
+    const bool zeroes = request.operation == Operation::Write || request.operation == Operation::Discard;
+    return !zeroes || drive_.zero(offset, request.size);
 }
 
 Port::Step Port::after_all(size_t count, Step step) {
@@ -102,18 +113,23 @@ void Port::transfer_done(uint64_t transfer, bool succeeded) {
     if (found == waiting_.end() || !found->second.is_on_bus)
         refuse("transfer ", transfer, " is not under way: end each one once");
     found->second.is_on_bus = false;
-    ended_.emplace_back(transfer, succeeded);
+    ended_.emplace_back(transfer, Result{succeeded});
 }
 
 bool Port::run_next_step() {
-    for (const Completion& completion : drive_.completions)
-        ended_.emplace_back(completion.request.id, !completion.failed);
+    if (turns_.run_next()) return true;
+    for (const Completion& completion : drive_.completions) {
+        const Request& request = completion.request;
+        ended_.emplace_back(request.id, Result{!completion.failed, request.zone_error, request.offset});
+    }
     drive_.completions.clear();
-    while (next_alarm() <= now()) ended_.emplace_back(alarms_.extract(alarms_.begin()).mapped(), true);
+    while (next_alarm() <= now())
+        ended_.emplace_back(alarms_.extract(alarms_.begin()).mapped(), Result{true});
     if (ended_.empty()) return false;
-    const auto [number, succeeded] = ended_.front();
+    const auto [number, result] = ended_.front();
     ended_.pop_front();
     const auto ended = waiting_.extract(number);
+    const bool succeeded = ended.mapped().settle ? ended.mapped().settle(result) : result.succeeded;
     if (number >= first_wanted_) ended.mapped().step(succeeded);
     return true;
 }

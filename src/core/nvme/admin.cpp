@@ -1,23 +1,11 @@
 #include "nvme/admin.h"
 
+#include "nvme/command_sets.h"
 #include "nvme/identify.h"
 #include "nvme/prp.h"
 
 namespace kilnsim::nvme {
 namespace {
-
-enum Opcode : uint8_t {
-    DeleteSubmissionQueue = 0x00,
-    CreateSubmissionQueue = 0x01,
-    GetLogPage = 0x02,
-    DeleteCompletionQueue = 0x04,
-    CreateCompletionQueue = 0x05,
-    Identify = 0x06,
-    Abort = 0x08,
-    SetFeatures = 0x09,
-    GetFeatures = 0x0a,
-    EventRequest = 0x0c,
-};
 
 uint32_t queue_id(const Command& command) { return bits(command.dword10, 15, 0); }
 uint32_t queue_entries(const Command& command) { return bits(command.dword10, 31, 16) + 1; }
@@ -49,7 +37,7 @@ void AdminCommands::execute(const Command& command) {
             return queues_.delete_submission_queue(id, command);
         case Identify: {
             Structure data(page_bytes);
-            const Status status = identify(command, drive_, data);
+            const Status status = identify(command, drive_, placement_, configuration_, data);
             return reply(command, {status}, std::move(data.bytes), page_bytes);
         }
         case GetLogPage: {
@@ -61,11 +49,16 @@ void AdminCommands::execute(const Command& command) {
         case Abort:
             return queues_.complete(command, {.result = 1});  // not aborted: it will complete by itself
         case SetFeatures:
-            return queues_.complete(command, features_.set(command));
+            return set_features(command);
         case GetFeatures:
             return get_features(command);
         case EventRequest:
             return logs_.request_event(command);
+        case DirectiveSend:
+        case DirectiveReceive:
+            return exchange_directive(command);
+        case Format:
+            return format(command);
         default:
             return queues_.complete(command, {Status::InvalidOpcode});
     }
@@ -106,24 +99,77 @@ Status AdminCommands::delete_completion_queue(uint32_t id) {
 }
 
 void AdminCommands::get_features(const Command& command) {
+    const uint32_t feature = bits(command.dword10, 7, 0);
+    if (placement_.exists() && feature == DataPlacement::ModeFeature)
+        return queues_.complete(command, placement_.access_mode(command, false));
+    if (placement_.exists() && feature == DataPlacement::EventsFeature) {
+        Bytes list;
+        const Outcome outcome = placement_.get_events(command, list);
+        return reply(command, outcome, list, list.size());
+    }
     const Outcome outcome = features_.get(command);
-    if (bits(command.dword10, 7, 0) != HostMemory::feature) return queues_.complete(command, outcome);
+    if (feature != HostMemory::feature) return queues_.complete(command, outcome);
     reply(command, outcome, features_.host_memory.attributes().bytes, page_bytes);
 }
 
-// Sends `size` bytes: the start of `bytes`, or all of them and then zeros.
+void AdminCommands::set_features(const Command& command) {
+    const uint32_t feature = bits(command.dword10, 7, 0);
+    if (placement_.exists() && feature == DataPlacement::ModeFeature)
+        return queues_.complete(command, placement_.access_mode(command, true));
+    if (!placement_.exists() || feature != DataPlacement::EventsFeature)
+        return queues_.complete(command, features_.set(command));
+    receive_data(port_, command, bits(command.dword11, 23, 16),
+                 [this, command](Status status, const SharedData& data) {
+                     queues_.complete(
+                         command,
+                         {status == Status::Success ? placement_.set_events(command, data->bytes) : status});
+                 });
+}
+
+void AdminCommands::exchange_directive(const Command& command) {
+    if (!placement_.exists()) return queues_.complete(command, {Status::InvalidOpcode});
+    if (!has_namespace(drive_.model, command.namespace_id))
+        return queues_.complete(command, {Status::InvalidNamespace});
+    if (command.opcode == DirectiveSend)
+        return queues_.complete(command, {placement_.send_directive(command)});
+    Structure data(page_bytes);
+    const Status status = placement_.receive_directive(command, data);
+    reply(command, {status}, std::move(data.bytes),
+          std::min(4 * (uint64_t{command.dword10} + 1), page_bytes));
+}
+
+// There is one format, and no secure erase. A namespace is discarded, or its zones are reset.
+void AdminCommands::format(const Command& command) {
+    constexpr uint32_t other_format_or_protection = 0x30ef;
+    const Device& model = drive_.model;
+    const bool is_for_all = command.namespace_id == all_namespaces;
+    if (!is_for_all && !is_active(model, configuration_, command.namespace_id))
+        return queues_.complete(command, {Status::InvalidNamespace});
+    if ((command.dword10 & other_format_or_protection) != 0)
+        return queues_.complete(command, {Status::InvalidFormat});
+    if (bits(command.dword10, 11, 9) != 0) return queues_.complete(command, {Status::InvalidField});
+    std::vector<Request> requests;
+    for (uint32_t id = 1; has_namespace(model, id); ++id) {
+        if (!is_active(model, configuration_, id) || (!is_for_all && id != command.namespace_id)) continue;
+        const Disk disk = disk_of(model, id);
+        if (disk.zones() != nullptr) {
+            std::ranges::copy(disk.requests_for_all(ZoneAction::Reset, 0), std::back_inserter(requests));
+        } else {
+            requests.push_back(
+                {.operation = Operation::Discard, .offset = disk.offset_of(0), .size = disk.size()});
+        }
+    }
+    port_.change(requests, [this, command](const Port::Result& result) {
+        queues_.complete(command, {result.succeeded ? Status::Success : Status::WriteFault});
+    });
+}
+
 void AdminCommands::reply(const Command& command, Outcome outcome, Bytes bytes, uint64_t size) {
     if (outcome.status != Status::Success) return queues_.complete(command, outcome);
-    const DataStep finish = [this, command, outcome](Status sent, const SharedData&) {
-        queues_.complete(command, {sent, outcome.result});
-    };
-    locate_data(port_, command, size,
-                [this, finish, size, bytes = std::move(bytes)](Status located, const SharedData& data) {
-                    if (located != Status::Success) return finish(located, data);
-                    data->bytes = bytes;
-                    data->bytes.resize(size);
-                    send_data(port_, data, finish);
-                });
+    send_bytes(port_, command, std::move(bytes), size,
+               [this, command, outcome](Status sent, const SharedData&) {
+                   queues_.complete(command, {sent, outcome.result});
+               });
 }
 
 }  // namespace kilnsim::nvme

@@ -4,17 +4,18 @@
 
 namespace kilnsim::nvme {
 
-// Carries out the commands of the admin queue. They take no time beyond their transfers.
+// Carries out the commands of the admin queue. But for Format, they take no time beyond their transfers.
 class AdminCommands : Pinned {
 public:
     AdminCommands(Drive& drive, const Pci& pci, Port& port, Queues& queues, Features& features, Logs& logs,
-                  const uint32_t& configuration)
+                  DataPlacement& placement, const uint32_t& configuration)
         : drive_(drive),
           pci_(pci),
           port_(port),
           queues_(queues),
           features_(features),
           logs_(logs),
+          placement_(placement),
           configuration_(configuration) {}
 
     void execute(const Command& command);
@@ -24,6 +25,9 @@ private:
     Status create_submission_queue(const Command& command);
     Status delete_completion_queue(uint32_t id);
     void get_features(const Command& command);
+    void set_features(const Command& command);
+    void exchange_directive(const Command& command);
+    void format(const Command& command);
     void reply(const Command& command, Outcome outcome, Bytes bytes, uint64_t size);
 
     Drive& drive_;
@@ -32,6 +36,7 @@ private:
     Queues& queues_;
     Features& features_;
     Logs& logs_;
+    DataPlacement& placement_;
     const uint32_t& configuration_;  // the register
 };
 

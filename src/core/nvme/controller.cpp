@@ -1,5 +1,8 @@
 #include "nvme/controller.h"
 
+#include "nvme/command_sets.h"
+#include "sim/error.h"
+
 namespace kilnsim::nvme {
 namespace {
 
@@ -19,20 +22,30 @@ constexpr Pci::Identity identity{
     .vendor = pci_vendor, .device = 0x4b4e, .class_code = 0x010802, .has_messages = true};
 
 constexpr uint64_t contiguous_queues = 1 << 16, nvm_command_set = uint64_t{1} << 37;
+constexpr uint64_t further_command_sets = uint64_t{1} << 43;
 constexpr uint64_t half_seconds_to_be_ready = 60;
 constexpr uint64_t capabilities =
     (max_queue_entries - 1) | contiguous_queues | half_seconds_to_be_ready << 24 | nvm_command_set;
 
+Drive& checked(Drive& drive) {
+    if (has_zoned_set(drive.model) && drive.model.zones()->layout.conventional_zones > 0) {
+        refuse("zns.conventional_zones is for UFS, since NVMe has no such zones: ",
+               "set zns.conventional_unit in its place");
+    }
+    return drive;
+}
+
 }  // namespace
 
 Controller::Controller(Bus& bus, Drive& drive)
-    : BusDevice(bus, drive, identity),
+    : BusDevice(bus, checked(drive), identity),
       interrupts_(pci_),
       queues_(port_, interrupts_),
+      placement_(drive.model),
       features_(drive.model, queues_, interrupts_),
-      logs_(drive.model, queues_, features_),
-      admin_(drive, pci_, port_, queues_, features_, logs_, configuration_),
-      io_(drive, port_, queues_, features_, logs_) {
+      logs_(drive.model, queues_, features_, placement_),
+      admin_(drive, pci_, port_, queues_, features_, logs_, placement_, configuration_),
+      io_(drive, port_, queues_, features_, logs_, placement_, configuration_) {
     queues_.on_command = Callback<const Command&>::to<&Controller::execute>(this);
     queues_.on_error = Callback<const Command&, Status>::to<&Logs::note_error>(&logs_);
     queues_.on_unreachable_queue = Callback<>::to<&Controller::fail>(this);
@@ -43,7 +56,7 @@ uint32_t Controller::read_word(uint64_t offset) const {
         case Capabilities:
             return bits(capabilities, 31, 0);
         case Capabilities + 4:
-            return bits(capabilities, 63, 32);
+            return bits(capabilities | (has_zoned_set(drive_.model) ? further_command_sets : 0), 63, 32);
         case Version:
             return version;
         case MaskSet:
@@ -101,8 +114,11 @@ void Controller::reset_registers() {
 void Controller::enable() {
     const uint32_t submission_entries = bits(admin_queue_[0], 11, 0) + 1;
     const uint32_t completion_entries = bits(admin_queue_[0], 27, 16) + 1;
-    // There is one command set, one page size and one way to arbitrate, and each is number 0.
-    if (bits(configuration_, 13, 4) != 0 || submission_entries < 2 || completion_entries < 2) return fail();
+    const bool knows_sets =
+        bits(configuration_, 6, 4) == 0 || (chooses_all_sets(configuration_) && has_zoned_set(drive_.model));
+    // There is one page size and one way to arbitrate, and each is number 0.
+    if (!knows_sets || bits(configuration_, 13, 7) != 0 || submission_entries < 2 || completion_entries < 2)
+        return fail();
     queues_.add_completion_queue(0, uint64_t{admin_queue_[4]} << 32 | admin_queue_[3], completion_entries, 0);
     queues_.add_submission_queue(0, uint64_t{admin_queue_[2]} << 32 | admin_queue_[1], submission_entries, 0);
     // Until now the model has had all that it wants, so that a snapshot can bring back what it kept there.
@@ -117,6 +133,7 @@ void Controller::drop_everything() {
     features_.reset();
     features_.host_memory.take_back();
     logs_.reset();
+    placement_.reset();
     if (shutdown_ == Shutdown::Flushing) shutdown_ = Shutdown::Asked;
 }
 
@@ -167,6 +184,7 @@ void Controller::serialize(Archive& archive) {
     archive("configuration", configuration_, "admin_queue", admin_queue_, "state", state_, "shutdown",
             shutdown_, "has_failed", has_failed_, "interrupts", interrupts_, "queues", queues_, "features",
             features_, "logs", logs_);
+    if (placement_.exists()) archive.optional("placement", placement_);
 }
 
 }  // namespace kilnsim::nvme

@@ -34,6 +34,7 @@ private:
 
     Interrupts interrupts_;
     Queues queues_;
+    DataPlacement placement_;
     Features features_;
     Logs logs_;
     AdminCommands admin_;

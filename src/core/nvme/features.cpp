@@ -1,5 +1,7 @@
 #include "nvme/features.h"
 
+#include "nvme/command_sets.h"
+
 namespace kilnsim::nvme {
 namespace {
 
@@ -14,6 +16,7 @@ enum Feature : uint8_t {
     InterruptVector = 0x09,
     WriteAtomicity = 0x0a,
     EventConfiguration = 0x0b,
+    CommandSetProfile = 0x19,
 };
 
 }  // namespace
@@ -62,6 +65,9 @@ Outcome Features::access(const Command& command, bool sets) {
             return plain(values_.atomicity, 1);
         case EventConfiguration:
             return plain(values_.events, 0xff);
+        case CommandSetProfile:  // there is one combination, number 0
+            if (!has_zoned_set(model_)) return {Status::InvalidField};
+            return {sets && bits(given, 8, 0) != 0 ? Status::CommandSetCombinationRejected : Status::Success};
         case HostMemory::feature:
             if (!host_memory.is_wanted()) return {Status::InvalidField};
             return sets ? Outcome{host_memory.set(command)}

@@ -8,27 +8,40 @@ namespace kilnsim::nvme {
 // Carries out the commands of the I/O queues: their time in the model, and their bytes in the image.
 class IoCommands : Pinned {
 public:
-    IoCommands(Drive& drive, Port& port, Queues& queues, const Features& features, Logs& logs)
-        : drive_(drive), port_(port), queues_(queues), features_(features), logs_(logs) {}
+    IoCommands(Drive& drive, Port& port, Queues& queues, const Features& features, Logs& logs,
+               DataPlacement& placement, const uint32_t& configuration)
+        : drive_(drive),
+          port_(port),
+          queues_(queues),
+          features_(features),
+          logs_(logs),
+          placement_(placement),
+          configuration_(configuration) {}
 
     void execute(const Command& command);
 
 private:
-    bool holds(const Command& command, uint64_t first_block, uint64_t blocks) const;
-    uint64_t offset_of(const Command& command, uint64_t block) const;
-    Request request_for(const Command& command, Operation operation, uint64_t offset, uint64_t size) const;
-    void read(const Command& command, uint64_t offset, uint64_t size);
-    void write(const Command& command, uint64_t offset, uint64_t size);
-    void write_zeroes(const Command& command, uint64_t offset, uint64_t size);
+    Disk disk_for(const Command& command) const { return disk_of(drive_.model, command.namespace_id); }
+    Turns::Turn turn_for(const Command& command);
+    Request request_for(const Command& command, Operation operation, Disk::Range range) const;
+    void read(const Command& command, uint64_t address, uint64_t size);
+    void write(const Command& command, uint64_t address, uint64_t size);
+    void store(const Command& command, uint64_t address, uint64_t size, const SharedData& data);
+    void write_zeroes(const Command& command, uint64_t address, uint64_t size);
     void manage_dataset(const Command& command);
-    void zero(const Command& command, const std::vector<Request>& requests);
-    void finish_change(const Command& command, bool succeeded);
+    void manage_zones(const Command& command);
+    void report_zones(const Command& command);
+    void manage_handles(const Command& command);
+    void update_handles(const Command& command, std::vector<uint16_t> handles);
+    void change(const Command& command, const std::vector<Request>& requests);
 
     Drive& drive_;
     Port& port_;
     Queues& queues_;
     const Features& features_;
     Logs& logs_;
+    DataPlacement& placement_;
+    const uint32_t& configuration_;  // the register
 };
 
 }  // namespace kilnsim::nvme

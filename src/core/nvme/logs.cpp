@@ -2,10 +2,18 @@
 
 #include <algorithm>
 
+#include "nvme/command_sets.h"
+
 namespace kilnsim::nvme {
 namespace {
 
-enum Page : uint8_t { ErrorPage = 1, HealthPage = 2, FirmwarePage = 3 };
+enum Page : uint8_t {
+    ErrorPage = 1,
+    HealthPage = 2,
+    FirmwarePage = 3,
+    EffectsPage = 5,
+    EnduranceGroupPage = 9
+};
 enum Warning : uint8_t { LowSpare = 1, Temperature = 2, Unreliable = 4, ReadOnly = 8 };
 
 constexpr uint32_t spare_threshold = 10;
@@ -25,7 +33,7 @@ void Logs::add_error(ErrorEntry entry) {
 }
 
 void Logs::note_error(const Command& command, Status status) {
-    const bool has_block = status == Status::LbaOutOfRange || status >= Status::WriteFault;
+    const bool has_block = status == Status::LbaOutOfRange || status >= Status::ZoneBoundaryError;
     add_error({0,
                command.queue,
                command.id,
@@ -79,6 +87,24 @@ Bytes Logs::health() const {
     return page.bytes;
 }
 
+Bytes Logs::endurance_group() const {
+    constexpr uint64_t billion = 1'000'000'000;
+    const uint32_t spare = spare_percent(model_);
+    Structure page(512);
+    page.put<uint8_t>(0, warnings(spare < spare_threshold, LowSpare | Unreliable | ReadOnly));
+    page.put<uint8_t>(3, spare);
+    page.put<uint8_t>(4, spare_threshold);
+    page.put<uint8_t>(5, life_used_percent(model_));
+    page.put<uint64_t>(48, divide_up(blocks_[0] * block_bytes, billion));
+    page.put<uint64_t>(64, divide_up(blocks_[1] * block_bytes, billion));
+    page.put<uint64_t>(80, divide_up(placement_.media_bytes_written(), billion));
+    page.put<uint64_t>(96, commands_[0]);
+    page.put<uint64_t>(112, commands_[1]);
+    page.put<uint64_t>(128, media_errors());
+    page.put<uint64_t>(144, errors_[0].count);
+    return page.bytes;
+}
+
 Status Logs::read(const Command& command, Bytes& page) {
     const uint32_t which = bits(command.dword10, 7, 0);
     if (which == ErrorPage) {
@@ -93,6 +119,17 @@ Status Logs::read(const Command& command, Bytes& page) {
         slots.put<uint8_t>(0, 1);
         slots.put_text(8, 8, firmware_revision);
         page = slots.bytes;
+    } else if (which == EffectsPage && has_zoned_set(model_)) {
+        const uint32_t set = bits(command.dword14, 31, 24);
+        if (!has_command_set(model_, set)) return Status::InvalidField;
+        page = command_effects(static_cast<CommandSet>(set)).bytes;
+    } else if (which == EnduranceGroupPage && placement_.exists()) {
+        if (bits(command.dword11, 31, 16) != DataPlacement::endurance_group) return Status::InvalidField;
+        page = endurance_group();
+    } else if (which >= DataPlacement::ConfigurationsLog && which <= DataPlacement::EventsLog &&
+               placement_.exists()) {
+        if (const Status status = placement_.read_log(command, page); status != Status::Success)
+            return status;
     } else {
         return Status::InvalidLogPage;
     }
@@ -100,8 +137,7 @@ Status Logs::read(const Command& command, Bytes& page) {
     if (offset % 4 != 0 || offset > page.size()) return Status::InvalidField;
     page.erase(page.begin(), page.begin() + static_cast<int64_t>(offset));
     const bool retains_event = bit(command.dword10, 15);
-    if (which != FirmwarePage && !retains_event)
-        events_.is_masked[which == ErrorPage ? Error : Health] = false;
+    if (which <= HealthPage && !retains_event) events_.is_masked[which == ErrorPage ? Error : Health] = false;
     return Status::Success;
 }
 

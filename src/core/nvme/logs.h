@@ -1,5 +1,6 @@
 #pragma once
 
+#include "nvme/data_placement.h"
 #include "nvme/features.h"
 
 namespace kilnsim::nvme {
@@ -7,8 +8,8 @@ namespace kilnsim::nvme {
 // The log pages, and the asynchronous events that tell the host to read them.
 class Logs {
 public:
-    Logs(const Device& model, Queues& queues, const Features& features)
-        : model_(model), queues_(queues), features_(features) {}
+    Logs(const Device& model, Queues& queues, const Features& features, const DataPlacement& placement)
+        : model_(model), queues_(queues), features_(features), placement_(placement) {}
 
     void count_transfer(bool is_write, uint64_t bytes);
     void note_error(const Command& command, Status status);
@@ -46,10 +47,12 @@ private:
     uint32_t warnings(bool is_spare_low, uint32_t wanted) const;
     uint64_t media_errors() const;
     Bytes health() const;
+    Bytes endurance_group() const;
 
     const Device& model_;
     Queues& queues_;
     const Features& features_;
+    const DataPlacement& placement_;
     std::array<uint64_t, 2> commands_{}, blocks_{};  // read, written
     uint64_t earlier_media_errors_ = 0;
     std::array<ErrorEntry, error_log_entries> errors_{};  // the newest first

@@ -2,6 +2,7 @@
 
 // The model in NVMe's terms.
 
+#include "bus/disk.h"
 #include "bus/health.h"
 
 namespace kilnsim::nvme {
@@ -11,6 +12,8 @@ inline bool has_namespace(const Device& model, uint32_t id) { return id - 1 < mo
 inline const LogicalUnits::Range& range_of(const Device& model, uint32_t id) {
     return model.logical_units()[id - 1];
 }
+
+inline Disk disk_of(const Device& model, uint32_t id) { return {model, id - 1}; }
 
 inline uint16_t kelvin_of(double celsius) { return nearest(std::min(celsius + 273.15, 65535.0)); }
 inline uint16_t kelvin(const Device& model) { return kelvin_of(celsius_of(model)); }

@@ -62,4 +62,14 @@ void send_data(Port& port, const SharedData& data, const DataStep& step) {
     port.scatter(data->regions, data->bytes, after_moving(data, step));
 }
 
+void send_bytes(Port& port, const Command& command, Bytes bytes, uint64_t size, const DataStep& step) {
+    locate_data(port, command, size,
+                [&port, step, size, bytes = std::move(bytes)](Status status, const SharedData& data) {
+                    if (status != Status::Success) return step(status, data);
+                    data->bytes = bytes;
+                    data->bytes.resize(size);
+                    send_data(port, data, step);
+                });
+}
+
 }  // namespace kilnsim::nvme

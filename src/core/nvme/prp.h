@@ -21,5 +21,7 @@ void locate_data(Port& port, const Command& command, uint64_t size, const DataSt
 void receive_data(Port& port, const Command& command, uint64_t size, const DataStep& step);
 // Writes the bytes to regions that have been located.
 void send_data(Port& port, const SharedData& data, const DataStep& step);
+// Locates, and then sends `size` bytes: the start of `bytes`, or all of them and then zeros.
+void send_bytes(Port& port, const Command& command, Bytes bytes, uint64_t size, const DataStep& step);
 
 }  // namespace kilnsim::nvme

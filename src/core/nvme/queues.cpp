@@ -112,7 +112,8 @@ void Queues::complete(uint16_t queue, uint16_t id, Outcome outcome) {
         outcome.status == Status::Success ? 0 : static_cast<uint32_t>(outcome.status) | do_not_retry;
     const uint32_t target = submission_[queue].completion_queue;
     std::deque<CompletionEntry>& waiting = completion_[target].waiting;
-    waiting.push_back({outcome.result, 0, 0, queue, id, static_cast<uint16_t>(status << 1)});
+    waiting.push_back({bits(outcome.result, 31, 0), bits(outcome.result, 63, 32), 0, queue, id,
+                       static_cast<uint16_t>(status << 1)});
     post(target);
     if (!waiting.empty() && is_being_deleted(queue)) {
         waiting.pop_back();

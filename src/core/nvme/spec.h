@@ -23,6 +23,7 @@ enum class Status : uint16_t {
     InvalidOpcode = 0x001,
     InvalidField = 0x002,
     DataTransferError = 0x004,
+    InternalError = 0x006,
     InvalidNamespace = 0x00b,
     CommandSequenceError = 0x00c,
     PrpOffsetInvalid = 0x013,
@@ -33,16 +34,24 @@ enum class Status : uint16_t {
     EventRequestLimitExceeded = 0x105,
     InvalidInterruptVector = 0x108,
     InvalidLogPage = 0x109,
+    InvalidFormat = 0x10a,
     InvalidQueueDeletion = 0x10c,
     FeatureNotSaveable = 0x10d,
     FeatureNotNamespaceSpecific = 0x10f,
+    CommandSetCombinationRejected = 0x12b,
+    ZoneBoundaryError = 0x1b8,
+    ZoneIsFull = 0x1b9,
+    ZoneInvalidWrite = 0x1bc,
+    TooManyActiveZones = 0x1bd,
+    TooManyOpenZones = 0x1be,
+    InvalidZoneStateTransition = 0x1bf,
     WriteFault = 0x280,
     UnrecoveredReadError = 0x281,
 };
 
 struct Outcome {
     Status status = Status::Success;
-    uint32_t result = 0;
+    uint64_t result = 0;
 };
 
 struct SubmissionEntry {
@@ -55,7 +64,7 @@ struct SubmissionEntry {
 };
 
 struct CompletionEntry {
-    uint32_t result, reserved;
+    uint32_t result, result_high;
     uint16_t queue_head, queue, id, status_and_phase;
 };
 

@@ -108,12 +108,11 @@ Structure of_unit(Device& model, uint8_t index) {
     Descriptor unit(UnitId, 0x2d);
     unit.set({{0x02, 1, index}});
     if (!is_disk(model, index)) return unit;
-    const uint64_t blocks = blocks_of(model, index);
     return unit.set({{0x03, 1, 1},
                      {0x0a, 1, block_exponent},
-                     {0x0b, 8, blocks},
+                     {0x0b, 8, blocks_of(model, index)},
                      {0x17, 1, thin_and_zeroing},
-                     {0x18, 8, blocks},
+                     {0x18, 8, Disk(model, index).capacity() / block_bytes},
                      {0x29, 4, BoosterState(model).size_for(index)}});
 }
 

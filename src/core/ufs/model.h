@@ -2,7 +2,7 @@
 
 // The model in UFS's terms.
 
-#include "device/device.h"
+#include "bus/disk.h"
 #include "host/links/ufs.h"
 #include "sim/error.h"
 #include "ufs/spec.h"
@@ -21,7 +21,10 @@ inline bool has_unit(const Device& model, uint8_t unit) {
     return is_disk(model, unit) || std::ranges::count(well_known_units, unit) > 0;
 }
 inline uint64_t blocks_of(const Device& model, uint8_t disk) {
-    return model.logical_units()[disk].size / block_bytes;
+    return Disk(model, disk).size() / block_bytes;
+}
+inline bool is_zoned(const Device& model, uint8_t unit) {
+    return is_disk(model, unit) && Disk(model, unit).zones() != nullptr;
 }
 
 inline std::vector<uint8_t> all_units(const Device& model) {

@@ -2,26 +2,32 @@
 
 #include "ufs/scsi_opcodes.h"
 #include "ufs/scsi_pages.h"
+#include "ufs/stream_pages.h"
+#include "ufs/zone_pages.h"
 
 namespace kilnsim::ufs {
 namespace {
 
-// A field of the command descriptor block.
-uint64_t cdb(const Task& task, size_t offset, size_t size = 1) {
-    return task.request.big_endian(16 + offset, size);
-}
-
 // MODE SENSE and MODE SELECT each have a form of six bytes, and one of ten whose numbers take two bytes.
 struct ModeForm {
     explicit ModeForm(const Task& task)
-        : width(cdb(task, 0) == ModeSense6 || cdb(task, 0) == ModeSelect6 ? 1 : 2),
+        : width(task.cdb(0) == ModeSense6 || task.cdb(0) == ModeSelect6 ? 1 : 2),
           header_bytes(4 * width),
-          list_bytes(cdb(task, 1 + 3 * width, width)) {}
+          list_bytes(task.cdb(1 + 3 * width, width)) {}
 
     size_t width, header_bytes, list_bytes;
 };
 
 }  // namespace
+
+Scsi::Scsi(Drive& drive, Port& port, Sleep& sleep)
+    : drive_(drive),
+      port_(port),
+      sleep_(sleep),
+      streams_(count_streams(drive.model)),
+      disks_(drive.model.logical_units().size()) {
+    check_zones(drive.model);
+}
 
 void Scsi::reset_unit(uint8_t unit) {
     needs_attention_[unit] = 1;
@@ -35,25 +41,27 @@ Scsi::Sense Scsi::take_condition(uint8_t unit) {
 
 void Scsi::execute(Task& task) {
     const uint8_t unit = task.unit();
-    const uint64_t opcode = cdb(task, 0);
+    const uint64_t opcode = task.cdb(0);
+    const Turns::Turn turn = std::exchange(task.turn, {}).lock();
     const bool is_asleep = sleep_.mode() != PowerMode::Active;
     if (opcode == RequestSense) {
-        if (bit(cdb(task, 1), 0)) return finish(task, Sense::InvalidField);  // there is only the fixed format
-        return report(task, sense_data(is_asleep ? Sense::NotStarted : take_condition(unit)), cdb(task, 4));
+        if (bit(task.cdb(1), 0)) return finish(task, Sense::InvalidField);  // there is only the fixed format
+        return report(task, sense_data(is_asleep ? Sense::NotStarted : take_condition(unit)), task.cdb(4));
     }
     if (is_asleep && !(opcode == StartStopUnit && unit == device_unit))
         return finish(task, Sense::NotStarted);
     if (opcode == Inquiry) return inquire(task);
     if (opcode == ReportLuns && has(unit))
-        return report(task, unit_list(drive_.model, cdb(task, 2)), cdb(task, 6, 4));
+        return report(task, unit_list(drive_.model, task.cdb(2)), task.cdb(6, 4));
     if (const Sense sense = take_condition(unit); sense != Sense::None) return finish(task, sense);
     if (opcode == StartStopUnit) return start_or_stop(task);
-    if (is_disk(drive_.model, unit)) return execute_on_disk(task);
+    if (is_disk(drive_.model, unit))
+        return execute_on_disk(task, is_zoned(drive_.model, unit) ? turn : nullptr);
     finish(task, opcode == TestUnitReady ? Sense::None : Sense::InvalidOpcode);
 }
 
-void Scsi::execute_on_disk(Task& task) {
-    const uint64_t opcode = cdb(task, 0);
+void Scsi::execute_on_disk(Task& task, const Turns::Turn& turn) {
+    const uint64_t opcode = task.cdb(0);
     if (opcode == ModeSense6 || opcode == ModeSense10) return sense_mode(task);
     if (opcode == ModeSelect6 || opcode == ModeSelect10)
         return receive(task, ModeForm(task).list_bytes, [&task, this] { select_mode(task); });
@@ -64,49 +72,58 @@ void Scsi::execute_on_disk(Task& task) {
         case TestUnitReady:
             return finish(task);
         case ReadCapacity10:
-            return report(task, capacity_data(blocks_of(drive_.model, task.unit()), false), nowhere);
+            return report(task, capacity_data(disk_for(task), false), nowhere);
         case ServiceActionIn:
-            if (bits(cdb(task, 1), 4, 0) != read_capacity_16) return finish(task, Sense::InvalidField);
-            return report(task, capacity_data(blocks_of(drive_.model, task.unit()), true), cdb(task, 10, 4));
+            if (bits(task.cdb(1), 4, 0) == GetStreamStatus && streams_ > 0)
+                return report(task, stream_status(streams_, task.cdb(4, 2)), task.cdb(10, 4));
+            if (bits(task.cdb(1), 4, 0) != ReadCapacity16) return finish(task, Sense::InvalidField);
+            return report(task, capacity_data(disk_for(task), true), task.cdb(10, 4));
         case Read6:
         case Write6:
-            return transfer(task, opcode == Write6, bits(cdb(task, 1, 3), 20, 0),
-                            bits(cdb(task, 4) - 1, 7, 0) + 1);
+            return transfer(task, turn, opcode == Write6, bits(task.cdb(1, 3), 20, 0),
+                            bits(task.cdb(4) - 1, 7, 0) + 1);
         case Read10:
         case Write10:
-            return transfer(task, opcode == Write10, cdb(task, 2, 4), cdb(task, 7, 2));
+            return transfer(task, turn, opcode == Write10, task.cdb(2, 4), task.cdb(7, 2));
         case Read16:
         case Write16:
-            return transfer(task, opcode == Write16, cdb(task, 2, 8), cdb(task, 10, 4));
+            return transfer(task, turn, opcode == Write16, task.cdb(2, 8), task.cdb(10, 4));
         case SynchronizeCache10:
         case SynchronizeCache16:
-            if (!(opcode == SynchronizeCache10 ? holds(task, cdb(task, 2, 4), cdb(task, 7, 2))
-                                               : holds(task, cdb(task, 2, 8), cdb(task, 10, 4))))
+            if (!(opcode == SynchronizeCache10 ? holds(task, task.cdb(2, 4), task.cdb(7, 2))
+                                               : holds(task, task.cdb(2, 8), task.cdb(10, 4))))
                 return finish(task, Sense::BlockOutOfRange);
             task.is_io = true;
             return flush(task);
         case Unmap:
-            if (bit(cdb(task, 1), 0)) return finish(task, Sense::InvalidField);  // anchoring
-            return receive(task, cdb(task, 7, 2), [&task, this] { unmap(task); });
+            if (bit(task.cdb(1), 0)) return finish(task, Sense::InvalidField);  // anchoring
+            return receive(task, task.cdb(7, 2), [&task, this] { unmap(task); });
+        case ZoneIn:
+        case ZoneOut:
+            if (!is_zoned(drive_.model, task.unit())) return finish(task, Sense::InvalidOpcode);
+            return Turns::when_due(turn, task.later([&task, this, opcode] {
+                opcode == ZoneIn ? report_zones(task) : manage_zones(task);
+            }));
         default:
             return finish(task, Sense::InvalidOpcode);
     }
 }
 
 void Scsi::inquire(Task& task) {
-    const uint8_t unit = task.unit(), page = cdb(task, 2);
-    const bool wants_page = bit(cdb(task, 1), 0);
+    const uint8_t unit = task.unit(), page = task.cdb(2);
+    const bool wants_page = bit(task.cdb(1), 0);
     if (!wants_page && page != 0) return finish(task, Sense::InvalidField);
     report(task,
-           wants_page ? vital_product_data(drive_.model, unit, page) : standard_inquiry(drive_.model, unit),
-           cdb(task, 3, 2));
+           wants_page ? vital_product_data(drive_.model, unit, page, streams_)
+                      : standard_inquiry(drive_.model, unit),
+           task.cdb(3, 2));
 }
 
 // The device's own unit takes the power modes. A disk's is stopped and started.
 void Scsi::start_or_stop(Task& task) {
     const uint8_t unit = task.unit();
-    const uint32_t condition = bits(cdb(task, 4), 7, 4);
-    const bool starts = bit(cdb(task, 4), 0), may_flush = !bit(cdb(task, 4), 2);
+    const uint32_t condition = bits(task.cdb(4), 7, 4);
+    const bool starts = bit(task.cdb(4), 0), may_flush = !bit(task.cdb(4), 2);
     const auto mode = static_cast<PowerMode>(condition);
     if (condition != 0 && (unit != device_unit || mode > PowerMode::PowerDown))
         return finish(task, Sense::InvalidField);
@@ -125,10 +142,10 @@ void Scsi::start_or_stop(Task& task) {
 
 void Scsi::sense_mode(Task& task) {
     constexpr uint8_t has_fua = 0x10;
-    const auto values = static_cast<ModeValues>(bits(cdb(task, 2), 7, 6));
+    const auto values = static_cast<ModeValues>(bits(task.cdb(2), 7, 6));
     if (values == ModeValues::Saved) return finish(task, Sense::SavingUnsupported);
     const Structure pages =
-        mode_pages(bits(cdb(task, 2), 5, 0), cdb(task, 3), values, disks_[task.unit()].caches_writes);
+        mode_pages(bits(task.cdb(2), 5, 0), task.cdb(3), values, disks_[task.unit()].caches_writes, streams_);
     const ModeForm form(task);
     Structure data(form.header_bytes);
     data.append(pages);
@@ -141,23 +158,24 @@ void Scsi::sense_mode(Task& task) {
 
 // Every page is sent from its first parameter, and none can be saved.
 void Scsi::sense_log(Task& task) {
-    if (cdb(task, 1) != 0 || cdb(task, 3) != 0 || cdb(task, 5, 2) != 0)
-        return finish(task, Sense::InvalidField);
-    report(task, log_page(drive_.model, bits(cdb(task, 2), 5, 0)), cdb(task, 7, 2));
+    if (task.cdb(1) != 0 || task.cdb(3) != 0 || task.cdb(5, 2) != 0) return finish(task, Sense::InvalidField);
+    report(task, log_page(drive_.model, bits(task.cdb(2), 5, 0)), task.cdb(7, 2));
 }
 
 void Scsi::list_opcodes(Task& task) {
-    const bool wants_timeouts = bit(cdb(task, 2), 7);
-    if (bits(cdb(task, 1), 4, 0) != report_opcodes || wants_timeouts)
-        return finish(task, Sense::InvalidField);
-    report(task, supported_opcodes(bits(cdb(task, 2), 2, 0), cdb(task, 3), cdb(task, 4, 2)), cdb(task, 6, 4));
+    const bool wants_timeouts = bit(task.cdb(2), 7);
+    if (bits(task.cdb(1), 4, 0) != ReportOpcodes || wants_timeouts) return finish(task, Sense::InvalidField);
+    report(task,
+           supported_opcodes({is_zoned(drive_.model, task.unit()), streams_ > 0}, bits(task.cdb(2), 2, 0),
+                             task.cdb(3), task.cdb(4, 2)),
+           task.cdb(6, 4));
 }
 
 // Only the write cache can be changed.
 void Scsi::select_mode(Task& task) {
     constexpr uint64_t pages_not_saved = 0x10;
     const Structure& list = task.data;
-    if (cdb(task, 1) != pages_not_saved) return finish(task, Sense::InvalidField);
+    if (task.cdb(1) != pages_not_saved) return finish(task, Sense::InvalidField);
     if (list.size() == 0) return finish(task);
     const ModeForm form(task);
     if (list.size() < form.header_bytes) return finish(task, Sense::ListLengthError);
@@ -169,7 +187,7 @@ void Scsi::select_mode(Task& task) {
         const uint8_t page = list.big_endian(offset);
         if (page == caching_page && offset + 2 < list.size()) caches = bit(list.big_endian(offset + 2), 2);
         const Structure allowed =
-            page == all_pages ? Structure() : mode_pages(page, 0, ModeValues::Current, caches);
+            page == all_pages ? Structure() : mode_pages(page, 0, ModeValues::Current, caches, streams_);
         if (offset + allowed.size() > list.size()) return finish(task, Sense::ListLengthError);
         if (allowed.size() == 0 ||
             std::memcmp(allowed.bytes.data(), &list.bytes[offset], allowed.size()) != 0)
@@ -177,50 +195,67 @@ void Scsi::select_mode(Task& task) {
         offset += allowed.size();
     }
     if (std::exchange(caches_writes, caches) && !caches)
-        return port_.submit({.operation = Operation::Flush, .flow = task.flow},
+        return port_.change(std::array{Request{.operation = Operation::Flush, .flow = task.flow}},
                             after_change(task, list.size()));
     finish(task, Sense::None, list.size());
 }
 
 bool Scsi::holds(const Task& task, uint64_t first_block, uint64_t blocks) const {
-    return drive_.model.logical_units()[task.unit()].holds(first_block, blocks, block_bytes);
+    return disk_for(task).holds(first_block, blocks, block_bytes);
 }
 
-uint64_t Scsi::offset_of(const Task& task, uint64_t block) const {
-    return drive_.model.logical_units()[task.unit()].offset + block * block_bytes;
+// Linux gives the longest lifetimes a group one beyond the last stream, so such a group means the last.
+Tags Scsi::tags_for(const Task& task) const {
+    const uint64_t opcode = task.cdb(0);
+    Tags tags = tags_of(opcode == Read10 || opcode == Write10 ? task.cdb(12, 4) : 0);
+    if (streams_ > 0 && (opcode == Write10 || opcode == Write16))
+        tags.stream = std::min(bits(task.cdb(opcode == Write10 ? 6 : 14), 5, 0), streams_ - 1);
+    return tags;
 }
 
-void Scsi::transfer(Task& task, bool writes, uint64_t first_block, uint64_t blocks) {
-    const uint64_t opcode = cdb(task, 0);
-    const uint64_t options = opcode == Read6 || opcode == Write6 ? 0 : cdb(task, 1);
+void Scsi::transfer(Task& task, const Turns::Turn& turn, bool writes, uint64_t first_block, uint64_t blocks) {
+    const uint64_t opcode = task.cdb(0);
+    const uint64_t options = opcode == Read6 || opcode == Write6 ? 0 : task.cdb(1);
     if (bits(options, 7, 5) != 0 || blocks > max_transfer_blocks) return finish(task, Sense::InvalidField);
     if (!holds(task, first_block, blocks)) return finish(task, Sense::BlockOutOfRange);
     if (blocks == 0) return finish(task);
+    const Disk disk = disk_for(task);
+    const uint64_t address = first_block * block_bytes, size = blocks * block_bytes;
+    if (!writes && disk.spans_zone_types(address, size)) return finish(task, Sense::ReadOfInvalidData);
+    if (writes && disk.is_in_gap(address)) return finish(task, Sense::AccessToGapZone);
     task.is_io = true;
     const bool forces_access = bit(options, 3);
     const Request request{.operation = writes ? Operation::Write : Operation::Read,
                           .fua = writes && (forces_access || !disks_[task.unit()].caches_writes),
                           .preflush = !writes && forces_access,
                           .flow = task.flow,
-                          .offset = offset_of(task, first_block),
-                          .size = blocks * block_bytes,
-                          .tags = tags_of(opcode == Read10 || opcode == Write10 ? cdb(task, 12, 4) : 0)};
+                          .offset = disk.offset_of(address),
+                          .size = writes ? size : disk.without_gaps(address, size).size,
+                          .tags = tags_for(task)};
     if (writes) {
-        return receive(task, request.size, [&task, this, request] {
-            // What the model has written is on the disk, even if the task is dropped meanwhile.
-            port_.write(request, task.data.bytes, after_change(task, request.size));
+        return receive(task, size, [&task, this, turn, request, address] {
+            Turns::when_due(turn,
+                            task.later([&task, this, request, address] { store(task, request, address); }));
         });
     }
-    port_.submit(request, task.after([&task, this, request](bool succeeded) {
+    port_.submit(request, task.after([&task, this, request, address, size](bool succeeded) {
         if (!succeeded)
             return finish(
                 task, drive_.has_met_lost_data(request) ? Sense::UnrecoveredReadError : Sense::WriteError);
-        task.data.bytes.resize(request.size);
-        drive_.contents().read(request.offset, task.data.bytes);
+        task.data.bytes.resize(size);
+        disk_for(task).read(drive_.contents(), address, task.data.bytes);
         send(task);
     }));
 }
 
+// What the model has written is on the disk, even if the task is dropped meanwhile.
+void Scsi::store(Task& task, const Request& request, uint64_t address) {
+    const ZoneError error = disk_for(task).check_write(address, request.size, false);
+    if (error != ZoneError::None) return finish(task, sense_of(error), request.size);
+    port_.write(request, task.data.bytes, after_change(task, request.size));
+}
+
+// It is advice, which a sequential zone does not take.
 void Scsi::unmap(Task& task) {
     constexpr size_t header_bytes = 8, range_bytes = 16;
     const Structure& list = task.data;
@@ -232,15 +267,13 @@ void Scsi::unmap(Task& task) {
     for (size_t offset = header_bytes; offset < header_bytes + ranges * range_bytes; offset += range_bytes) {
         const uint64_t first_block = list.big_endian(offset, 8), blocks = list.big_endian(offset + 8, 4);
         if (!holds(task, first_block, blocks)) return finish(task, Sense::BlockOutOfRange);
-        if (blocks > 0) {
-            requests.push_back({.operation = Operation::Discard,
-                                .flow = task.flow,
-                                .offset = offset_of(task, first_block),
-                                .size = blocks * block_bytes});
-        }
+        const Disk::Range part =
+            disk_for(task).conventional_part(first_block * block_bytes, blocks * block_bytes);
+        requests.push_back(
+            {.operation = Operation::Discard, .flow = task.flow, .offset = part.offset, .size = part.size});
     }
     task.is_io = true;
-    port_.zero(requests, after_change(task, list.size()));
+    port_.change(requests, after_change(task, list.size()));
 }
 
 void Scsi::flush(Task& task, std::function<void()> then) {
@@ -251,10 +284,12 @@ void Scsi::flush(Task& task, std::function<void()> then) {
                  }));
 }
 
-Port::Step Scsi::after_change(Task& task, uint64_t bytes) {
-    return task.after([&task, this, bytes](bool succeeded) {
-        finish(task, succeeded ? Sense::None : Sense::WriteError, bytes);
-    });
+Port::ResultStep Scsi::after_change(Task& task, uint64_t bytes) {
+    return [this, task = task.shared_from_this(), bytes](const Port::Result& result) {
+        if (task->is_dropped) return;
+        const bool is_worn_out = !result.succeeded && result.zone_error == ZoneError::None;
+        finish(*task, is_worn_out ? Sense::WriteError : sense_of(result.zone_error), bytes);
+    };
 }
 
 // Empty data stands for a page that does not exist.

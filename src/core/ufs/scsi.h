@@ -11,10 +11,10 @@ class Scsi : Pinned {
 public:
     Callback<Task&> on_reply;
 
-    Scsi(Drive& drive, Port& port, Sleep& sleep)
-        : drive_(drive), port_(port), sleep_(sleep), disks_(drive.model.logical_units().size()) {}
+    Scsi(Drive& drive, Port& port, Sleep& sleep);
 
     bool has(uint8_t unit) const { return has_unit(drive_.model, unit); }
+    bool has_zones() const { return is_zoned(drive_.model, 0); }
     void execute(Task& task);
     void reset_unit(uint8_t unit);
     void serialize(Archive& archive) {
@@ -24,7 +24,7 @@ public:
     }
 
 private:
-    struct Disk {
+    struct DiskState {
         bool caches_writes = true, is_stopped = false;
 
         void serialize(Archive& archive) {
@@ -42,39 +42,50 @@ private:
         ListLengthError = 0x05'1a'00,
         InvalidOpcode = 0x05'20'00,
         BlockOutOfRange = 0x05'21'00,
+        UnalignedWrite = 0x05'21'04,
+        WriteBoundaryViolation = 0x05'21'05,
+        ReadOfInvalidData = 0x05'21'06,
+        AccessToGapZone = 0x05'21'09,
         InvalidField = 0x05'24'00,
         NoSuchUnit = 0x05'25'00,
         InvalidListField = 0x05'26'00,
         SavingUnsupported = 0x05'39'00,
         WasReset = 0x06'29'00,
+        InsufficientZoneResources = 0x07'55'0e,
     };
 
     static Structure sense_data(Sense sense);
+    static Sense sense_of(ZoneError error);
     Sense take_condition(uint8_t unit);
-    void execute_on_disk(Task& task);
+    void execute_on_disk(Task& task, const Turns::Turn& turn);
     void inquire(Task& task);
     void start_or_stop(Task& task);
     void sense_mode(Task& task);
     void select_mode(Task& task);
     void sense_log(Task& task);
     void list_opcodes(Task& task);
-    void transfer(Task& task, bool writes, uint64_t first_block, uint64_t blocks);
+    void transfer(Task& task, const Turns::Turn& turn, bool writes, uint64_t first_block, uint64_t blocks);
+    void store(Task& task, const Request& request, uint64_t address);
+    void report_zones(Task& task);
+    void manage_zones(Task& task);
     void unmap(Task& task);
     void flush(Task& task, std::function<void()> then = {});
 
     bool holds(const Task& task, uint64_t first_block, uint64_t blocks) const;
-    uint64_t offset_of(const Task& task, uint64_t block) const;
+    Tags tags_for(const Task& task) const;
+    Disk disk_for(const Task& task) const { return {drive_.model, task.unit()}; }
     void report(Task& task, Structure data, uint64_t allocated);
     void send(Task& task);
     void receive(Task& task, uint64_t size, std::function<void()> then);
-    Port::Step after_change(Task& task, uint64_t bytes);
+    Port::ResultStep after_change(Task& task, uint64_t bytes);
     void finish(Task& task, Sense sense = Sense::None, uint64_t bytes = 0);
 
     Drive& drive_;
     Port& port_;
     Sleep& sleep_;
+    uint32_t streams_;
     std::array<uint8_t, 256> needs_attention_{};  // by unit
-    std::vector<Disk> disks_;
+    std::vector<DiskState> disks_;
 };
 
 }  // namespace kilnsim::ufs

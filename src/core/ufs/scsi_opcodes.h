@@ -26,15 +26,30 @@ enum ScsiOpcode : uint8_t {
     Read16 = 0x88,
     Write16 = 0x8a,
     SynchronizeCache16 = 0x91,
+    ZoneOut = 0x94,
+    ZoneIn = 0x95,
     ServiceActionIn = 0x9e,
     ReportLuns = 0xa0,
     MaintenanceIn = 0xa3,
 };
 
-// The service actions of ServiceActionIn and MaintenanceIn.
-inline constexpr uint8_t read_capacity_16 = 0x10, report_opcodes = 0x0c;
+enum ServiceAction : uint8_t {
+    ReportZones = 0x00,  // of ZoneIn
+    CloseZone = 0x01,    // these four of ZoneOut
+    FinishZone = 0x02,
+    OpenZone = 0x03,
+    ResetWritePointer = 0x04,
+    ReportOpcodes = 0x0c,   // of MaintenanceIn
+    ReadCapacity16 = 0x10,  // these two of ServiceActionIn
+    GetStreamStatus = 0x16,
+};
+
+// What only some units have.
+struct UnitOptions {
+    bool has_zones, has_streams;
+};
 
 // The answer to REPORT SUPPORTED OPERATION CODES. It is empty if the question makes no sense.
-Structure supported_opcodes(uint8_t question, uint8_t opcode, uint16_t action);
+Structure supported_opcodes(UnitOptions options, uint8_t question, uint8_t opcode, uint16_t action);
 
 }  // namespace kilnsim::ufs

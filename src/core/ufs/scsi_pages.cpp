@@ -3,6 +3,8 @@
 #include "bus/health.h"
 #include "sim/error.h"
 #include "sim/random.h"
+#include "ufs/stream_pages.h"
+#include "ufs/zone_pages.h"
 
 namespace kilnsim::ufs {
 namespace {
@@ -13,11 +15,14 @@ enum VitalPage : uint8_t {
     Identification = 0x83,
     Limits = 0xb0,
     Characteristics,
-    Provisioning
+    Provisioning,
+    ZonedCharacteristics = 0xb6,
+    LimitsExtension,
 };
 
 uint8_t peripheral_type(const Device& model, uint8_t unit) {
-    constexpr uint8_t disk = 0, well_known = 0x1e, absent = 0x7f;
+    constexpr uint8_t disk = 0, host_managed = 0x14, well_known = 0x1e, absent = 0x7f;
+    if (is_zoned(model, unit)) return host_managed;
     return is_disk(model, unit) ? disk : has_unit(model, unit) ? well_known : absent;
 }
 
@@ -32,14 +37,6 @@ Structure vital_page(uint8_t type, uint8_t page, size_t size) {
 Structure mode_page(uint8_t page, uint8_t length, uint8_t first_flags) {
     Structure data(2 + length);
     data.put_big_endian(0, 3, page << 16 | length << 8 | first_flags);
-    return data;
-}
-
-// Linux asks every disk which of its 64 groups are streams. None is.
-Structure io_hints_page(uint8_t page, uint8_t subpage) {
-    constexpr uint32_t has_subpage = 0x40, groups = 64;
-    Structure data(16 + 16 * groups);
-    data.put_big_endian(0, 4, (has_subpage | page) << 24 | subpage << 16 | (data.size() - 4));
     return data;
 }
 
@@ -59,10 +56,12 @@ Structure standard_inquiry(const Device& model, uint8_t unit) {
     return data;
 }
 
-Structure vital_product_data(const Device& model, uint8_t unit, uint8_t page) {
-    constexpr std::array<uint8_t, 6> pages{Supported, UnitSerialNumber, Identification,
-                                           Limits,    Characteristics,  Provisioning};
-    const auto offered = std::span(pages).first(is_disk(model, unit) ? pages.size() : 2);
+Structure vital_product_data(const Device& model, uint8_t unit, uint8_t page, uint32_t streams) {
+    std::vector<uint8_t> offered{Supported, UnitSerialNumber};
+    if (is_disk(model, unit))
+        offered.insert(offered.end(), {Identification, Limits, Characteristics, Provisioning});
+    if (is_zoned(model, unit)) offered.push_back(ZonedCharacteristics);
+    if (is_disk(model, unit) && streams > 0) offered.push_back(LimitsExtension);
     if (std::ranges::count(offered, page) == 0) return Structure();
     const std::string serial_number = concat(model.seed());
     Structure data = vital_page(peripheral_type(model, unit), page,
@@ -87,6 +86,8 @@ Structure vital_product_data(const Device& model, uint8_t unit, uint8_t page) {
     constexpr uint16_t does_not_rotate = 1, unmaps_to_zeros_and_is_thin = 0x8402;
     if (page == Characteristics) data.put_big_endian(4, 2, does_not_rotate);
     if (page == Provisioning) data.put_big_endian(5, 2, unmaps_to_zeros_and_is_thin);
+    if (page == LimitsExtension) data.put<uint8_t>(5, 1);  // RSCS: a group number can choose a stream
+    if (page == ZonedCharacteristics) describe_zones(data, Disk(model, unit));
     return data;
 }
 
@@ -104,21 +105,23 @@ Structure unit_list(const Device& model, uint8_t selection) {
     return list;
 }
 
-Structure capacity_data(uint64_t blocks, bool is_long) {
-    constexpr uint8_t unmaps_to_zeros = 0xc0;
-    const uint64_t last_block = blocks - 1;
+Structure capacity_data(const Disk& disk, bool is_long) {
+    constexpr uint8_t unmaps_to_zeros = 0xc0, counts_all_zones = 0x10;
+    const uint64_t last_block = disk.size() / block_bytes - 1;
     Structure data(is_long ? 32 : 8);
     const size_t width = is_long ? 8 : 4;
     data.put_big_endian(0, width, is_long ? last_block : std::min<uint64_t>(last_block, none));
     data.put_big_endian(width, 4, block_bytes);
+    if (is_long && disk.zones() != nullptr) data.put<uint8_t>(12, counts_all_zones);  // RC BASIS
     if (is_long) data.put<uint8_t>(14, unmaps_to_zeros);
     return data;
 }
 
-Structure mode_pages(uint8_t page, uint8_t subpage, ModeValues values, bool caches_writes) {
+Structure mode_pages(uint8_t page, uint8_t subpage, ModeValues values, bool caches_writes, uint32_t streams) {
     constexpr uint8_t error_recovery_page = 0x01, control_page = 0x0a, write_cache = 0x04;
     constexpr uint8_t io_hints = 0x05, all_subpages = 0xff;
-    if (page == control_page && subpage == io_hints) return io_hints_page(control_page, io_hints);
+    if (values == ModeValues::Changeable) streams = 0;
+    if (page == control_page && subpage == io_hints) return io_hints_page(streams);
     Structure pages;
     if (subpage != 0 && subpage != all_subpages) return pages;
     if (page == error_recovery_page || page == all_pages) pages.append(mode_page(error_recovery_page, 10, 0));
@@ -131,7 +134,7 @@ Structure mode_pages(uint8_t page, uint8_t subpage, ModeValues values, bool cach
         if (values != ModeValues::Changeable) pages.put<uint8_t>(pages.size() - 9, may_reorder);
     }
     if ((page == control_page || page == all_pages) && subpage == all_subpages)
-        pages.append(io_hints_page(control_page, io_hints));
+        pages.append(io_hints_page(streams));
     return pages;
 }
 

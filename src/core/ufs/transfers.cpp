@@ -43,6 +43,8 @@ std::shared_ptr<Task> Transfers::fetch(uint32_t slot, Time rung_at, uint64_t add
                                        std::function<void(Task&)> next) {
     std::erase_if(tasks_, [](const auto& task) { return task->is_dropped && !task->is_on_bus; });
     Task& task = *tasks_.emplace_back(std::make_shared<Task>(slot, rung_at, on_bus_error));
+    const Turns::Turn turn = scsi_.has_zones() ? port_.take_turn() : nullptr;
+    task.turn = turn;
     const Time awake = link_.carries_requests() ? sleep_.wake_link() : port_.now();
     port_.wait_until(awake, task.after([&task, this, address, next = std::move(next)](bool) {
         port_.read_memory(address, bytes_of(task.descriptor),
