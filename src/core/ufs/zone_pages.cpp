@@ -56,7 +56,7 @@ void check_zones(const Device& model) {
     const ZoneLayout& layout = disk.zones()->layout;
     if (layout.zone_capacity % block_bytes != 0) {
         refuse("a zone holds ", layout.zone_capacity, " bytes, and UFS has blocks of ", block_bytes,
-               ": set zns.zone_capacity to a multiple of both");
+               ": raise zns.zone_capacity until a zone holds a whole number of them");
     }
     if (layout.conventional_zones > 0 && disk.starts_sequential_zone(0)) {
         refuse("zns.conventional_zones is 1, which holds ", layout.zone_capacity,
