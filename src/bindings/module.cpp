@@ -33,6 +33,8 @@
 #include "workload/run_in.h"
 #include "workload/runner.h"
 #include "workload/synthetic.h"
+#include "workload/zones/zone_host.h"
+#include "workload/zones/zoning.h"
 
 namespace nb = nanobind;
 using namespace nb::literals;
@@ -152,9 +154,19 @@ Flow make_flow(const FlowPlan& plan, const Device& device, uint32_t index) {
                     ? Flow(config, plan.app,
                            std::make_unique<DependentReplay>(std::move(trace), *plan.think_scale), true)
                     : Flow(config, plan.app, std::move(trace), plan.has_times);
+    flow.zoning = zoning_in_any_order(device, range_of_flow(config, device),
+                                      "its trace was not recorded on a zoned device");
     flow.is_dependent = plan.think_scale.has_value();
     flow.load.pause = static_cast<double>(flow.is_open_loop ? plan.longest_pause : flow.period);
     return flow;
+}
+
+std::vector<Flow> make_flows(const std::vector<FlowPlan>& plans, const Device& device) {
+    std::vector<Flow> flows;
+    flows.reserve(plans.size());
+    for (const FlowPlan& plan : plans)
+        flows.push_back(make_flow(plan, device, static_cast<uint32_t>(flows.size())));
+    return flows;
 }
 
 // The window's start and end, the most events that it may hold, and who is given its records.
@@ -166,10 +178,11 @@ std::pair<Report, std::vector<Report>> run(Device& device, const std::vector<Flo
                                            const nb::object& log_to, std::string_view until,
                                            std::optional<Time> power_cut,
                                            const std::optional<TimelinePlan>& timeline_plan, bool verify) {
-    std::vector<Flow> flows;
-    flows.reserve(plans.size());
-    for (const FlowPlan& plan : plans)
-        flows.push_back(make_flow(plan, device, static_cast<uint32_t>(flows.size())));
+    std::vector<Flow> flows = make_flows(plans, device);
+    connect_to_zones(flows, device);
+    for (const Flow& flow : flows) {
+        if (flow.zone_host) flow.zone_host->lay_out();
+    }
     const uint64_t run_in_bytes = prepare_for(flows, device);
     if (verify) device.start_checking();
 
@@ -334,6 +347,14 @@ void bind_device(nb::module_& module) {
              })
         .def("check_flow",
              [](const Device& device, const FlowPlan& plan) { std::ignore = make_flow(plan, device, 0); })
+        .def("why_not_on_zones",
+             [](const Device& device, const std::vector<FlowPlan>& plans) {
+                 return why_not_on_zones(make_flows(plans, device), device);
+             })
+        .def("needs_zones",
+             [](const Device& device, const FlowPlan& plan) {
+                 return make_flow(plan, device, 0).zoning.needs_zones;
+             })
         .def("run", &run, "flows"_a, "warmup_requests"_a, "progress"_a, "log"_a.none(), "until"_a = "",
              "power_cut"_a = nb::none(), "timeline"_a = nb::none(), "verify"_a = false)
         .def("check_can_lose_power", &Device::check_can_lose_power)
@@ -363,7 +384,7 @@ void bind_device(nb::module_& module) {
              })
         .def("latency_buckets",
              [](const Device& device, uint8_t operation) {
-                 return latency_buckets(device, static_cast<Operation>(operation & 3));
+                 return latency_buckets(device, static_cast<Operation>(operation % operation_count));
              })
         .def("slowest_requests", &slowest_requests)
         .def("erase_counts", &erase_counts);

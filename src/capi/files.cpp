@@ -85,8 +85,8 @@ void write_snapshot(const std::string& path, const SnapshotParts& parts) {
     file.finish();
 }
 
-TraceWriter::TraceWriter(const std::string& path, Time start)
-    : path_(path), start_(start), last_arrival_(start) {
+TraceWriter::TraceWriter(const std::string& path, Time start, uint64_t zone_bytes)
+    : path_(path), start_(start), last_arrival_(start), zone_bytes_(zone_bytes) {
     open_for_writing(stream_, place_of_output(path, trace_output));
     check_written(stream_, path_);
     stream_ << trace_output.start << ",complete_ns,stream\n";
@@ -102,21 +102,28 @@ void TraceWriter::complete(const Completion& completion) {
     const auto [first, last] = outstanding_.equal_range(done.id);
     const auto found = std::find_if(first, last, [&](const auto& entry) {
         const Request& request = entry.second->request;
-        return request.arrival == done.arrival && request.offset == done.offset &&
-               request.operation == done.operation;
+        return request.arrival == done.arrival && request.operation == done.operation &&
+               (request.offset == done.offset || done.zone_action == ZoneAction::Append);
     });
     if (found == last) return;  // it is from before the recording
-    outstanding_.extract(found).mapped()->completed = completion.timeline.mark;
+    Row& row = *outstanding_.extract(found).mapped();
+    row.completed = completion.timeline.mark;
+    row.request.zone_error = done.zone_error;
     for (; !rows_.empty() && rows_.front().completed != never; rows_.pop_front()) write(rows_.front());
 }
 
 void TraceWriter::write(const Row& row) {
     const Request& request = row.request;
-    constexpr std::array operations{"read", "write", "discard", "flush"};
+    if (request.zone_error != ZoneError::None || request.zone_action == ZoneAction::Report) return;
+    constexpr std::array<std::string_view, 4> operations{"read", "write", "discard", "flush"};
+    const bool is_for_zone = request.zone_action != ZoneAction::None;
+    const std::string_view operation = is_for_zone
+                                           ? zone_action_names[static_cast<size_t>(request.zone_action)]
+                                           : operations[static_cast<size_t>(request.operation)];
     constexpr std::array kinds{"data", "metadata", "journal"};
-    stream_ << row.arrived - start_ << ',' << operations[static_cast<size_t>(request.operation)] << ','
-            << request.offset << ',' << request.size << ',' << kinds[static_cast<size_t>(request.tags.kind)]
-            << ',' << request.fua << ',' << request.preflush;
+    stream_ << row.arrived - start_ << ',' << operation << ',' << request.offset << ','
+            << (request.operation == Operation::Zone ? zone_bytes_ : request.size) << ','
+            << kinds[static_cast<size_t>(request.tags.kind)] << ',' << request.fua << ',' << request.preflush;
     for (const uint32_t tag : {request.tags.app, request.tags.file}) {
         stream_ << ',';
         if (tag != 0) stream_ << tag;

@@ -27,10 +27,11 @@ private:
     std::string path_, place_, scratch_;
 };
 
-// Requests are written in the order of their arrival, each once it has completed.
+// Requests are written in the order of their arrival, each once it has completed. Those that broke a zone's
+// rules changed nothing, and are left out, as are reports of zones. A zone operation's size is its zone's.
 class TraceWriter {
 public:
-    TraceWriter(const std::string& path, Time start);
+    TraceWriter(const std::string& path, Time start, uint64_t zone_bytes);
     // It arrives before the `waking` that it waited for, as in a trace from Linux, since a replay adds that.
     void add(const Request& request, Time waking);
     void complete(const Completion& completion);
@@ -49,6 +50,7 @@ private:
     std::string path_;
     std::ofstream stream_;
     Time start_, last_arrival_;
+    uint64_t zone_bytes_;
 };
 
 }  // namespace kilnsim

@@ -96,6 +96,7 @@ struct kilnsim_device : Drive {
     std::string controller_kind;
     std::optional<TraceWriter> trace;
     std::string failure;
+    uint64_t completed_offset = 0;
     bool is_used = false;
 };
 
@@ -197,16 +198,22 @@ kilnsim_status kilnsim_submit(kilnsim_device* device, const kilnsim_request* req
     return with(device, [&] {
         if (device->controller != nullptr)
             refuse("a device with a controller takes requests only through it");
-        if (given(request, "the request")->operation > KILNSIM_FLUSH || request->kind > KILNSIM_JOURNAL ||
-            request->flags > (KILNSIM_FUA | KILNSIM_PREFLUSH) ||
+        if (given(request, "the request")->operation > KILNSIM_ZONE_RESET ||
+            request->kind > KILNSIM_JOURNAL || request->flags > (KILNSIM_FUA | KILNSIM_PREFLUSH) ||
             (request->reserved[0] | request->reserved[1] | request->reserved[2]) != 0)
             refuse("the request has an unknown operation, flag or kind: start from one that is all zeros");
         if (request->stream > UINT8_MAX)
             refuse("the request's stream is ", request->stream, ": give 0 to 255");
-        if (request->size == 0 && request->operation != KILNSIM_FLUSH) refuse("only a flush has the size 0");
-        device->submit({.operation = static_cast<Operation>(request->operation),
+        const auto action = static_cast<ZoneAction>(request->operation - std::min(request->operation, 3U));
+        const Operation operation = action == ZoneAction::None ? static_cast<Operation>(request->operation)
+                                    : action == ZoneAction::Append ? Operation::Write
+                                                                   : Operation::Zone;
+        if (request->size == 0 && operation < Operation::Flush)
+            refuse("only a flush has the size 0, or a zone operation");
+        device->submit({.operation = operation,
                         .fua = (request->flags & KILNSIM_FUA) != 0,
                         .preflush = (request->flags & KILNSIM_PREFLUSH) != 0,
+                        .zone_action = action,
                         .flow = request->queue,
                         .offset = request->offset,
                         .size = request->size,
@@ -222,11 +229,32 @@ kilnsim_status kilnsim_submit(kilnsim_device* device, const kilnsim_request* req
 int kilnsim_take_completion(kilnsim_device* device, kilnsim_completion* completion) {
     if (device->completions.empty() || device->controller != nullptr) return 0;
     const Completion& oldest = device->completions.front();
-    const uint32_t cause = device->has_met_lost_data(oldest.request) ? KILNSIM_DATA_LOST : KILNSIM_WORN_OUT;
+    const auto zone_error = static_cast<uint32_t>(oldest.request.zone_error);
+    const uint32_t cause = zone_error != 0                             ? KILNSIM_DATA_LOST + zone_error
+                           : device->has_met_lost_data(oldest.request) ? KILNSIM_DATA_LOST
+                                                                       : KILNSIM_WORN_OUT;
+    device->completed_offset = oldest.request.offset;
     *completion = {oldest.request.id, oldest.request.arrival, oldest.timeline.mark, oldest.failed ? cause : 0,
                    0};
     device->completions.pop_front();
     return 1;
+}
+
+uint64_t kilnsim_completed_offset(const kilnsim_device* device) { return device->completed_offset; }
+
+uint32_t kilnsim_zones(const kilnsim_device* device) {
+    return device->model.zones() == nullptr ? 0 : device->model.zones()->layout.zones;
+}
+
+kilnsim_status kilnsim_zone_state(kilnsim_device* device, uint32_t number, kilnsim_zone* zone) {
+    return with(device, [&] {
+        if (number >= kilnsim_zones(device))
+            refuse("there is no zone ", number, ": the device has ", kilnsim_zones(device),
+                   ", numbered from 0");
+        const ZoneTable& zones = *device->model.zones();
+        *given(zone, "the zone") = {zones.layout.start(number), zones.layout.zone_capacity,
+                                    zones[number].written, static_cast<uint32_t>(zones[number].state), 0};
+    });
 }
 
 kilnsim_status kilnsim_attach(kilnsim_device* device, const char* controller, const kilnsim_bus* bus) {
@@ -364,7 +392,8 @@ kilnsim_status kilnsim_record(kilnsim_device* device, const char* path) {
         device->on_complete = nullptr;
         if (std::optional<TraceWriter> ended = std::exchange(device->trace, {})) ended->finish();
         if (path == nullptr) return;
-        TraceWriter* const writer = &device->trace.emplace(path, device->model.now());
+        TraceWriter* const writer =
+            &device->trace.emplace(path, device->model.now(), device->model.layout().zones().zone_capacity);
         device->on_submit = std::bind_front(&TraceWriter::add, writer);
         device->on_complete = std::bind_front(&TraceWriter::complete, writer);
     });

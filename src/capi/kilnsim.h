@@ -73,6 +73,12 @@ KILNSIM_API kilnsim_status kilnsim_drain(kilnsim_device* device);
 #define KILNSIM_WRITE 1
 #define KILNSIM_DISCARD 2
 #define KILNSIM_FLUSH 3
+/* On a zoned device, since version 4. The offset is a zone's first byte, and only an append has a size. */
+#define KILNSIM_ZONE_APPEND 4
+#define KILNSIM_ZONE_OPEN 5
+#define KILNSIM_ZONE_CLOSE 6
+#define KILNSIM_ZONE_FINISH 7
+#define KILNSIM_ZONE_RESET 8
 
 #define KILNSIM_FUA 1      /* the write completes only once it is on flash */
 #define KILNSIM_PREFLUSH 2 /* the cache is flushed first */
@@ -97,11 +103,19 @@ typedef struct kilnsim_request {
 #define KILNSIM_WORN_OUT 1 /* the device takes no more writes */
 #define KILNSIM_DATA_LOST \
     2 /* a read met data that cannot be recovered; the device goes on. Since version 3 */
+/* The request broke a rule of zones, and changed nothing. Since version 4. */
+#define KILNSIM_ZONE_INVALID_WRITE 3 /* not at the write pointer */
+#define KILNSIM_ZONE_BOUNDARY 4      /* it would cross the zone's end */
+#define KILNSIM_ZONE_IS_FULL 5
+#define KILNSIM_ZONE_TOO_MANY_OPEN 6
+#define KILNSIM_ZONE_TOO_MANY_ACTIVE 7
+#define KILNSIM_ZONE_INVALID_TRANSITION 8
+#define KILNSIM_ZONE_INVALID_FIELD 9 /* not a zone's first byte, or not for this type of zone */
 
 typedef struct kilnsim_completion {
     uint64_t id;
     uint64_t submitted, completed;
-    uint32_t failed; /* 0, or one of the two above */
+    uint32_t failed; /* 0, or one of those above */
     uint32_t reserved;
 } kilnsim_completion;
 
@@ -109,6 +123,29 @@ typedef struct kilnsim_completion {
 KILNSIM_API kilnsim_status kilnsim_submit(kilnsim_device* device, const kilnsim_request* request);
 /* Takes the oldest completion and returns 1, or returns 0. */
 KILNSIM_API int kilnsim_take_completion(kilnsim_device* device, kilnsim_completion* completion);
+
+/* ---- Zones, since version 4. They lie side by side from offset 0, each as long as its capacity. ---- */
+
+#define KILNSIM_ZONE_CONVENTIONAL 0
+#define KILNSIM_ZONE_EMPTY 1
+#define KILNSIM_ZONE_IMPLICITLY_OPEN 2
+#define KILNSIM_ZONE_EXPLICITLY_OPEN 3
+#define KILNSIM_ZONE_CLOSED 4
+#define KILNSIM_ZONE_FULL 5
+
+typedef struct kilnsim_zone {
+    uint64_t offset, capacity;
+    uint64_t written; /* the write pointer, from the zone's first byte */
+    uint32_t state;
+    uint32_t reserved;
+} kilnsim_zone;
+
+/* 0 on a device without zones, and under its host layer. */
+KILNSIM_API uint32_t kilnsim_zones(const kilnsim_device* device);
+/* As all the requests that have been submitted leave it. This takes no time. */
+KILNSIM_API kilnsim_status kilnsim_zone_state(kilnsim_device* device, uint32_t number, kilnsim_zone* zone);
+/* Of the completion that was taken last: its offset, which for an append is where the data went. */
+KILNSIM_API uint64_t kilnsim_completed_offset(const kilnsim_device* device);
 
 /* ---- A controller on PCI, for a host with a driver. It takes the place of kilnsim_submit. ---- */
 

@@ -78,7 +78,8 @@ void write_report(const std::string& path, const Device& device, const Report& f
     json.member(
         "latencies",
         std::array{latency_buckets(device, Operation::Read), latency_buckets(device, Operation::Write),
-                   latency_buckets(device, Operation::Discard), latency_buckets(device, Operation::Flush)});
+                   latency_buckets(device, Operation::Discard), latency_buckets(device, Operation::Flush),
+                   latency_buckets(device, Operation::Zone)});
     json.member("erases", erase_counts(device));
     json.member("tables", result_tables(device));
     json.member("parts", device.breakdown().names());

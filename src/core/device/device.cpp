@@ -73,8 +73,8 @@ Device::Device(Config config, Options options, Device* before_cut)
         zones_ = std::make_unique<ZoneCommands>(config_, layout_.zones(), geometry_, *units_.zone_store,
                                                 events_, options.timed);
         zones_->on_issue = Callback<const Request&>::to<&Device::issue>(this);
-        zones_->on_completion = std::exchange(
-            controller_.on_completion, Callback<const Completion&>::to<&ZoneCommands::served>(zones_.get()));
+        zones_->on_completion = Callback<const Completion&>::to<&Device::zones_served>(this);
+        controller_.on_completion = Callback<const Completion&>::to<&ZoneCommands::served>(zones_.get());
     }
     // A placement's figures draw on those of the RAM above it.
     adopt(flash_);
@@ -141,6 +141,11 @@ void Device::submit(const Request& request) {
                capacity());
     }
     if (by_logical_unit_) logical_units_.check_within_one(request.offset, request.size);
+    note_arrival(request);
+    zones_ ? zones_->submit(request) : issue(request);
+}
+
+void Device::note_arrival(const Request& request) {
     if (request.flow >= max_flows || request.tags.app >= max_apps) refuse("too many flows or apps");
     if (!has_power_) refuse("this device has lost its power: use the one that was mounted");
     if (request.arrival > now()) refuse("a request cannot be submitted before it arrives");
@@ -149,7 +154,35 @@ void Device::submit(const Request& request) {
     referee_.request_came(now(), request.arrival);
     if (thermal_) thermal_->note_work();
     idle_.close();
-    zones_ ? zones_->submit(request) : issue(request);
+}
+
+// The issuing counts as a part, since in an untimed device each ends at once.
+void Device::submit_in_parts(const Request& whole, const std::function<void(const IssuePart&)>& issue_parts) {
+    note_arrival(whole);
+    const uint32_t id = splits_.take();
+    splits_[id].begin(whole, now());
+    splits_[id].parts = 1;
+    issue_parts([&](Request part) {
+        part.part_of = id + 1;
+        part.arrival = now();
+        ++splits_[id].parts;
+        zones_->submit(part);
+    });
+    Completion issuing{.request = whole, .timeline = {}, .taken = never};
+    issuing.timeline.start(now());
+    end_part(id, issuing);
+}
+
+void Device::end_part(uint32_t split, const Completion& part) {
+    splits_[split].failed |= part.failed;
+    if (!splits_[split].absorb(part)) return;
+    splits_.give_back(split);
+    complete(splits_[split].ended());
+}
+
+void Device::zones_served(const Completion& completion) {
+    const uint32_t part_of = completion.request.part_of;
+    part_of == 0 ? complete(completion) : end_part(part_of - 1, completion);
 }
 
 void Device::carry_out_at_once(const Request& request) {

@@ -4,6 +4,7 @@
 #include "device/request_stats.h"
 #include "device/slowest_requests.h"
 #include "host/controller.h"
+#include "host/split_request.h"
 #include "host/zones/zone_commands.h"
 #include "observers/referee.h"
 #include "thermal/thermal.h"
@@ -53,6 +54,10 @@ public:
         mapping_->prefetch_entry(unit);
     }
     [[gnu::flatten, gnu::noinline]] void submit(const Request& request);
+    // One request that takes several commands on a zoned device, such as a write across a zone's end. It
+    // completes with the last of them. `issue_parts` must issue at least one.
+    using IssuePart = std::function<void(Request)>;
+    void submit_in_parts(const Request& whole, const std::function<void(const IssuePart&)>& issue_parts);
     Time now() const { return events_.now(); }
     Time next_event_time() const {
         return flash_.scheduler.needs_dispatch() ? events_.now() : events_.next_time();
@@ -75,6 +80,7 @@ public:
 
     // Completes every request, flushes the cache, and lets the flash come to rest.
     void drain();
+    void settle() {}
     void save(Archive& archive);                    // drains first
     void check_shape(const Settings& saved) const;  // refuses a saved device that would not fit
     // Ends this device's life at this instant. The one that is returned has only what outlasts that: the
@@ -146,6 +152,9 @@ private:
     UnitStore& store() { return tiers_.empty() ? static_cast<UnitStore&>(*mapping_) : *tiers_.back(); }
     void use_ledger(std::unique_ptr<Ledger> ledger);
     void check_zone_fields(const Request& request) const;
+    void note_arrival(const Request& request);
+    [[gnu::noinline]] void zones_served(const Completion& completion);
+    void end_part(uint32_t split, const Completion& part);
     void issue(const Request& request) {
         options_.timed ? controller_.submit(request) : carry_out_at_once(request);
     }
@@ -186,6 +195,7 @@ private:
     UnitPath units_;
     Controller controller_;
     std::unique_ptr<ZoneCommands> zones_;
+    Pool<SplitRequest> splits_;
     std::unique_ptr<ReadAhead> read_ahead_;
     std::unique_ptr<LostData> lost_;
     std::unique_ptr<Thermal> thermal_;

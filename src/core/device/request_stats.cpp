@@ -5,8 +5,10 @@
 namespace kilnsim {
 namespace {
 
-constexpr std::array<std::string_view, 4> operation_names{"read", "write", "discard", "flush"};
-constexpr std::array count_keys{"host.reads", "host.writes", "host.discards", "host.flushes"};
+constexpr std::array<std::string_view, operation_count> operation_names{"read", "write", "discard", "flush",
+                                                                        "zone"};
+constexpr std::array count_keys{"host.reads", "host.writes", "host.discards", "host.flushes",
+                                "host.zone_operations"};
 constexpr std::array byte_keys{"host.bytes_read", "host.bytes_written", "host.bytes_discarded"};
 
 void merge(RequestStats::ByOperation& into, const RequestStats::ByOperation& from) {
@@ -60,7 +62,7 @@ Report RequestStats::report(bool timed, const Breakdown& breakdown) const {
     for (size_t operation = 0; operation < operations_.size(); ++operation) {
         const ByOperation& figures = operations_[operation];
         merge(all, figures);
-        if (Operation(operation) == Operation::Zone) continue;  // the zones have figures of their own
+        if (Operation(operation) == Operation::Zone && figures.count == 0) continue;
         const std::string_view name = operation_names[operation];
         report[count_keys[operation]] = figures.count;
         if (operation < byte_keys.size()) report[byte_keys[operation]] = figures.bytes;
@@ -99,8 +101,8 @@ Report AppStats::report(bool timed) const {
     for (size_t operation = 0; operation < latencies_.size(); ++operation) {
         const Histogram latencies = latencies_[operation].expanded();
         all += latencies;
-        if (Operation(operation) == Operation::Zone) continue;
         const uint64_t count = totals_.count[operation];
+        if (Operation(operation) == Operation::Zone && count == 0) continue;
         report[count_keys[operation]] = count;
         if (operation < byte_keys.size()) report[byte_keys[operation]] = totals_.bytes[operation];
         const std::string prefix = concat("latency.", operation_names[operation], ".");

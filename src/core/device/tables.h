@@ -36,7 +36,7 @@ inline void append_request_row(const Device& device, const Completion& completio
            completion.timeline.mark - origin);
     for (const auto& [name, part] : device.breakdown().columns())
         append(part == none ? 0 : completion.timeline.parts[part]);
-    append(request.tags.stream);
+    append(request.tags.stream, request.zone_action, request.zone_error);
 }
 
 inline std::vector<RequestRow> slowest_requests(const Device& device) {

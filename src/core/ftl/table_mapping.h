@@ -27,6 +27,7 @@ public:
     void become_used_phone() override {
         if (unwritten_reads_ == UnwrittenReads::Auto) unwritten_reads_ = UnwrittenReads::Flash;
     }
+    bool charges_unwritten_reads() const { return unwritten_reads_ == UnwrittenReads::Flash; }
     bool is_written(Unit unit) const override { return table_.address_of(unit) != nowhere; }
     Content peek(Unit unit) const override {
         return is_written(unit) ? flash_.array.sense(table_.address_of(unit)) : Content(version::zeros);

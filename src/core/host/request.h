@@ -51,7 +51,8 @@ struct Request {
     // operation's size to what the zone held.
     ZoneError zone_error = ZoneError::None;
     bool finds_zone_full = false;
-    uint32_t flow = 0;  // picks the submission queue, and the figures that it counts in
+    uint32_t part_of : 24 = 0;  // see SplitRequest; 0 for a whole request
+    uint32_t flow = 0;          // picks the submission queue, and the figures that it counts in
     uint64_t offset = 0, size = 0;
     Time arrival = 0;  // may lie before the submission, if the host had to hold it back
     uint64_t id = 0;   // the caller's own

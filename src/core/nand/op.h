@@ -99,7 +99,8 @@ struct Op {
     bool is_foreground_read() const { return kind == OpKind::Read && !intent.is_background(); }
     Background background() const {
         if (intent.blame != Background::None) return intent.blame;
-        if (!intent.is_background() && !intent.in_idle_time) return Background::None;
+        if (!intent.is_background() && !intent.in_idle_time)
+            return intent.flow == Tags::flow_of_copies ? Background::Cleaning : Background::None;
         return intent.in_idle_time ? Background::IdleWork : Background::Cleaning;
     }
 };

@@ -11,6 +11,8 @@ enum class DataKind : uint8_t { Data, Metadata, Journal };
 
 // What the host says about a request. It stays with the data down to the mapping.
 struct Tags {
+    static constexpr uint32_t flow_of_copies = 65536;  // those of the host's own garbage collection
+
     uint32_t app = 0, file = 0;  // 0 is none
     DataKind kind = DataKind::Data;
     uint8_t stream = 0;  // the placement hint; 0 is none

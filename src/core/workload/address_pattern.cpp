@@ -64,6 +64,7 @@ const CountParam interleave{
 }  // namespace
 
 Pattern pattern_of(const Config& config) { return config[pattern]; }
+uint32_t interleaved_parts(const Config& config) { return config[interleave]; }
 
 AddressPattern::AddressPattern(const Config& config, uint64_t range, Random& random)
     : pattern_(config[pattern]),

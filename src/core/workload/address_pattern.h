@@ -9,6 +9,7 @@ namespace kilnsim {
 enum class Pattern : uint8_t { Random, Sequential, HotCold, Zipf, Postmark, Shuffled, Regions };
 
 Pattern pattern_of(const Config& config);
+uint32_t interleaved_parts(const Config& config);
 
 // Where a synthetic flow's requests go, within its `range` of bytes.
 class AddressPattern {

@@ -138,6 +138,27 @@ const PortionParam span{{.key = "span",
                          .help = "How far its addresses reach from there. 0B: to the end of that.",
                          .scope = flow}};
 
+const CountParam first_zone{{.key = "first_zone",
+                             .fallback = "0",
+                             .max = "1_000_000_000",
+                             .help = "On a zoned device, its offset in zones.",
+                             .scope = flow}};
+const CountParam zone_span{{.key = "zones",
+                            .fallback = "0",
+                            .max = "1_000_000_000",
+                            .help = "On a zoned device, its span in zones.",
+                            .scope = flow}};
+
+// The offset and the span, where they are given in zones.
+uint64_t bytes_of_zones(const Config& config, const Device& device, const CountParam& zones,
+                        const PortionParam& bytes) {
+    if (config[zones] == 0) return 0;
+    if (config[bytes].value != 0)
+        refuse(zones.spec.key, " and ", bytes.spec.key, " are both given: keep one");
+    if (!device.layout().zones().exists()) refuse(zones.spec.key, " needs a zoned device: add --with zns");
+    return config[zones] * device.layout().zones().zone_capacity;
+}
+
 uint64_t or_no_limit(uint64_t limit) { return limit == 0 ? nowhere : limit; }
 
 // Where there are several of both, each logical unit is a partition.
@@ -202,8 +223,9 @@ ByteRange range_of_flow(const Config& config, const Device& device) {
     const auto bytes = [&](const Quantity& portion) {
         return portion.is_share ? portion.of(whole) / unit * unit : portion.whole();
     };
-    uint64_t first = bytes(config[offset]);
+    uint64_t first = bytes(config[offset]) + bytes_of_zones(config, device, first_zone, offset);
     uint64_t size = config[span].value == 0 ? whole - std::min(first, whole) : bytes(config[span]);
+    if (config[zone_span] > 0) size = bytes_of_zones(config, device, zone_span, span);
     if (const uint64_t grid = config[offset_alignment]; grid > 0 && first < whole) {
         first = round_up(first, grid);
         if (config[span].is_share || config[span].value == 0)

@@ -1,11 +1,16 @@
 #pragma once
 
+#include <functional>
 #include <memory>
+#include <set>
 
 #include "host/request_source.h"
 #include "sim/params.h"
 
 namespace kilnsim {
+
+class Device;
+class ZoneHost;
 
 // What synthetic flows and traces have in common.
 struct Flow {
@@ -17,6 +22,23 @@ struct Flow {
         double bytes_per_second = 0;  // written; 0 if that is not known
         uint64_t span = 0;            // of its addresses; likewise
         bool writes = true, is_stationary = false;  // stationary: any stretch of it is like any other
+    };
+
+    // How it uses a zoned device's zones.
+    struct Zoning {
+        uint32_t first = 0, end = 0;  // the zones that it fills
+        uint32_t lanes = 0;           // how many at a time
+        bool appends = false, draws_zones = false;
+        bool needs_zones = false;  // it would mean something else above a host layer
+        std::string obstacle{};    // why it cannot keep their rules
+        // Of a flow that brings its own zone operations.
+        std::function<std::shared_ptr<ZoneHost>(Device&, std::shared_ptr<std::set<uint32_t>>)> make_host{};
+
+        bool shares_zones_with(const Zoning& other) const {
+            return appends && other.appends &&
+                   std::tie(first, end, lanes, draws_zones) ==
+                       std::tie(other.first, other.end, other.lanes, other.draws_zones);
+        }
     };
 
     enum class Blocking : uint8_t { None, Discards, DiscardsAndFlushes };
@@ -32,7 +54,7 @@ struct Flow {
     bool is_plain() const {
         return !is_open_loop && !is_throttled && !drains_when_early && refill_depth + 1 >= depth &&
                blocking == Blocking::None && period == 0 && think_time == 0 && ramp == 0 &&
-               duration == never && transfers == nowhere && bytes == nowhere;
+               duration == never && transfers == nowhere && bytes == nowhere && zone_host == nullptr;
     }
 
     std::unique_ptr<RequestSource> source;
@@ -54,13 +76,14 @@ struct Flow {
     Request prototype;
 
     Load load;
+    Zoning zoning;
+    std::shared_ptr<ZoneHost> zone_host;  // see connect_to_zones
 };
 
 struct ByteRange {
     uint64_t offset, size;
 };
 
-class Device;
 ByteRange range_of_flow(const Config& config, const Device& device);
 
 }  // namespace kilnsim

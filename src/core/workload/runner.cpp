@@ -1,6 +1,7 @@
 #include "workload/runner.h"
 
 #include "sim/error.h"
+#include "workload/zones/zone_host.h"
 
 namespace kilnsim {
 namespace {
@@ -48,6 +49,7 @@ Runner::Runner(Device& device, std::vector<Flow> flows, Options options)
 void Runner::warm_up() {
     warming_up_ = true;
     run_phase();
+    device_.settle();
     warming_up_ = false;
     const Time pause = warmup_left_ == 0 ? device_.now() - warmup_ended_ : 0;
     for (Running& running : flows_) {
@@ -155,6 +157,7 @@ Report Runner::flow_report(size_t flow) const {
     Report report =
         running.after_ramp ? running.after_ramp->report(device_.is_timed(), device_.breakdown()) : Report();
     report_load(report, running.backlog, running.backlog.is_overloaded(), has_own_rate(running.flow));
+    if (running.flow.zone_host) running.flow.zone_host->report(report);
     return report;
 }
 
@@ -225,6 +228,7 @@ void Runner::issue_due(Running& running) {
         warmup_ended_ = device_.now();
     }
     while (may_issue(running) && prepare_next(running) && running.due <= device_.now()) {
+        if (running.flow.zone_host && !are_zones_ready(running)) break;
         running.next.arrival = running.flow.is_open_loop ? running.due : device_.now();
         running.has_next = false;
         note_arrival(running, running.next);
@@ -236,7 +240,7 @@ void Runner::issue_due(Running& running) {
             running.due = std::max(
                 running.due, running.origin + static_cast<Time>(std::min<Wide>(wait, Device::end_of_time)));
         }
-        device_.submit(running.next);
+        running.flow.zone_host ? running.flow.zone_host->submit(running.next) : device_.submit(running.next);
     }
     if (running.awaited > 0) return;
     if (running.flow.drains_when_early && running.outstanding > 0 && running.has_next && may_issue(running))
@@ -246,6 +250,23 @@ void Runner::issue_due(Running& running) {
     if (!running.flow.is_open_loop && running.issued < running.flow.requests) prepare_next(running);
     if (running.outstanding == 0 && (running.has_ended || running.issued >= running.flow.requests))
         finish(running);
+}
+
+// As under fio, a closed loop lets its queue drain for such an operation, and waits for it. None of the
+// flow's limits counts it.
+bool Runner::are_zones_ready(Running& running) {
+    const bool waits = !running.flow.is_open_loop && device_.is_timed();
+    while (std::optional<Request> operation = running.flow.zone_host->needed_before(running.next)) {
+        if (waits) running.drains_to = 0;
+        if (waits && running.outstanding > 0) return false;
+        operation->id = running.own_ids++;
+        operation->arrival = device_.now();
+        operation->is_ramp = running.after_ramp && device_.now() < running.measured_from();
+        note_arrival(running, *operation);
+        device_.submit(*operation);
+        if (waits) return false;
+    }
+    return true;
 }
 
 void Runner::note_arrival(Running& running, const Request& request) {
@@ -284,6 +305,7 @@ void Runner::finish(Running& running) {
         device_.submit(flush);
     }
     if (running.outstanding > 0 || std::exchange(running.is_finished, true)) return;
+    if (running.flow.zone_host) running.flow.zone_host->end_pass();
     // A flow whose last pause outlasts its duration holds the others back for all of that duration.
     const bool sleeps_to_end = running.ends != never && running.due >= running.ends;
     const Time end = std::max(device_.now(), sleeps_to_end ? running.ends : 0);

@@ -33,6 +33,8 @@ public:
     double share_done(size_t flow) const;  // of its requests or its duration
 
 private:
+    static constexpr uint64_t own_id_base = uint64_t{1} << 52;
+
     struct Running {
         Flow flow;
         Request next{};
@@ -52,6 +54,7 @@ private:
         uint64_t drains_to = nowhere;
         Time pause = 0;
         std::unique_ptr<RequestStats> after_ramp{};
+        uint64_t own_ids = own_id_base;  // for its zone host's operations
 
         Time measured_from() const { return origin + flow.ramp; }
     };
@@ -66,6 +69,7 @@ private:
         return device_.is_worn_out() || (options_.until && !warming_up_ && options_.until->is_reached());
     }
     [[gnu::flatten, gnu::noinline]] void issue_due(Running& running);
+    [[gnu::noinline]] bool are_zones_ready(Running& running);
     void note_arrival(Running& running, const Request& request);
     void count_issue(Running& running);
     [[gnu::noinline]] void finish(Running& running);

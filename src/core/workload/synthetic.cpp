@@ -9,6 +9,7 @@
 #include "workload/postmark.h"
 #include "workload/synthetic_keys.h"
 #include "workload/throttle.h"
+#include "workload/zones/zoning.h"
 
 namespace kilnsim {
 namespace {
@@ -241,12 +242,18 @@ Flow::Load load_of(const Config& config, const Flow& flow, const Synthetic& sour
 
 }  // namespace
 
+bool repeats_anothers_draws(const Config& config) { return !config[same_draws_as].empty(); }
+
 Flow synthetic_flow(const Config& config, const Device& device, uint32_t app, uint32_t index) {
     const std::vector<uint32_t> model = config[same_draws_as];
     if (model.size() > 1) refuse("same_draws_as names several flows: keep one");
     const uint32_t stream = model.empty() ? index : model.front();
     const Random random(scramble(config[flow_seed]) + device.seed(), RandomUse::Flow, stream);
-    auto owned = std::make_unique<Synthetic>(config, range_of_flow(config, device), random);
+    ByteRange range = range_of_flow(config, device);
+    const bool writes = config[read_fraction] + config[discard_fraction] < 1 - 1e-9;
+    const Flow::Zoning zoning =
+        zoning_of(config, device, range, writes, config[discard_fraction] > 0 || config[discard_first]);
+    auto owned = std::make_unique<Synthetic>(config, range, random);
     Synthetic& source = *owned;
     // Or a saved device would be given the very requests that it has just had.
     if (device.now() > 0)
@@ -256,6 +263,7 @@ Flow synthetic_flow(const Config& config, const Device& device, uint32_t app, ui
     Flow flow(config, app, std::move(owned), source.arrivals().has_rate());
     if (source.arrivals().has_rate() && !flow.is_open_loop)
         refuse("rate and queue_depth are both given: keep one");
+    flow.zoning = zoning;
     flow.is_throttled = source.is_throttled();
     flow.drains_when_early = config[limit_drains];
     if (flow.is_throttled && flow.is_open_loop)

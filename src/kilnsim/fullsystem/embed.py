@@ -118,7 +118,8 @@ class _Reported:
         }
 
     def latency_buckets(self, operation: int) -> list[tuple[float, int]]:
-        return list(self._document["latencies"][operation])
+        by_operation = self._document["latencies"]  # an older report has none for zone operations
+        return list(by_operation[operation]) if operation < len(by_operation) else []
 
     def erase_counts(self) -> dict[int, int]:
         return dict(self._document["erases"])

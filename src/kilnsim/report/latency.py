@@ -10,6 +10,7 @@ from matplotlib.ticker import FuncFormatter
 from kilnsim.report.content import Chart
 from kilnsim.report.drawing import legend, line_style, panels, plain_numbers, stack
 from kilnsim.report.means import mean_parts
+from kilnsim.results.request_columns import OPERATIONS
 from kilnsim.results.result import Result
 from kilnsim.results.summary import operations, parts_of
 
@@ -67,7 +68,10 @@ def breakdown(variants: Variants) -> Chart | None:
         rows = {
             op if is_alone else name: mean_parts(
                 [
-                    {words: result["breakdown"][op].get(f"{part}_us", 0) for part, words in parts.items()}
+                    {
+                        words: result["breakdown"].get(op, {}).get(f"{part}_us", 0)
+                        for part, words in parts.items()
+                    }
                     for result in results
                 ]
             )
@@ -87,14 +91,18 @@ def _across(ops: list[str]) -> int:
 def _timed_operations(variants: Variants) -> list[str]:
     return [
         op
-        for op in ("read", "write", "discard", "flush")
-        if any(result[f"latency.{op}.max_us"] for results in variants.values() for result in results)
+        for op in OPERATIONS
+        if any(_takes_time(result, op) for results in variants.values() for result in results)
     ]
+
+
+def _takes_time(result: Result, op: str) -> bool:
+    return bool(result["latency"].get(op, {}).get("max_us"))
 
 
 def _pooled(results: Sequence[Result], op: str) -> tuple[Any, Any]:
     """Latencies in order, and their counts. Nothing, unless some request took time."""
-    frames = [result.latencies.filter(op=op) for result in results if result[f"latency.{op}.max_us"]]
+    frames = [result.latencies.filter(op=op) for result in results if _takes_time(result, op)]
     if not frames:
         return np.empty(0), np.empty(0)
     rows = pl.concat(frames).sort("latency_us")

@@ -10,6 +10,7 @@ from kilnsim.results.figures import NOT_FIGURES, TOTAL_TIME, flattened
 from kilnsim.results.losses import loss_text
 from kilnsim.results.nulls import null_notes, why_null
 from kilnsim.results.overload import OVERLOADED, includes_queue
+from kilnsim.results.request_columns import OPERATIONS, request_name
 from kilnsim.results.result import Result
 from kilnsim.results.summary import (
     columns_with_figures,
@@ -107,11 +108,7 @@ def alerts(result: Result) -> Iterator[str]:
 
 def _headline(result: Result) -> dict[str, str]:
     flat = flattened(result.parts()[0])
-    tiles = {
-        "requests": cell_text(
-            sum(flat[f"host.{count}"] for count in ("reads", "writes", "discards", "flushes"))
-        )
-    }
+    tiles = {"requests": cell_text(sum(flat.get(f"host.{count}", 0) for count in OPERATIONS.values()))}
     for name, (key, words) in _TILES.items():
         if why_null(flat, key):
             tiles[name] = cell_text(None)
@@ -143,7 +140,7 @@ def _slowest(result: Result) -> Table:
         part = max(parts, key=lambda part: request[f"{part}_ns"])
         rows.append(
             [
-                request["op"] + f" {size_text(request['size'])}" * bool(request["size"]),
+                request_name(request),
                 request["app"] or result["flows"][request["flow"]]["name"],
                 f"{parts[part]} ({request[f'{part}_ns'] / request['latency_ns']:.0%})",
                 request["number"],

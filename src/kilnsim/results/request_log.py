@@ -2,14 +2,14 @@
 
 import io
 import weakref
+from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from kilnsim.results.request_columns import columns
-from kilnsim.support.batch import Kind, Op
+from kilnsim.results.request_columns import WORDS, columns
 from kilnsim.support.outputs import scratch_folder
 
 
@@ -35,12 +35,11 @@ class RequestLog:
             self._parts.append(part.getvalue())
 
     def scan(self) -> pl.LazyFrame:
-        def named(column: str, names: list[str]) -> pl.Expr:
+        def named(column: str, names: Sequence[str | None]) -> pl.Expr:
             return pl.col(column).replace_strict(dict(enumerate(names)), return_dtype=pl.String)
 
         return pl.concat([pl.scan_parquet(part, glob=False) for part in self._parts]).with_columns(
-            named("op", [op.name.lower() for op in Op]),
-            named("kind", [kind.name.lower() for kind in Kind]),
+            *(named(column, words) for column, words in WORDS.items()),
             named("app", self._apps),
             pl.col("failed").cast(pl.Boolean),
             latency_ns=pl.col("completed_ns") - pl.col("arrival_ns"),

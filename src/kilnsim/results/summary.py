@@ -10,6 +10,7 @@ from kilnsim.results.figures import TOTAL_TIME, flattened
 from kilnsim.results.handles import handle_notes, used_handles
 from kilnsim.results.nulls import WHY_NULL, null_notes, why_null
 from kilnsim.results.overload import CONSEQUENCE, overload_text
+from kilnsim.results.request_columns import OPERATIONS
 from kilnsim.support.sizes import size_text
 
 PARTS = {
@@ -26,7 +27,6 @@ PARTS = {
     "transfer": "transfer",
     "ecc": "ECC",
 }
-_OPERATIONS = {"read": "reads", "write": "writes", "discard": "discards", "flush": "flushes"}
 _STATISTICS = {
     "mean": "mean_us",
     "p50": "p50_us",
@@ -135,7 +135,7 @@ def duration_text(days: float) -> str:
 
 
 def operations(result: Figures) -> list[str]:
-    return [name for name, count in _OPERATIONS.items() if result["host"][count]]
+    return [name for name, count in OPERATIONS.items() if result["host"].get(count)]
 
 
 def latency_statistics(result: Figures) -> dict[str, str]:
@@ -210,10 +210,10 @@ def _requests(result: Figures) -> list[str]:
         rows.append(["  discard", number(host["discards"]), size_text(host["bytes_discarded"]), "", ""])
     rows += [
         [f"  {name}", number(host[key]), "", "", ""]
-        for name, key in (("flush", "flushes"), ("failed", "failed"))
-        if host[key]
+        for name, key in (("flush", "flushes"), ("zone", "zone_operations"), ("failed", "failed"))
+        if host.get(key)
     ]
-    total = sum(host[count] for count in _OPERATIONS.values())
+    total = sum(host.get(count, 0) for count in OPERATIONS.values())
     moved = size_text(host["bytes_read"] + host["bytes_written"])
     return table([*rows, ["  all", number(total), moved, number(host["iops"]), number(host["mb_per_s"], 2)]])
 

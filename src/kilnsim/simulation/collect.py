@@ -9,9 +9,8 @@ from kilnsim.config.device import DeviceConfig
 from kilnsim.errors import RunError
 from kilnsim.results.figures import nested
 from kilnsim.results.nulls import WHY_NULL
-from kilnsim.results.request_columns import described
+from kilnsim.results.request_columns import OPERATIONS, described
 from kilnsim.results.result import FORMAT_VERSION, OWN, Result, Table
-from kilnsim.support.batch import Op
 from kilnsim.version import __version__
 
 if TYPE_CHECKING:
@@ -65,7 +64,7 @@ def collect(
         "slowest": [described(row, device.part_names(), apps) for row in device.slowest_requests()],
         "config": device.config(),
     }
-    by_op = {op.name.lower(): device.latency_buckets(op) for op in Op if timed}
+    by_op = {op: device.latency_buckets(number) for number, op in enumerate(OPERATIONS) if timed}
     buckets = [(op, bucket) for op, own in by_op.items() for bucket in own]
     erases = device.erase_counts()
     of_stages = {name: dict(columns) for name, columns in device.tables().items()}

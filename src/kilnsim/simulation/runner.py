@@ -17,6 +17,7 @@ from kilnsim.policies.loading import policies_of
 from kilnsim.policies.plugins import PluginsLike
 from kilnsim.results.handles import handle_warnings
 from kilnsim.results.losses import loss_text
+from kilnsim.results.request_columns import OPERATIONS
 from kilnsim.results.result import Result, result_outputs
 from kilnsim.results.timeline.window import Window, around, parse_window
 from kilnsim.simulation.collect import collect
@@ -211,6 +212,8 @@ class Simulation:
         for index, plan in enumerate(self._flows):
             with about(workload.place_of(index)):
                 self.device.check_flow(plan)
+        if obstacle := self.device.why_not_on_zones(self._flows):
+            raise InputError(f"{workload.name}: {obstacle}")
 
     @property
     def apps(self) -> list[str]:
@@ -405,7 +408,7 @@ def _warn_of_surprises(result: Result) -> None:
         if not reached:
             warn("the device wore out, and the run ended there")
     elif "power_cut_ns" not in result["workload"] and not any(
-        result[f"host.{count}"] for count in ("reads", "writes", "discards", "flushes", "failed")
+        result["host"].get(count) for count in (*OPERATIONS.values(), "failed")
     ):
         raise InputError(
             f"{result['workload.name']} left no request to measure: shorten the warm-up, or widen the window"

@@ -28,6 +28,7 @@ public:
     const Zone& operator[](ZoneId id) const { return zones_[id]; }
     uint32_t open() const { return open_; }
     uint32_t active() const { return active_; }
+    bool has_implicitly_open() const { return !implicitly_open_.empty(); }
     uint64_t closed_for_others() const { return closed_for_others_; }  // ever
 
     // Each changes nothing if it gives an error. The range must begin in a sequential zone.

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from kilnsim.results.geometry import Geometry
+from kilnsim.results.request_columns import request_name
 from kilnsim.results.result import Result
 from kilnsim.results.timeline.blame import Blame
 from kilnsim.results.timeline.records import PROGRAM, READ, Command, Job, Recording, Stall
-from kilnsim.support.sizes import size_text
 
 
 class Track(NamedTuple):
@@ -58,7 +58,7 @@ class Timeline:
     def _add_request(self, request: Mapping[str, Any], is_slowest: bool) -> None:
         recording, key = self._recording, (request["flow"], request["number"])
         start, end = request["arrival_ns"], request["completed_ns"]
-        name = request["op"] + f" {size_text(request['size'])}" * bool(request["size"])
+        name = request_name(request)
         details = {
             **{column: request[column] for column in ("number", "offset", "size", "app", "kind", "failed")},
             "flow": self._flows[request["flow"]],
