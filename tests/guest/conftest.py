@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from kilnsim.errors import RunError
@@ -25,3 +27,25 @@ def workload_of(tmp_path):
         return load_workload(path)
 
     return load
+
+
+@pytest.fixture
+def attempt(guest, command, tmp_path):
+    def run(workload, *options):
+        (tmp_path / (name := f"work{hash((workload, options))}.toml")).write_text(workload)
+        return command("qemu", "run", "ideal", name, "--verify", "--json", "--timeout=600", *options)
+
+    return run
+
+
+@pytest.fixture
+def run(attempt):
+    def succeed(*arguments):
+        done = attempt(*arguments)
+        assert done.returncode == 0, done.stderr
+        result = json.loads(done.stdout)
+        assert result["verify"] == {"reads_checked": result["host"]["reads"], "mismatches": 0}
+        assert result[result["guest"]["controller"]]["failed_commands"] == 0
+        return result
+
+    return succeed

@@ -23,28 +23,6 @@ def shell_job(lines, **more):
     return f"{keys}[[app]]\nshell = {json.dumps(lines)}\n"
 
 
-@pytest.fixture
-def attempt(guest, command, tmp_path):
-    def run(workload, *options):
-        (tmp_path / (name := f"work{hash((workload, options))}.toml")).write_text(workload)
-        return command("qemu", "run", "ideal", name, "--verify", "--json", "--timeout=600", *options)
-
-    return run
-
-
-@pytest.fixture
-def run(attempt):
-    def succeed(*arguments):
-        done = attempt(*arguments)
-        assert done.returncode == 0, done.stderr
-        result = json.loads(done.stdout)
-        assert result["verify"] == {"reads_checked": result["host"]["reads"], "mismatches": 0}
-        assert result[result["guest"]["controller"]]["failed_commands"] == 0
-        return result
-
-    return succeed
-
-
 @pytest.mark.parametrize("controller", [[], [ON_UFS]], ids=["nvme", "ufs"])
 def test_a_direct_read_follows_the_flash_read_time_one_for_one(run, controller):
     reads = "direct-io read $DISK --count 200"

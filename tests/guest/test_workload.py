@@ -61,6 +61,10 @@ def test_presets_have_the_four_apps(name):
         (PLAIN + "cores = [-1]", '"big", "little", or cores'),
         (PLAIN + "cores = []", '"big", "little", or cores'),
         (PLAIN + 'heap = "1MiB"', 'only the model "launch"'),
+        (PLAIN.replace("camera", "browser") + "keep = 3", 'only the model "camera" or "install"'),
+        (PLAIN + "hint = 5", "give text"),
+        (PLAIN + 'hint = "cold"', "short, medium, long, extreme"),
+        (PLAIN + '[[app]]\nmodel = "install"\nbeside = "camera"\nwarm_up = 1', "leave it out"),
         (PLAIN.replace("camera", "launch"), 'add stack = "android"'),
         ('stack = "android"\n' + PLAIN.replace("f2fs", "ext4"), "Android's stack has"),
         ('stack = "android"\n' + PLAIN.replace("camera", "launch") + 'size = "1GiB"', "at most"),
@@ -96,6 +100,11 @@ def test_the_job_hands_on_the_users_text_unchanged(workload_of):
         ["run_lines", "after", lines],
         ["unmount_data"],
     ]
+
+
+def test_a_mount_option_of_ones_own_replaces_androids(workload_of):
+    script = job_script(workload_of(f'stack = "android"\nmount_options = "reserve_root=9"\n{PLAIN}'))
+    assert "reserve_root=9" in script and "reserve_root=32768" not in script and "atgc" in script
 
 
 def test_a_kept_disk_is_mounted_whole(workload_of):

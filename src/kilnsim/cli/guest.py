@@ -38,12 +38,15 @@ def show_steps() -> Iterator[Callable[[str], None]]:
 @app.add
 def build(
     refresh: Annotated[bool, Option("--refresh", help="Fetch Debian's newest packages first.")] = False,
+    backports: Annotated[
+        bool, Option("--backports", help="Take the newest kernel in Debian's backports, and not 6.12.")
+    ] = False,
 ) -> None:
     """Build the kernel and initramfs into the cache, and print their folder."""
     from kilnsim.guest.build import build_guest
 
     with show_steps() as progress:
-        guest = build_guest(refresh=refresh, progress=progress)
+        guest = build_guest(refresh=refresh, backports=backports, progress=progress)
     print(guest.folder)
 
 

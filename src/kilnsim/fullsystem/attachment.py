@@ -6,6 +6,7 @@ from typing import NamedTuple
 from kilnsim import _core
 from kilnsim.config.device import DeviceConfig
 from kilnsim.errors import InputError, warn
+from kilnsim.fullsystem.zones import has_zones, zoned_disk_for
 from kilnsim.guest.job import job_script
 from kilnsim.guest.workload import GuestWorkload
 
@@ -26,16 +27,17 @@ class Attachment(NamedTuple):
         return 1 if self.controller == "nvme" else 0
 
     def job(self, work: GuestWorkload, config: DeviceConfig) -> str:
-        units = count_logical_units(config)
+        units, zoned = count_logical_units(config), zoned_disk_for(work, config)
         if self.controller != "ufs":
-            return job_script(work, msi=self.interrupts == "msix", logical_units=units)
+            return job_script(work, msi=self.interrupts == "msix", logical_units=units, zoned=zoned)
         times = config.settings.get("power.sleep_after", "").split(",")
         sleeps_ns = [_core.nanoseconds(time) for time in times if time.strip()]
-        return job_script(work, ufs_sleeps_ns=sleeps_ns, logical_units=units)
+        return job_script(work, ufs_sleeps_ns=sleeps_ns, logical_units=units, zoned=zoned)
 
 
 def count_logical_units(config: DeviceConfig) -> int:
-    return len(config.build().logical_unit_sizes) if config.settings.get("host.logical_units") else 1
+    is_divided = config.settings.get("host.logical_units") or has_zones(config)
+    return len(config.build().logical_unit_sizes) if is_divided else 1
 
 
 def choose_attachment(

@@ -2,16 +2,18 @@
 
 from collections.abc import Mapping
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Protocol
 
 from kilnsim.config.device import DeviceConfig
-from kilnsim.errors import InputError
+from kilnsim.errors import InputError, about, warn
 from kilnsim.fullsystem import embed
 from kilnsim.fullsystem.android import disk_extents
 from kilnsim.fullsystem.android.flashing import flash
 from kilnsim.fullsystem.attachment import Attachment, for_a_real_driver
 from kilnsim.fullsystem.own_system import OwnSystem
+from kilnsim.fullsystem.zones import has_zones, settings_for_file_system, zoned_disk_for
 from kilnsim.guest.build import Guest, Progress, build_guest
 from kilnsim.guest.console import GuestReport
 from kilnsim.guest.job import check_fit, system_partition_offset
@@ -49,7 +51,11 @@ class GuestRun:
         self._wanted, self._attachment, self._host = wanted, attachment, host
         self._workload: dict[str, Any] = {}
         self._app_names: dict[int, str] = {}
+        self._notes: list[str] = []
+        self._drops_hints = False
         self.config = for_a_real_driver(wanted.config)
+        if self.config.settings.get("zns.host_layer") == "log":
+            raise InputError("the guest's own file system keeps the zones' rules: leave out zns.host_layer")
         self.began = str(wanted.start)
         out, trace = wanted.out, wanted.trace
         outputs = [
@@ -65,19 +71,31 @@ class GuestRun:
         self.recorded = stack.enter_context(scratch_folder(trace and trace.parent)) / "trace.csv"
 
     def set_up_guest(self, name: str | Path, work: GuestWorkload, guest: Guest | None, cpus: int) -> Guest:
-        """Builds the guest if none is given."""
-        capacity = self._write_snapshot()
-        if work.size > capacity:
+        """Builds the guest if none is given. On zones, `config` gains what the file system needs."""
+        with about(str(name)):
+            added = settings_for_file_system(work, self.config)
+            self.config = replace(self.config, settings=self.config.settings | added)
+            zoned = zoned_disk_for(work, self.config)
+        if zoned and work.file_system != "none":
+            self._notes += [
+                str(zoned),
+                *(f"for F2FS, {key} was set to {text}" for key, text in added.items()),
+            ]
+        sizes = self._write_snapshot()
+        if work.size > sizes[0]:
             raise InputError(
-                f"{name}: `size` is {work.size:,} bytes and the device has {capacity:,}; lower it"
+                f"{name}: `size` is {work.size:,} bytes and the device has {sizes[0]:,}; lower it"
             )
-        guest = guest or build_guest(progress=self._wanted.progress)
-        check_fit(work, guest, cpus)
+        guest = guest or self._build_guest()
+        check_fit(work, guest, cpus, is_zoned=bool(zoned))
+        self._drops_hints = self._attachment.controller == "nvme" and not guest.has_write_streams
         if work.is_android:
-            offset, system = system_partition_offset(work), guest.system_image.read_bytes()
-            if (excess := offset + len(system) - capacity) > 0:
+            system = guest.system_image.read_bytes()
+            offset = sizes[0] + zoned.metadata_bytes if zoned else system_partition_offset(work)
+            if (excess := offset + len(system) - (sum(sizes) if zoned else sizes[0])) > 0:
+                mend = "raise zns.conventional_unit" if zoned else "lower `size`"
                 raise InputError(
-                    f"{name}: `size` leaves no room for the system partition; lower it by {excess:,} bytes"
+                    f"{name}: there is no room for the system partition; {mend} by {excess:,} bytes"
                 )
             flash(
                 self.config, self._wanted.start.seed, self.snapshot, [(offset, system)], self._wanted.progress
@@ -86,21 +104,36 @@ class GuestRun:
         self._app_names = {app.uid: app.name for app in work.apps}
         return guest
 
+    def _build_guest(self) -> Guest:
+        """Linux 6.12 has no hints for NVMe. The later kernels have been run in QEMU alone."""
+        has_handles = self.config.settings.get("ftl.placement") == "fdp"
+        backports = has_handles and (self._attachment.controller, self._host) == ("nvme", "qemu")
+        guest = build_guest(backports=backports, progress=self._wanted.progress)
+        if backports:
+            self._notes.append(
+                f"this is Linux {guest.kernel_release}, since 6.12 sends NVMe no hints. For the same kernel without "
+                "FDP, give --guest the folder that `kilnsim guest build --backports` prints"
+            )
+        return guest
+
     def set_up_system(self, system: OwnSystem) -> None:
-        capacity = self._write_snapshot()
+        if system.partitions and has_zones(self.config):
+            raise InputError("a zoned disk has no partition table: leave out --partition, or --with zns")
+        capacity = self._write_snapshot()[0]
         if system.partitions:
             extents = disk_extents(system.partitions, capacity, self._attachment.block_size)
             flash(self.config, self._wanted.start.seed, self.snapshot, extents, self._wanted.progress)
         self._workload = {"name": str(system.kernel)}
 
-    def _write_snapshot(self) -> int:
-        """Gives the capacity of the guest's disk, which is the first logical unit."""
+    def _write_snapshot(self) -> list[int]:
+        """Gives the size of each logical unit. The first is the guest's disk."""
         return self._wanted.start.write_snapshot(
             self.config, self.snapshot, lambda _, share: self._wanted.progress(f"ageing, {share:.0%}")
-        )[0]
+        )
 
     def finish(self, report: GuestReport, about_machine: Mapping[str, Any]) -> Result:
         """The guest's report is in the result too, under `guest`."""
+        report.notes += self._notes
         result = embed.read_result(
             self.folder / "report.json",
             self.config,
@@ -109,12 +142,23 @@ class GuestRun:
             first_queue=self._attachment.first_queue,
             more={"guest": {"host": self._host, **about_machine, **report.to_dict()}},
         )
+        self._warn_without_hints(result)
         write_each(
             result,
             (self._wanted.out, result.save),
             (self._wanted.trace, lambda trace: embed.finish_trace(self.recorded, trace, self._name_of)),
         )
         return result
+
+    def _warn_without_hints(self, result: Result) -> None:
+        if not (fdp := result["schemes"].get("fdp")) or fdp["actions"] or not result["host.writes"]:
+            return
+        cause = (
+            "this guest's Linux sends NVMe none. `kilnsim qemu run` without --guest takes one that does"
+            if self._drops_hints
+            else "the guest gave none. F2FS does, and so do an app's `hint` and `direct-io --hint`"
+        )
+        warn(f"all writes went to FDP's first handle, so this run says nothing of hints: {cause}")
 
     def _name_of(self, uid: int) -> str:
         return self._app_names.get(uid, f"uid-{uid}")

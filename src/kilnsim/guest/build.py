@@ -1,6 +1,7 @@
 """Builds the guest into the user's cache, or finds it there."""
 
 import json
+import re
 import shutil
 import tempfile
 from collections.abc import Callable
@@ -18,8 +19,12 @@ from kilnsim.support.caching import cache_folder, digest_of, replacing_folder
 from kilnsim.support.files import bundled
 from kilnsim.support.tools import BUILD_TOOLS, require
 
-FORMAT_VERSION = 2
-"""Of a guest's folder, and of what its init takes and reports. Version 1 has no Android stack, and pins no app."""
+FORMAT_VERSION = 3
+"""Of a guest's folder, and of what its init takes and reports.
+
+Version 1 has no Android stack, and pins no app. Version 2 knows no zones, hints, kept files or warm-up.
+"""
+_FIRST_WITH_WRITE_STREAMS = (6, 16)
 
 Progress = Callable[[str], None]
 
@@ -88,6 +93,11 @@ class Guest:
             *([self.system_image] * (self.format_version > 1)),
         ]
 
+    @property
+    def has_write_streams(self) -> bool:
+        """Whether its NVMe driver passes hints on."""
+        return tuple(map(int, re.findall(r"\d+", self.kernel_release)[:2])) >= _FIRST_WITH_WRITE_STREAMS
+
     def command_line(self, host: Literal["gem5", "qemu", "vfio"]) -> str:
         """`host` names a script in system/."""
         return " ".join((*self.kernel_arguments, f"kilnsim_host={host}"))
@@ -98,7 +108,7 @@ def open_guest(folder: Path) -> Guest:
     mend = "name a folder that `kilnsim guest build` printed"
     try:
         manifest = json.loads((folder / "guest.json").read_bytes())
-        if (version := manifest["format_version"]) not in (1, FORMAT_VERSION):
+        if (version := manifest["format_version"]) not in range(1, FORMAT_VERSION + 1):
             raise InputError(f"the guest in {folder} is of a later version of Kilnsim; build it again")
         arguments = _FORMAT_1_ARGUMENTS if version == 1 else tuple(manifest["kernel_arguments"])
         guest = Guest(folder.absolute(), manifest["kernel_release"], manifest["digest"], version, arguments)
@@ -109,18 +119,24 @@ def open_guest(folder: Path) -> Guest:
     return guest
 
 
-def build_guest(*, refresh: bool = False, progress: Progress = lambda step: None) -> Guest:
-    """Needs no tools or network once it is built. `refresh` fetches Debian's newest packages first."""
+def build_guest(
+    *, refresh: bool = False, backports: bool = False, progress: Progress = lambda step: None
+) -> Guest:
+    """Needs no tools or network once it is built. `refresh` fetches Debian's newest packages first.
+
+    With `backports` the kernel is the newest in Debian's backports.
+    """
+    suite = debian.BACKPORTS if backports else debian.SUITE
     cache = cache_folder() / "guest"
     try:
         cache.mkdir(parents=True, exist_ok=True)
         with FileLock(cache / "lock"):
-            fetched = cache / f"packages-{digest_of([Path(packages.__file__)], [debian.SUITE])}"
+            fetched = cache / f"packages-{digest_of([Path(packages.__file__)], [suite])}"
             if refresh or not fetched.exists():
                 require(BUILD_TOOLS)
                 progress("downloading Debian's arm64 packages")
                 with replacing_folder(fetched) as scratch:
-                    packages.download(scratch)
+                    packages.download(scratch, suite)
             folder = cache / digest_of(_recipe(), names=[*_package_names(fetched), *_KERNEL_ARGUMENTS])
             if not folder.exists():
                 require(BUILD_TOOLS)

@@ -7,10 +7,11 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from kilnsim.errors import RunError
+from kilnsim.support.sizes import size_text
 
 _REPORT = re.compile(
     r"@kilnsim (stage \w+|app \S+ \d+ \d+ \d+|total \d+ \d+|io \w+ \d+ \d+ \d+|launch \S+ \d+ \d+ \d+"
-    r"|paging \d+ \d+ \d+ \d+|window begins|window ends|error .*|failed|done)$"
+    r"|steps \S+ \d+ \d+ \d+|paging \d+ \d+ \d+ \d+|writing \d+ \d+|window begins|window ends|error .*|failed|done)$"
 )
 _STAMP = r"\[ *\d+\.\d+\](?:\[ *\w+\])? "  # Android's kernels add the caller
 _PANIC = re.compile(rf"(?:^|{_STAMP})Kernel panic - not syncing: (.*)")
@@ -32,6 +33,16 @@ class AppTime:
     elapsed_s: float
     busy_s: float
     """The elapsed time less the app's pauses."""
+
+
+@dataclass(frozen=True)
+class StepTimes:
+    """Of one message, page, photo, package or launch."""
+
+    app: str
+    median_s: float
+    p99_s: float
+    max_s: float
 
 
 @dataclass(frozen=True)
@@ -61,6 +72,16 @@ class Paging:
     bytes_swapped_in: int
 
 
+@dataclass(frozen=True)
+class Writing:
+    """While the apps ran."""
+
+    bytes_by_apps: int
+    """What they passed to write()."""
+    bytes_moved: int
+    """By F2FS's garbage collection."""
+
+
 @dataclass
 class GuestReport:
     """Times are on the guest's clock."""
@@ -74,6 +95,10 @@ class GuestReport:
     paging: Paging | None = None
     output: list[str] = field(default_factory=list)
     """What the job's programs printed."""
+    steps: list[StepTimes] = field(default_factory=list)
+    writing: Writing | None = None
+    notes: list[str] = field(default_factory=list)
+    """How the run was set up for its device."""
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -85,7 +110,8 @@ class GuestReport:
             f"{app.name:{width}}  UID {app.uid:5}  {app.elapsed_s:10.6f} s, busy {app.busy_s:.6f} s"
             for app in self.apps
         ]
-        return "\n".join([*self.output, *direct, *apps, *self._launch_lines(), *self._paging_lines()])
+        figures = [*direct, *apps, *self._launch_lines(), *self._paging_lines(), *self._writing_lines()]
+        return "\n".join([*self.notes, *self.output, *figures])
 
     def _launch_lines(self) -> Iterator[str]:
         for name in dict.fromkeys(launch.app for launch in self.launches):
@@ -102,6 +128,13 @@ class GuestReport:
             yield (
                 f"for want of memory, {paging.bytes_evicted / 2**20:,.0f} MiB left the page cache, "
                 f"and {paging.bytes_swapped_out / 2**20:,.0f} MiB went to swap"
+            )
+
+    def _writing_lines(self) -> Iterator[str]:
+        if (writing := self.writing) and writing.bytes_moved:
+            yield (
+                f"the apps wrote {size_text(writing.bytes_by_apps)}, and F2FS's garbage collection moved "
+                f"{size_text(writing.bytes_moved)}, which the device counts as the host's writes"
             )
 
 
@@ -176,6 +209,10 @@ class Console:
                 self._report.launches.append(Launch(name, int(elapsed) / 1e9, int(read), int(faults)))
             case "paging", *counts:
                 self._report.paging = Paging(*map(int, counts))
+            case "steps", name, *times:
+                self._report.steps.append(StepTimes(name, *(int(time) / 1e9 for time in times)))
+            case "writing", *counts:
+                self._report.writing = Writing(*map(int, counts))
             case "window", edge:
                 self.is_measuring = edge == "begins"
             case "error", *cause:

@@ -20,6 +20,7 @@ _PROGRAMS = {
         "app_database.c",
         "launch.c",
         "cores.c",
+        "counters.c",
         "-lsqlite3",
         "-lm",
     ),
@@ -39,17 +40,19 @@ _DEBIAN_PROGRAMS = (
     "sbin/filefrag",
     "sbin/mkfs.f2fs",
     "sbin/fsck.f2fs",
+    "sbin/blkzone",
 )
 _LIBRARY_FOLDER = "usr/lib/aarch64-linux-gnu"
 _KBUILD_TOOLS = {"basic/fixdep": "basic/fixdep", "mod/modpost": "mod/modpost.real-lsb-64"}
 # The kernel's own build had pahole, and a later GCC than the host's may be.
 _KBUILD_WITHOUT = ("CONFIG_DEBUG_INFO_BTF_MODULES=", "CONFIG_CC_HAS_MIN_FUNCTION_ALIGNMENT=")
 
-# Drivers ask for these by name, so no module lists them as dependencies.
+# Drivers ask for these by name, so no module lists them as dependencies. Later kernels have them built in.
 _CHECKSUM_MODULES = ("crc32c_generic", "crc32_generic")
-_BOOT_MODULES = (*_CHECKSUM_MODULES, "nvme", "sd_mod", "ufshcd-pci", "ext4", "f2fs")
+_HASH_MODULES = ("sha2-ce",)
+_BOOT_MODULES = ("nvme", "sd_mod", "ufshcd-pci", "ext4", "f2fs")
 _QEMU_MODULES = ("virtio_mmio",)
-_ANDROID_MODULES = ("sha2-ce", "dm-verity", "erofs", "zram", "quota_v2")
+_ANDROID_MODULES = ("dm-verity", "erofs", "zram", "quota_v2")
 
 
 class Assembler:
@@ -60,11 +63,11 @@ class Assembler:
         self._tools = tools
         self._loaded: set[str] = set()
         self._sources = sources
-        (self.kernel,) = root.glob("boot/vmlinuz-*")
-        self.release = self.kernel.name.removeprefix("vmlinuz-")
+        (modules,) = root.glob("usr/lib/modules/*")
+        self.release = modules.name
+        (self.kernel,) = (*root.glob("boot/vmlinuz-*"), *modules.glob("vmlinuz"))
         self._module_paths = {
-            path.name.removesuffix(".ko.xz"): path
-            for path in root.glob("usr/lib/modules/*/kernel/**/*.ko.xz")
+            path.name.removesuffix(".ko.xz"): path for path in modules.glob("kernel/**/*.ko.xz")
         }
 
     def boot_files(self) -> dict[str, Entry]:
@@ -79,8 +82,8 @@ class Assembler:
             **{f"lib/kilnsim/{path.name}": path.read_bytes() for path in system.glob("*.sh")},
             **{f"bin/{path.name}": path.read_bytes() for path in programs},
             **self._libraries(programs),
-            **self._modules("boot", _BOOT_MODULES),
-            **self._modules("android", _ANDROID_MODULES),
+            **self._modules("boot", [*filter(self._module_paths.get, _CHECKSUM_MODULES), *_BOOT_MODULES]),
+            **self._modules("android", [*filter(self._module_paths.get, _HASH_MODULES), *_ANDROID_MODULES]),
         }
 
     def qemu_files(self) -> dict[str, Entry]:

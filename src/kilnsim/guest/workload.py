@@ -1,6 +1,7 @@
 """Reads a guest workload: the file system, and the apps that run on it."""
 
 import difflib
+import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -27,8 +28,14 @@ _DEFAULT_SIZES = {
     "install": "8MiB",
     "launch": "70MiB",
 }
-_MODEL_KEYS = ("model", "count", "size", "pause", "journal_mode", "beside")
-_LAUNCH_KEYS = ("heap", "evict")
+_MODEL_KEYS = ("model", "count", "size", "pause", "journal_mode", "beside", "warm_up")
+_KEYS_OF_SOME_MODELS = {
+    "heap": ("launch",),
+    "evict": ("launch",),
+    "keep": ("camera", "install"),
+    "hint": ("browser", "camera", "install", "launch"),
+}
+_HINTS = ("short", "medium", "long", "extreme")
 _CORE_KINDS = ("big", "little")
 _MAX_CORES = 64
 _MAX_LAUNCHES = 10_000
@@ -55,6 +62,12 @@ class App:
     """The app with each of whose steps this one starts one."""
     heap: int = 0
     evict: bool = False
+    keep: int = 0
+    """The photos or packages that it begins with, of which each step replaces one. With 0 a step adds one."""
+    hint: str = ""
+    """How long it tells Linux that its plain files will live."""
+    warm_up: int = 0
+    """Steps before the measurement."""
 
 
 @dataclass(frozen=True)
@@ -211,8 +224,9 @@ def _apps(workload: _Table, file_system: str, is_android: bool, known: Sequence[
             if app.beside not in leaders:
                 table.refuse("beside", "name an earlier app that has a `model` and a `count`")
             app = replace(app, count=leaders[app.beside].count)
-        if app.model == "launch" and app.count > _MAX_LAUNCHES:
-            table.refuse("count", f"an app is launched at most {_MAX_LAUNCHES:,} times")
+        for key in ("count", "warm_up"):
+            if app.model == "launch" and getattr(app, key) > _MAX_LAUNCHES:
+                table.refuse(key, f"an app is launched at most {_MAX_LAUNCHES:,} times")
         apps.append(app)
     return tuple(apps)
 
@@ -231,7 +245,7 @@ def _cores(table: _Table) -> str | tuple[int, ...]:
 
 def _app(table: _Table, default_uid: int) -> App:
     is_shell = "shell" in table.values
-    table.allow("name", "uid", "cores", "shell", *(() if is_shell else (*_MODEL_KEYS, *_LAUNCH_KEYS)))
+    table.allow("name", "uid", "cores", "shell", *(() if is_shell else (*_MODEL_KEYS, *_KEYS_OF_SOME_MODELS)))
     model = "shell" if is_shell else table.choice("model", tuple(_DEFAULT_SIZES))
     name = table.text("name", model)
     if not re.fullmatch(r"\w[\w.-]{0,59}", name):
@@ -241,9 +255,9 @@ def _app(table: _Table, default_uid: int) -> App:
         return App(name, uid, model, shell=table.text("shell"), cores=_cores(table))
     is_launch, follows = model == "launch", "beside" in table.values
     for key in table.values:
-        if key in _LAUNCH_KEYS and not is_launch:
-            table.refuse(key, 'only the model "launch" has it')
-        if key in ("count", "pause") and follows:
+        if model not in (models := _KEYS_OF_SOME_MODELS.get(key, (model,))):
+            table.refuse(key, f"only the model {' or '.join(map(json.dumps, models))} has it")
+        if key in ("count", "pause", "warm_up") and follows:
             table.refuse(key, "an app that runs `beside` another takes its steps with it, so leave it out")
     size = table.quantity("size", _BYTES, _DEFAULT_SIZES[model])
     if is_launch and size > _MAX_LAUNCH_SIZE:
@@ -262,4 +276,7 @@ def _app(table: _Table, default_uid: int) -> App:
         beside=table.text("beside"),
         heap=table.quantity("heap", _BYTES, "32MiB") if is_launch else 0,
         evict=evict,
+        keep=table.integer("keep", 0, _MAX_NUMBER, 0),
+        hint=table.choice("hint", _HINTS) if "hint" in table.values else "",
+        warm_up=table.integer("warm_up", 0, _MAX_NUMBER, 0),
     )

@@ -12,6 +12,8 @@ struct app {
     const char* journal_mode;
     uint64_t random;
     sqlite3* database;
+    const char* hint; /* for its plain files; or NULL */
+    uint64_t kept;    /* photos or packages, of which a step replaces one; 0 if a step adds one */
 
     /* For `launch` alone. */
     uint64_t heap_bytes;

@@ -34,6 +34,7 @@ static const uint64_t* contents(struct app* app) {
 
 void write_file(struct app* app, enum durability durability, const char* path, uint64_t bytes) {
     int file = (int)must(open(path, O_WRONLY | O_CREAT | O_TRUNC, 0600), path);
+    if (app->hint) give_hint(file, app->hint);
     while (bytes > 0) {
         bytes -= (uint64_t)must(write(file, contents(app), bytes < CHUNK_BYTES ? bytes : CHUNK_BYTES), path);
     }

@@ -16,7 +16,7 @@
 #include "support.h"
 
 struct settings {
-    const char* path;
+    const char *path, *hint;
     bool write, sequential;
     uint64_t size, count, depth, jobs, span;
 };
@@ -28,6 +28,7 @@ struct outcome {
 static void run_job(const struct settings* settings, uint64_t job, struct outcome* outcome) {
     int file =
         (int)must(open(settings->path, (settings->write ? O_WRONLY : O_RDONLY) | O_DIRECT), settings->path);
+    if (settings->hint) give_hint(file, settings->hint);
     char* buffers = shared_memory(settings->depth * settings->size);
     uint64_t* submitted_ns = shared_memory(settings->depth * sizeof *submitted_ns);
     aio_context_t context = 0;
@@ -63,28 +64,31 @@ static void run_job(const struct settings* settings, uint64_t job, struct outcom
         submitted++;
     }
     outcome->end_ns = now_ns();
+    if (settings->hint) give_hint(file, NULL); /* It would stay with the file, for other programs too. */
 }
 
 static _Noreturn void usage(void) {
     errx(2,
          "usage: direct-io read|write PATH [--size 4KiB] [--count 100] [--depth 1] [--jobs 1] [--span BYTES] "
-         "[--sequential]");
+         "[--sequential] [--hint short|medium|long|extreme]");
 }
 
 static struct settings parse_arguments(int argc, char** argv) {
-    static const struct option options[] = {{"size", required_argument, NULL, 0},
-                                            {"count", required_argument, NULL, 1},
-                                            {"depth", required_argument, NULL, 2},
-                                            {"jobs", required_argument, NULL, 3},
-                                            {"span", required_argument, NULL, 4},
-                                            {"sequential", no_argument, NULL, 's'},
-                                            {0}};
+    static const struct option options[] = {
+        {"size", required_argument, NULL, 0},   {"count", required_argument, NULL, 1},
+        {"depth", required_argument, NULL, 2},  {"jobs", required_argument, NULL, 3},
+        {"span", required_argument, NULL, 4},   {"sequential", no_argument, NULL, 's'},
+        {"hint", required_argument, NULL, 'h'}, {0}};
     struct settings settings = {.size = BLOCK_BYTES, .count = 100, .depth = 1, .jobs = 1};
     uint64_t* amounts[] = {&settings.size, &settings.count, &settings.depth, &settings.jobs, &settings.span};
     for (int option = 0; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
         if (option == '?') usage();
         if (option == 's') {
             settings.sequential = true;
+            continue;
+        }
+        if (option == 'h') {
+            settings.hint = optarg;
             continue;
         }
         *amounts[option] = parse_amount(optarg);

@@ -1,6 +1,8 @@
 /* The ways in which five kinds of phone app use storage. docs/guest.md describes each. */
 
 #include <err.h>
+#include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -49,26 +51,68 @@ static void index_file(struct app* app, int64_t item) {
 
 enum { PHOTO_TO_THUMBNAIL = 64 };
 
+/* The number under which a step stores its files. */
+static int64_t place_for(struct app* app, int64_t item) {
+    return app->kept == 0 ? item : (int64_t)(next_random(&app->random) % app->kept);
+}
+
+static void write_thumbnail(struct app* app, int64_t place) {
+    write_file(app, CACHED, numbered("thumbnail", place).text, app->size / PHOTO_TO_THUMBNAIL);
+}
+
 static void take_photo(struct app* app, int64_t photo) {
+    int64_t place = place_for(app, photo);
     write_file(app, SYNCED, "pending", app->size);
-    rename_durably("pending", numbered("photo", photo).text);
-    write_file(app, CACHED, numbered("thumbnail", photo).text, app->size / PHOTO_TO_THUMBNAIL);
+    rename_durably("pending", numbered("photo", place).text);
+    write_thumbnail(app, place);
     index_file(app, photo);
+}
+
+static void store_kept_photos(struct app* app) {
+    for (int64_t place = 0; place < (int64_t)app->kept; place++) {
+        write_file(app, CACHED, numbered("photo", place).text, app->size);
+        write_thumbnail(app, place);
+    }
 }
 
 enum { LIBRARIES = 8, PACKAGE_TO_LIBRARY = 16 };
 
+static void stage_package(struct app* app, enum durability durability) {
+    must(mkdir("staging", 0700), "staging");
+    write_file(app, durability, "staging/package", app->size);
+    for (int library = 0; library < LIBRARIES; library++) {
+        write_file(app, durability, numbered("staging/library", library).text,
+                   app->size / PACKAGE_TO_LIBRARY);
+    }
+}
+
+static void remove_package(const char* path) {
+    int folder = (int)must(open(path, O_RDONLY | O_DIRECTORY), path);
+    must(unlinkat(folder, "package", 0), path);
+    for (int library = 0; library < LIBRARIES; library++)
+        must(unlinkat(folder, numbered("library", library).text, 0), path);
+    close(folder);
+    must(rmdir(path), path);
+}
+
 static void install_package(struct app* app, int64_t package) {
+    struct path place = numbered("package", place_for(app, package));
     write_file(app, SYNCED, "download", app->size);
     read_cold("download");
-    must(mkdir("staging", 0700), "staging");
-    write_file(app, SYNCED, "staging/package", app->size);
-    for (int library = 0; library < LIBRARIES; library++) {
-        write_file(app, SYNCED, numbered("staging/library", library).text, app->size / PACKAGE_TO_LIBRARY);
-    }
-    rename_durably("staging", numbered("package", package).text);
+    stage_package(app, SYNCED);
+    if (app->kept > 0) remove_package(place.text);
+    rename_durably("staging", place.text);
     index_file(app, package);
     must(unlink("download"), "download");
+}
+
+static void store_kept_packages(struct app* app) {
+    for (int64_t place = 0; place < (int64_t)app->kept; place++) {
+        struct path path = numbered("package", place);
+        if (access(path.text, F_OK) == 0) continue; /* from an earlier run on this disk */
+        stage_package(app, CACHED);
+        must(rename("staging", path.text), path.text);
+    }
 }
 
 static const struct model models[] = {
@@ -79,8 +123,8 @@ static const struct model models[] = {
      receive_message, NULL, NULL},
     {"browser", "CREATE TABLE IF NOT EXISTS item (id INTEGER PRIMARY KEY, address UNIQUE)", load_page, NULL,
      NULL},
-    {"camera", FILE_INDEX, take_photo, NULL, NULL},
-    {"install", FILE_INDEX, install_package, NULL, NULL},
+    {"camera", FILE_INDEX, take_photo, store_kept_photos, NULL},
+    {"install", FILE_INDEX, install_package, store_kept_packages, NULL},
     {"launch", FILE_INDEX, launch_app, install_launched_app, stop_launched_app},
 };
 

@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #include "app.h"
+#include "counters.h"
 #include "support.h"
 
 /*
@@ -22,8 +23,9 @@
  * journal mode, or the lines of the model `shell`.
  */
 enum { NAME, UID, MODEL, COUNT, SIZE, PAUSE_NS, DETAIL, ARGUMENTS_PER_APP };
-enum { CORES, BESIDE, HEAP, EVICT, OPTIONS };
-static char* const option_names[] = {"cores", "beside", "heap", "evict", NULL};
+enum { CORES, BESIDE, HEAP, EVICT, KEEP, HINT, OPTIONS };
+static char* const option_names[] = {"cores", "beside", "heap", "evict", "keep", "hint", NULL};
+enum { MOST_TIMED_STEPS = 1 << 20 };
 
 struct process {
     char** arguments;
@@ -31,6 +33,7 @@ struct process {
     const struct process* leader; /* the app that it runs beside */
     int cue[2];                   /* a pipe, with a byte for each step that the leader starts */
     struct launch* launches;
+    uint64_t *steps_ns, timed_steps; /* the last so many */
     pid_t pid;
     uint64_t start_ns, end_ns, paused_ns;
 };
@@ -47,15 +50,19 @@ static void read_options(struct process* process) {
         process->options[option] = value == NULL ? "" : value;
     }
     if (process->options[BESIDE]) process->leader = &processes[parse_amount(process->options[BESIDE])];
+    uint64_t count = parse_amount(process->arguments[COUNT]);
     if (strcmp(process->arguments[MODEL], "launch") == 0)
-        process->launches =
-            shared_memory(parse_amount(process->arguments[COUNT]) * sizeof *process->launches);
+        process->launches = shared_memory(count * sizeof *process->launches);
+    process->timed_steps = count < MOST_TIMED_STEPS ? count : MOST_TIMED_STEPS;
+    if (count > 0) process->steps_ns = shared_memory(process->timed_steps * sizeof *process->steps_ns);
 }
 
 static struct app app_of(const struct process* process, uint64_t seed) {
     struct app app = {.uid = getuid(),
                       .size = parse_amount(process->arguments[SIZE]),
                       .journal_mode = process->arguments[DETAIL],
+                      .hint = process->options[HINT],
+                      .kept = process->options[KEEP] ? parse_amount(process->options[KEEP]) : 0,
                       .heap_bytes = process->options[HEAP] ? parse_amount(process->options[HEAP]) : 0,
                       .evicts = process->options[EVICT] != NULL,
                       .next_launch = process->launches};
@@ -84,6 +91,7 @@ static void run_model(struct process* process, uint64_t seed) {
     for (const struct process* other = processes; other < processes_end; other++)
         leads |= other->leader == process;
     int64_t item = open_database(&app, model->schema);
+    app.random += (uint64_t)item << 16; /* so that it does not repeat its earlier steps */
     for (uint64_t left = parse_amount(process->arguments[COUNT]); left > 0; left--) {
         /* Drawn in any case, so that a pause changes when things happen and not what happens. */
         uint64_t pause_ns = draw_around(&app, mean_pause_ns);
@@ -91,7 +99,9 @@ static void run_model(struct process* process, uint64_t seed) {
         for (const struct process* other = processes; leads && other < processes_end; other++) {
             if (other->leader == process) must(write(other->cue[1], "", 1), "a cue");
         }
+        uint64_t start_ns = now_ns();
         model->step(&app, ++item);
+        process->steps_ns[left % process->timed_steps] = now_ns() - start_ns;
     }
     rest(process, model, &app, 0, false);
     close_database(&app);
@@ -161,30 +171,23 @@ static void start_with_companions(struct process* leader, uint64_t seed) {
     start(leader, seed, run);
 }
 
-enum { PAGING_COUNTERS = 4 };
+static int ascending(const void* first, const void* second) {
+    uint64_t one = *(const uint64_t*)first, other = *(const uint64_t*)second;
+    return (one > other) - (one < other);
+}
 
-static void read_paging(uint64_t counts[PAGING_COUNTERS]) {
-    static const char* const names[PAGING_COUNTERS] = {"\npgsteal_file ", "\nworkingset_refault_file ",
-                                                       "\npswpout ", "\npswpin "};
-    static char text[16384];
-    int file = (int)must(open("/proc/vmstat", O_RDONLY), "/proc/vmstat");
-    size_t length = 0;
-    for (long more = 0;
-         (more = must(read(file, text + length, sizeof text - 1 - length), "/proc/vmstat")) > 0;)
-        length += (size_t)more;
-    text[length] = '\0';
-    close(file);
-    for (size_t index = 0; index < PAGING_COUNTERS; index++) {
-        const char* line = strstr(text, names[index]);
-        if (line == NULL) errx(1, "/proc/vmstat has no%s", names[index]);
-        counts[index] = strtoull(line + strlen(names[index]), NULL, 10);
-    }
+static void print_steps(const struct process* process) {
+    uint64_t *times = process->steps_ns, count = process->timed_steps;
+    qsort(times, count, sizeof *times, ascending);
+    printf("@kilnsim steps %s %" PRIu64 " %" PRIu64 " %" PRIu64 "\n", process->arguments[NAME],
+           times[(count - 1) / 2], times[(99 * count - 1) / 100], times[count - 1]);
 }
 
 static void print_times(const struct process* process) {
     char** arguments = process->arguments;
     printf("@kilnsim app %s %s %" PRIu64 " %" PRIu64 "\n", arguments[NAME], arguments[UID],
            process->end_ns - process->start_ns, process->paused_ns);
+    if (process->timed_steps > 0) print_steps(process);
     for (uint64_t index = 0; process->launches && index < parse_amount(arguments[COUNT]); index++) {
         const struct launch* launch = &process->launches[index];
         printf("@kilnsim launch %s %" PRIu64 " %" PRIu64 " %" PRIu64 "\n", arguments[NAME], launch->ns,
@@ -192,34 +195,37 @@ static void print_times(const struct process* process) {
     }
 }
 
-static void measure(bool concurrent, uint64_t seed) {
-    uint64_t before[PAGING_COUNTERS], after[PAGING_COUNTERS];
-    read_paging(before);
-    uint64_t start_ns = now_ns();
+static void run_all(bool concurrent, uint64_t seed) {
     for (struct process* process = processes; process < processes_end; process++) {
         if (process->leader == NULL) start_with_companions(process, seed);
         if (!concurrent) await_all();
     }
     await_all();
+}
+
+static void measure(bool concurrent, uint64_t seed) {
+    struct counters before = read_counters();
+    uint64_t start_ns = now_ns();
+    run_all(concurrent, seed);
     uint64_t apps_end_ns = now_ns();
     sync();
     uint64_t end_ns = now_ns();
-    read_paging(after);
+    struct counters after = read_counters();
 
     /* The console is slow, so nothing is printed while the clock runs. */
     for (const struct process* process = processes; process < processes_end; process++) print_times(process);
-    printf("@kilnsim total %" PRIu64 " %" PRIu64 "\n@kilnsim paging", end_ns - start_ns,
-           end_ns - apps_end_ns);
-    for (size_t index = 0; index < PAGING_COUNTERS; index++)
-        printf(" %" PRIu64, (after[index] - before[index]) * BLOCK_BYTES);
-    printf("\n");
+    printf("@kilnsim total %" PRIu64 " %" PRIu64 "\n", end_ns - start_ns, end_ns - apps_end_ns);
+    print_changes(&before, &after);
 }
 
 int main(int argc, char** argv) {
+    bool is_quiet = argc > 1 && strcmp(argv[1], "--quiet") == 0;
+    argc -= is_quiet;
+    argv += is_quiet;
     if (argc < 3 + ARGUMENTS_PER_APP || (argc - 3) % ARGUMENTS_PER_APP != 0) {
-        errx(
-            2,
-            "usage: run-apps concurrent|in-turn|install SEED {NAME UID MODEL COUNT SIZE PAUSE_NS DETAIL}...");
+        errx(2,
+             "usage: run-apps [--quiet] concurrent|in-turn|install SEED "
+             "{NAME UID MODEL COUNT SIZE PAUSE_NS DETAIL}...");
     }
     uint64_t seed = parse_amount(argv[2]);
     size_t count = (size_t)(argc - 3) / ARGUMENTS_PER_APP;
@@ -230,7 +236,7 @@ int main(int argc, char** argv) {
         read_options(&processes[index]);
     }
     if (strcmp(argv[1], "install") != 0) {
-        measure(strcmp(argv[1], "concurrent") == 0, seed);
+        (is_quiet ? run_all : measure)(strcmp(argv[1], "concurrent") == 0, seed);
         return 0;
     }
     for (struct process* process = processes; process < processes_end; process++) {

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <err.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -43,4 +44,18 @@ void* shared_memory(size_t bytes) {
         mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
     if (memory == MAP_FAILED) err(1, "allocating %zu bytes", bytes);
     return memory;
+}
+
+void give_hint(int file, const char* lifetime) {
+    static const char* const names[] = {[RWH_WRITE_LIFE_SHORT] = "short",
+                                        [RWH_WRITE_LIFE_MEDIUM] = "medium",
+                                        [RWH_WRITE_LIFE_LONG] = "long",
+                                        [RWH_WRITE_LIFE_EXTREME] = "extreme"};
+    uint64_t hint = RWH_WRITE_LIFE_NOT_SET;
+    for (uint64_t each = RWH_WRITE_LIFE_SHORT; lifetime && each <= RWH_WRITE_LIFE_EXTREME; each++) {
+        if (strcmp(names[each], lifetime) == 0) hint = each;
+    }
+    if (lifetime && hint == RWH_WRITE_LIFE_NOT_SET)
+        errx(2, "the hint is '%s': choose short, medium, long or extreme", lifetime);
+    must(fcntl(file, F_SET_RW_HINT, &hint), "giving a hint");
 }

@@ -17,6 +17,9 @@ uint64_t now_ns(void);
 /* SplitMix64: any state is a good seed. */
 uint64_t next_random(uint64_t* state);
 
+/* Tells Linux how long the file's data will live: short, medium, long or extreme. NULL takes that back. */
+void give_hint(int file, const char* lifetime);
+
 /* Zeroed memory that forked children share with their parent. Aligned for direct I/O. */
 void* shared_memory(size_t bytes);
 

@@ -59,8 +59,7 @@ has_ssd() {
         [ -b $SSD ] && [ -e "$size_file" ] && read -r sectors < "$size_file" && [ "$sectors" -gt 0 ]
 }
 
-# attach BYTES: finds the SSD, and makes DISK of its first BYTES, or of all of it for 0.
-attach() {
+find_ssd() {
     stage attaching
     echo 1 > /sys/bus/pci/rescan
     delay_us=1000
@@ -69,10 +68,29 @@ attach() {
         usleep $delay_us
         delay_us=$((delay_us * 3 / 2))
     done
+}
+
+# attach BYTES: finds the SSD, and makes DISK of its first BYTES, or of all of it for 0.
+attach() {
+    find_ssd
     [ "$1" -le $((sectors * 512)) ] ||
         fail "the workload's size is $1 bytes and the device has $((sectors * 512)); lower the size"
     insmod /lib/modules/kilnsim.ko device=$SSD bytes="$1"
     chmod 666 $DISK
+}
+
+# attach_zones BYTES CONVENTIONAL_BYTES: makes ZONES of the SSD's first BYTES, and DISK of the first
+# CONVENTIONAL_BYTES of its second unit. Without any of those, DISK is ZONES.
+attach_zones() {
+    if [ "$2" = 0 ]; then
+        attach "$1"
+        export ZONES=$DISK
+        return
+    fi
+    find_ssd
+    export ZONES=/dev/tagged_zones
+    insmod /lib/modules/kilnsim.ko device=/dev/unit1 bytes="$2" zoned_device="$SSD" zoned_bytes="$1"
+    chmod 666 $DISK $ZONES
 }
 
 # set_ufs_sleep MICROSECONDS [MILLISECONDS]: after how long Linux has the link hibernate, and the device sleep.
@@ -98,6 +116,16 @@ format_f2fs() {
         fail "mkfs.f2fs failed; raise the workload's size, or mend its format_options"
 }
 
+# Only so many zones may be active, so those that an aged device has left partly written are reset.
+format_zoned_f2fs() {
+    stage formatting
+    for start in $(blkzone report "$SSD" | grep -e '(oi)' -e '(oe)' -e '(cl)' | tr -d , | awk '{ print $2 }'); do
+        blkzone reset --offset $((start)) --count 1 "$SSD"
+    done
+    [ "$ZONES" = $DISK ] || set -- -c "$ZONES" "$@"
+    /bin/mkfs.f2fs -q -f -m "$@" $DISK || fail "mkfs.f2fs failed on the zones; mend the workload's format_options"
+}
+
 # mount_data TYPE OPTIONS
 mount_data() {
     stage mounting
@@ -105,12 +133,12 @@ mount_data() {
         fail "cannot mount $1 with the options $2: the disk has no such file system, or an option is wrong"
 }
 
-# mount_system FIRST_SECTOR: the system partition as Android has it, which is EROFS on dm-verity on dm-linear.
+# mount_system FIRST_SECTOR [UNIT]: the system partition as Android has it, which is EROFS on dm-verity on dm-linear.
 mount_system() {
     stage verifying
     load_modules /lib/modules/android
     read -r sectors data_blocks root_hash < /lib/kilnsim/system.verity
-    dm-create system "$sectors" linear "$SSD $1"
+    dm-create system "$sectors" linear "${2:-$SSD} $1"
     dm-create system-verity $((data_blocks * 8)) verity \
         "1 /dev/dm-0 /dev/dm-0 4096 4096 $data_blocks $data_blocks sha256 $root_hash - 1 panic_on_corruption"
     mkdir /system
@@ -147,6 +175,12 @@ install_apps() {
 run_lines() {
     stage "$1"
     (cd /data && exec sh -ec "$2") || fail "the workload's '$1' lines failed with status $?"
+}
+
+# warm_up ARGUMENTS...: those of run-apps, which reports nothing.
+warm_up() {
+    stage warming
+    (cd /data && exec run-apps --quiet "$@")
 }
 
 # measure ARGUMENTS...: those of run-apps.

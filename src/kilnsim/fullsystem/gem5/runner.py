@@ -47,7 +47,7 @@ def run_guest(run: Run, workload: str | Path, guest: Guest | None = None) -> tup
         board = Board(
             run.gem5, linux_of(steps.set_up_guest(workload, work, guest, run.machine.cpus)), run.machine
         )
-        job = guest_job(work, run.machine, run.config)
+        job = guest_job(work, run.machine, steps.config)
         plan = steps.plan(board, job.encode(), checkpoints.identity_of(board, job))
         plan["restore"] = plan["restore"] or booted(board, run.limits, run.progress)
         report = steps.simulate(plan, Console("restoring"))

@@ -52,7 +52,7 @@ def run_guest(run: Run, workload: str | Path, guest: Guest | None = None) -> tup
     with ExitStack() as stack:
         steps = _Steps(run, stack, [Path(workload)])
         guest = steps.set_up_guest(workload, work, guest, run.machine.cpus)
-        job = run.attachment.job(work, run.config).encode()
+        job = run.attachment.job(work, steps.config).encode()
         files = {"job": job, "lib/kilnsim/vfio.sh": (sources() / "system/vfio.sh").read_bytes()}
         ramdisk = steps.scratch / "ramdisk"
         ramdisk.write_bytes(guest.initramfs.read_bytes() + cpio.archive(files))
@@ -97,7 +97,6 @@ class _Steps(GuestRun):
         super().__init__(run, run.attachment, "qemu", kinds.QEMU_FOLDER, stack, inputs)
         self._run, self._stack = run, stack
         self._instructions_before = self._instructions = 0
-        (self.folder / "device.txt").write_text(embed.settings_text(self.config))
         (self.folder / CONSOLE).touch()
 
     def boot(
@@ -105,6 +104,7 @@ class _Steps(GuestRun):
     ) -> Generator[bytes, None, None]:
         """The figures count from here, unless `begin_measuring` is called."""
         run = self._run
+        (self.folder / "device.txt").write_text(embed.settings_text(self.config))
         self._qemu = find_qemu(run.qemu, run.progress)
         server = self._stack.enter_context(
             opened_server(self.config, run.start.seed, run.attachment.controller, Clock.GUEST)
