@@ -30,10 +30,11 @@ UNITS = {
         "core/ftl/log_block/",
         "core/ftl/record_log/",
         "core/ftl/recovery/",
-        *("core/ftl/zones/", "core/host/zones/", "core/host/log_layer/", "core/workload/zones/"),
+        *("core/ftl/zones/", "core/host/zones/"),
         *("core/ftl/translation/host_memory_buffer.", "core/host/hpb.", "core/host/side_traffic."),
         *("core/memory/banked.", "core/memory/channel.", "core/tier/nvm/"),
     ),
+    "zoned_host": ("core/host/log_layer/", "core/device/zoned_host.", "core/workload/zones/"),
     "model": ("",),
 }
 
