@@ -15,6 +15,7 @@ def two_logs(streams=(1, 2), schemes=("fdp",), keys=None, warmup=40_000, **optio
     """Each has half of the addresses, and one is four times as fast."""
     flows = [
         {"pattern": "sequential", "offset": offset, "span": "50%", "rate": rate, "duration": "20s"}
+        | {"arrivals": "even"}
         | ({"stream": stream} if stream else {})
         for offset, rate, stream in zip(("0%", "50%"), (400, 100), streams, strict=True)
     ]
@@ -31,7 +32,8 @@ def written(result):
 @pytest.mark.parametrize("isolation", ["initial", "persistent"])
 def test_logs_of_unlike_speed_are_copied_only_when_they_share_a_handle(isolation):
     keys = {"fdp.isolation": isolation}
-    assert two_logs((1, 1), keys=keys)["write_amplification"] > 1.1
+    # The slow log has a fifth of the writes: validation/fdp.py derives 1 + 1/5 and 1 / (1 - 1/5).
+    assert 1.2 < two_logs((1, 1), keys=keys)["write_amplification"] < 1.25
     apart = two_logs(keys=keys, verify=True)
     assert apart["write_amplification"] == 1
     assert written(apart) == {n + 1: flow["host"]["writes"] for n, flow in enumerate(apart["flows"])}
@@ -42,6 +44,23 @@ def test_a_cache_in_which_the_handles_interleave_keeps_them_apart():
     keys = {"cache.size": "64KiB", "nand.pages_per_program": 2}
     result = two_logs(keys=keys, untimed=False, verify=True)
     assert result["write_amplification"] == pytest.approx(1, abs=0.005)
+
+
+@pytest.mark.parametrize("planes", [1, 2])
+def test_handles_in_step_keep_every_plane_busy(planes):
+    keys = {
+        "nand.channels": 4,
+        "nand.planes_per_die": planes,
+        "nand.page_size": "16KiB",
+        "cache.size": "1MiB",
+    }
+    keys |= {"ftl.mapping_unit": "4KiB", "cache.destage_level": 0, "nand.queued_programs": 2}
+    flows = [
+        {"pattern": "sequential", "offset": f"{20 * n}%", "span": "20%", "stream": n, "requests": 4000}
+        for n in range(4)
+    ]
+    result = kilnsim.run("ideal", {"precondition": "empty", "flow": flows}, ["fdp"], keys)
+    assert result["host.mb_per_s"] == pytest.approx(4 * planes * 16384 / 200, rel=0.03)
 
 
 def test_a_device_without_streams_ignores_them():
@@ -137,6 +156,35 @@ def test_the_group_number_of_a_ufs_write_is_its_hint(tmp_path):
         )
     )
     assert written(kilnsim.run("ideal", trace, ["fdp"])) == {0: 1, 3: 2}
+
+
+def job_file(folder, options):
+    (path := folder / "jobs.fio").write_text("\n".join(f"[a] direct=1 rw=write size=8k {options}".split()))
+    return path
+
+
+@pytest.mark.parametrize(
+    ("options", "handle"),
+    [
+        ("fdp=1 fdp_pli=3", 3),
+        ("dataplacement=fdp plids=6 plid_select=random", 6),
+        ("dataplacement=streams plids=1", 1),
+        ("fdp=0 fdp_pli=3", 0),
+        ("write_hint=long", 4),
+        ("write_hint=none", 0),
+    ],
+)
+def test_a_fio_job_s_hint(tmp_path, options, handle):
+    assert written(kilnsim.run("ideal", job_file(tmp_path, options), ["fdp"])) == {handle: 2}
+
+
+@pytest.mark.parametrize(
+    "options",
+    ["fdp=1", "fdp=1 plids=1,2", "fdp plids=256", "fdp plids=1 write_hint=short", "plid_select=scheme"],
+)
+def test_a_fio_job_without_one_clear_hint_is_refused(tmp_path, options):
+    with pytest.raises(kilnsim.InputError, match=f"{options.split()[-1]}: "):
+        kilnsim.run("ideal", job_file(tmp_path, options), ["fdp"])
 
 
 def test_a_policy_in_python_sees_the_hint():

@@ -1,12 +1,14 @@
 """Every pair of the seven schemes runs with every read checked, or is refused by name, as docs/schemes.md says."""
 
 import re
+import warnings
 from itertools import permutations
 from pathlib import Path
 
 import pytest
 
 import kilnsim
+from kilnsim.config.documents import presets
 
 SCHEMES = ["dheating", "vflash", "metadata-nvm", "flexfs", "lfss", "itex", "pram-log"]
 DEVICE = {
@@ -61,6 +63,37 @@ def test_pair(pair):
     assert {name: counters["actions"] > 0 for name, counters in result["schemes"].items()} == dict.fromkeys(
         pair, True
     )
+
+
+WITHOUT_FDP = ["dac", "dac-ram", "jffs", "lfss", "bast", "nftl", "ipl", "pram-log", "zns"]
+BESIDE_FDP = {
+    "lrfu": {"nvm.size": "256KiB"},
+    "dftl": {"dftl.cache_size": "1KiB"},
+    "swl": {"swl.threshold": 2},
+    "writebooster": {"writebooster.user_space": "reduce"},
+    "hpb": {"host.interface": "ufs"},
+    "hmb": {"host.interface": "nvme"},
+}
+
+
+@pytest.mark.parametrize("scheme", sorted(set(presets("scheme")) - {"fdp"}))
+def test_fdp_acts_beside_a_scheme_or_is_refused_by_name(scheme):
+    keys = KEYS.get(scheme, {}) | BESIDE_FDP.get(scheme, {})
+    if scheme in ("ddr4", "lpddr4"):
+        keys = {"cache.size": "64KiB"}
+    hinted = WORKLOAD | {"flow": [flow | {"stream": n + 1} for n, flow in enumerate(WORKLOAD["flow"])]}
+    if scheme in WITHOUT_FDP:
+        for pair in ("fdp", scheme), (scheme, "fdp"):
+            with pytest.raises(kilnsim.InputError, match=r"\S+ and \S+ do not combine"):
+                kilnsim.run(DEVICE, hinted, pair, keys)
+        return
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "the write amplification is not yet")
+        result = kilnsim.run(DEVICE, hinted, [scheme, "fdp"], keys | {"fdp.handles": 3}, verify=True)
+    assert result["verify.reads_checked"] == result["host.reads"]
+    assert result["schemes.fdp.handles"]["1"]["host_bytes"] > 0
+    assert scheme in result["schemes"] or scheme not in SCHEMES
+    assert [name for name, counters in result["schemes"].items() if not counters["actions"]] == []
 
 
 def test_a_scheme_is_not_silently_switched_off_by_a_later_one():

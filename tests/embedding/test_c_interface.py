@@ -20,8 +20,8 @@ IDEAL = embed.settings_text(configure("ideal"))
 class Request(c.Structure):
     _fields_ = [
         *((name, c.c_uint64) for name in ("id", "offset", "size")),
-        *((name, c.c_uint32) for name in ("operation", "flags", "queue", "app", "file", "kind")),
-        ("reserved", c.c_uint64 * 2),
+        *((name, c.c_uint32) for name in ("operation", "flags", "queue", "app", "file", "kind", "stream")),
+        ("reserved", c.c_uint32 * 3),
     ]
 
 
@@ -67,6 +67,19 @@ def test_the_example_compiles_as_its_comment_says_and_takes_the_flash_times(comm
     result = json.loads(command("embed", "result", "report.json", "--json", "--out", "out").stdout)
     assert (result["nand"]["programs"], result["latency"]["all"]["mean_us"]) == (1, 115)
     assert kilnsim.Result.load(tmp_path / "out")["simulated_s"] == pytest.approx(230e-6)
+
+
+def test_a_request_s_stream_selects_a_handle_and_is_recorded(tmp_path):
+    ssd = Ssd(embed.settings_text(configure("ideal", ["fdp"])))
+    ssd.record(bytes(tmp_path / "recorded.csv"))
+    ssd.send(operation=WRITE, stream=5)
+    with pytest.raises(RuntimeError, match="give 0 to 255"):
+        ssd.send(operation=WRITE, stream=256)
+    ssd.drain()
+    ssd.record(None)
+    embed.finish_trace(tmp_path / "recorded.csv", tmp_path / "trace.parquet")
+    replayed = kilnsim.run("ideal", tmp_path / "trace.parquet", ["fdp"])
+    assert ssd["schemes.fdp.handles.5.host_bytes"] == replayed["schemes.fdp.handles.5.host_bytes"] == 4096
 
 
 def test_an_embedded_device_gives_the_result_of_replaying_its_own_trace(tmp_path):

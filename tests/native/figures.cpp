@@ -56,8 +56,22 @@ void is_caught(const std::string& key, double times, std::string_view words) {
     check_refused<ModelError>(words, [&] { run.judge(); });
 }
 
+void handles_must_add_up() {
+    Run run;
+    const uint64_t unit = run.geometry.unit_size;
+    run.report.insert({{"schemes.fdp.actions", uint64_t{1}},
+                       {"schemes.fdp.handles.0.host_bytes", unit},
+                       {"schemes.fdp.handles.1.host_bytes", unit}});
+    run.judge();
+    run.report["schemes.fdp.handles.1.copied_bytes"] = unit;
+    check_refused<ModelError>("the handles' copied_bytes", [&] { run.judge(); });
+    run.report.erase("schemes.fdp.handles.1.host_bytes");
+    check_refused<ModelError>("the handles' host_bytes", [&] { run.judge(); });
+}
+
 void check_all() {
     Run().judge();
+    handles_must_add_up();
     is_caught("nand.die_utilisation", 1.1, "nand.die_utilisation");
     is_caught("nand.channel_utilisation", 1000, "nand.channel_utilisation");
     is_caught("simulated_s", 0.9, "simulated_s");

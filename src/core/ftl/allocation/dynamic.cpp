@@ -31,15 +31,26 @@ public:
             return cursor.plane;
         }
         const std::vector<Die>& dies = groups_[choice.partition.group];
+        const bool has_rivals = has_rival_streams(choice, of_group);
+        // Between other streams' programs, a row's would not otherwise meet in the die's queue.
+        if (has_rivals && cursor.place != none && is_within_row(choice, dies[cursor.place].second)) {
+            if (!flash_.has_credit(dies[cursor.place].first)) return none;
+            cursor.plane = next_plane(choice, dies[cursor.place].second);
+            if (cursor.plane != none) return cursor.plane;
+        }
         uint32_t least_waiting = none;
         cursor.plane = none;
         for (uint32_t looked = 0, place = cursor.place; looked < dies.size() && least_waiting > 0; ++looked) {
             place = place + 1 == dies.size() ? 0 : place + 1;
             const auto& [die, planes] = dies[place];
-            if (flash_.writes_waiting(die) >= least_waiting || !flash_.has_credit(die)) continue;
+            const uint32_t waiting =
+                flash_.writes_waiting(die) +
+                (has_rivals ? rows_gathering(choice, of_group, place) * static_cast<uint32_t>(planes.size())
+                            : 0);
+            if (waiting >= least_waiting || !flash_.has_credit(die)) continue;
             const PlaneId plane = next_plane(choice, planes);
             if (plane == none) continue;
-            least_waiting = flash_.writes_waiting(die);
+            least_waiting = waiting;
             cursor = {place, plane};
         }
         return cursor.plane;
@@ -65,6 +76,31 @@ private:
 
         void serialize(Archive& archive) { archive("place", place, "plane", plane); }
     };
+
+    static bool has_rival_streams(const Choice& choice, const std::vector<Cursor>& cursors) {
+        const size_t streams = std::min(choice.log.plan.streams.size(), cursors.size());
+        if (!choice.log.plan.interleaves || choice.slot >= streams) return false;
+        return std::ranges::any_of(std::views::iota(size_t{0}, streams), [&](size_t slot) {
+            return slot != choice.slot && cursors[slot].place != none;
+        });
+    }
+
+    // A row is one program in each of a die's planes.
+    static bool is_within_row(const Choice& choice, const std::vector<PlaneId>& planes) {
+        return choice.log.frontier(choice.slot, planes.front()).programs_opened ==
+               choice.log.frontier(choice.slot, planes.back()).programs_opened + 1;
+    }
+
+    // The die does not know of them yet. Uncounted, streams in step would all choose the same idle one.
+    static uint32_t rows_gathering(const Choice& choice, const std::vector<Cursor>& cursors, uint32_t place) {
+        uint32_t rows = 0;
+        for (uint32_t slot = 0; slot < std::min<size_t>(cursors.size(), choice.log.slots); ++slot) {
+            const Cursor& cursor = cursors[slot];
+            const bool is_there = cursor.place == place && cursor.plane != none;
+            rows += is_there && choice.log.frontier(slot, cursor.plane).is_gathering_new_data() ? 1 : 0;
+        }
+        return rows;
+    }
 
     // A die's planes take turns, even if that means waiting for one to be cleaned: they then stay at the same
     // page, and their programs can run together. Only a plane that is full of valid data is passed over.

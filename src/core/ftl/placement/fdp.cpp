@@ -47,7 +47,7 @@ public:
 
     Plan plan() const override {
         const bool stay_apart = isolation_ == Isolation::Persistent;
-        Plan plan{.streams = {}, .key_for_streams = handle_count.spec.key};
+        Plan plan{.streams = {}, .interleaves = true, .key_for_streams = handle_count.spec.key};
         for (StreamId stream = 0; stream < handles_ + (stay_apart ? handles_ : 1); ++stream)
             plan.streams.push_back({.copies_go_to = handles_ + (stay_apart ? stream % handles_ : 0)});
         return plan;

@@ -42,6 +42,7 @@ public:
         std::vector<Stream> streams;  // preconditioning writes to the first, and asks the placement nothing
         bool sorts_writes = true;     // or all go to the first
         bool sorts_copies = false;    // or all go where their stream's `copies_go_to` says
+        bool interleaves = false;  // the host keeps several streams busy at once, so each needs its own dies
         std::string_view key_for_streams{};  // that sets their number, for a device with too little room
     };
 

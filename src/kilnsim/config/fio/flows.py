@@ -4,6 +4,7 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
+from kilnsim.config.fio.hints import hint_keys
 from kilnsim.config.fio.job_file import MOST_JOBS, Section, read_sections
 from kilnsim.config.fio.pacing import is_buffered_by_default, is_queued, pacing_keys
 from kilnsim.config.fio.requests import READ, WRITE, Requests
@@ -50,7 +51,7 @@ class _Schedule:
                 job.refuse("wait_for", "name a job that stands earlier in the file")
             after = sorted({*after, *self._by_name[awaited]})
         name, requests = job.text("name", job.title), Requests.of(job)
-        keys = requests.flow_keys() | pacing_keys(requests) | _time_keys(job)
+        keys = requests.flow_keys() | pacing_keys(requests) | _time_keys(job) | hint_keys(job)
         copies = job.amount("numjobs", 1)
         for copy in range(copies):
             target = target_of(requests, name, copy)
@@ -136,7 +137,7 @@ def _reads_back(requests: Requests, flow: FlowKeys) -> bool:
 
 
 def _read_back(writer: FlowKeys, index: int) -> FlowKeys:
-    of_writes = ("fua_fraction", "flush_every", "final_flush", "blocking", "delay")
+    of_writes = ("fua_fraction", "flush_every", "final_flush", "blocking", "delay", "stream")
     return {key: value for key, value in writer.items() if key not in of_writes} | {
         "name": f"{writer['name']} (verify)",
         "read_fraction": 1,

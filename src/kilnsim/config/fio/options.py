@@ -7,6 +7,7 @@ ALIASES = {
     "fileoffset": "offset", "timeout": "runtime", "wait_for_previous": "stonewall", "nr_files": "nrfiles",
     "iodepth_batch_complete": "iodepth_batch_complete_min", "iodepth_batch_submit": "iodepth_batch",
     "fill_fs": "fill_device", "blocksize_unaligned": "bs_unaligned", "ratemin": "rate_min", "ss": "steadystate",
+    "fdp_pli": "plids", "fdp_pli_select": "plid_select", "data_placement": "dataplacement",
 }  # fmt: skip
 
 HONOURED = frozenset(
@@ -18,6 +19,7 @@ HONOURED = frozenset(
     direct buffered sync fsync fdatasync end_fsync fsync_on_close verify verify_pattern do_verify
     norandommap random_generator random_distribution percentage_random randrepeat randseed
     rate rate_iops rate_process thinktime thinktime_blocks thinktime_blocks_type
+    write_hint fdp dataplacement plids plid_select
     """.split()  # noqa: SIM905
 )
 
@@ -44,7 +46,7 @@ WITHOUT_BEARING = frozenset(
 
 # Refused unless they have the value that turns them off, which for all others is 0.
 _OFF = {
-    "zonemode": ("none",), "lockfile": ("none",), "write_hint": ("none",), "ioscheduler": ("none", "noop"),
+    "zonemode": ("none",), "lockfile": ("none",), "ioscheduler": ("none", "noop"),
     "rw_sequencer": ("sequential",), "exit_what": ("group",), "unique_filename": ("1",),
 }  # fmt: skip
 _REASONS = {
@@ -55,7 +57,7 @@ _REASONS = {
     "the simulated device neither compresses nor deduplicates": "buffer_compress_percentage dedupe_percentage",
     "a run does not stop or adapt by its own figures": "steadystate latency_target max_latency rate_min rate_iops_min",
     "fio's zones are not simulated": "zonemode zonesize zonerange zoneskip zonecapacity max_open_zones",
-    "it is not simulated": "lockfile write_hint rw_sequencer exit_what unique_filename serialize_overlap file_append "
+    "it is not simulated": "lockfile dp_scheme rw_sequencer exit_what unique_filename serialize_overlap file_append "
     "bs_unaligned bs_is_seq_rand openfiles write_barrier atomic verify_only verify_backlog trim_percentage "
     "thinktime_iotime rate_ignore_thinktime create_only unlink_each_loop flow nowait",
 }
