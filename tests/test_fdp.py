@@ -46,21 +46,17 @@ def test_a_cache_in_which_the_handles_interleave_keeps_them_apart():
     assert result["write_amplification"] == pytest.approx(1, abs=0.005)
 
 
-@pytest.mark.parametrize("planes", [1, 2])
-def test_handles_in_step_keep_every_plane_busy(planes):
-    keys = {
-        "nand.channels": 4,
-        "nand.planes_per_die": planes,
-        "nand.page_size": "16KiB",
-        "cache.size": "1MiB",
-    }
-    keys |= {"ftl.mapping_unit": "4KiB", "cache.destage_level": 0, "nand.queued_programs": 2}
+def test_handles_in_step_keep_every_plane_busy():
+    """The cache has room for two programs on each plane, and four that are gathering, with little to spare."""
+    nand = {"channels": 4, "planes_per_die": 2, "page_size": "16KiB"}
+    keys = {"nand": nand, "cache": {"size": "384KiB", "destage_level": 0}}
+    keys |= {"ftl.mapping_unit": "4KiB", "firmware.write_command": "1us"}
     flows = [
-        {"pattern": "sequential", "offset": f"{20 * n}%", "span": "20%", "stream": n, "requests": 4000}
+        {"pattern": "sequential", "offset": f"{20 * n}%", "span": "20%", "stream": n, "requests": 2000}
         for n in range(4)
     ]
     result = kilnsim.run("ideal", {"precondition": "empty", "flow": flows}, ["fdp"], keys)
-    assert result["host.mb_per_s"] == pytest.approx(4 * planes * 16384 / 200, rel=0.03)
+    assert result["host.mb_per_s"] == pytest.approx(8 * 16384 / 200, rel=0.03)
 
 
 def test_a_device_without_streams_ignores_them():

@@ -72,15 +72,15 @@ BESIDE_FDP = {
     "swl": {"swl.threshold": 2},
     "writebooster": {"writebooster.user_space": "reduce"},
     "hpb": {"host.interface": "ufs"},
-    "hmb": {"host.interface": "nvme"},
+    "hmb": {"host.interface": "nvme", "dftl.cache_size": "4KiB"},
+    "ddr4": {"cache.size": "64KiB"},
+    "lpddr4": {"cache.size": "64KiB"},
 }
 
 
 @pytest.mark.parametrize("scheme", sorted(set(presets("scheme")) - {"fdp"}))
 def test_fdp_acts_beside_a_scheme_or_is_refused_by_name(scheme):
     keys = KEYS.get(scheme, {}) | BESIDE_FDP.get(scheme, {})
-    if scheme in ("ddr4", "lpddr4"):
-        keys = {"cache.size": "64KiB"}
     hinted = WORKLOAD | {"flow": [flow | {"stream": n + 1} for n, flow in enumerate(WORKLOAD["flow"])]}
     if scheme in WITHOUT_FDP:
         for pair in ("fdp", scheme), (scheme, "fdp"):
