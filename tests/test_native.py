@@ -31,6 +31,10 @@ def test_drawn_devices_whose_superblocks_lose_blocks():
     run("property", 0, SEEDS // 2, *pinned, "nand.program_failure=0", "nand.erase_failure=0.1")
 
 
+def test_drawn_devices_with_zones():
+    run("property", 0, SEEDS // 2, "ftl.mapping=zoned")
+
+
 def test_drawn_devices_that_mix_timed_and_untimed_work():
     pinned = ["ftl.mapping=dftl", "nvm.size=8KiB", "nvm.policy=vflash", "vflash.preparation=ideal"]
     pinned += ["dftl.cache_size=32B", "nvm.metadata=false", "nand.program_latency=0ns"]

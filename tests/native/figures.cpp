@@ -90,6 +90,14 @@ void check_all() {
     }
     is_caught("energy.active_j", 1.01, "the controller's energy");
     is_caught("energy.active_j", 0.4, "the controller's energy");
+
+    Run zoned;
+    zoned.report.insert({{"zones.count", 1.0}, {"zones.written_bytes", 0.0}, {"zones.stored_bytes", 0.0}});
+    zoned.judge();
+    zoned.report["zones.stored_bytes"] = 4096.0;
+    check_refused<ModelError>("zones.stored_bytes is", [&] { zoned.judge(); });
+    zoned.report["zones.written_bytes"] = 4096.0;
+    check_refused<ModelError>("the pages that are programmed", [&] { zoned.judge(); });
 }
 
 }  // namespace
