@@ -67,17 +67,21 @@ public:
     void flush() { run({.operation = Operation::Flush}); }
     void settle(Time time = 50'000 * us) { device->advance_to(device->now() + time); }  // before any padding
     void cut_power() {
-        Report loss;
+        kilnsim::Report loss;
         device = device->cut_power(loss);
         listen();
-        check(count(loss, "power_loss.flushed_units_lost") + count(loss, "power_loss.units_with_foreign_data") == 0,
+        check(count(loss, "power_loss.flushed_units_lost") +
+                      count(loss, "power_loss.units_with_foreign_data") ==
+                  0,
               "the cut lost data");
     }
 
     uint64_t start(ZoneId zone) const { return table().layout.start(zone); }
     const ZoneTable& table() const { return *device->zones(); }
     uint64_t figure(const std::string& key) const { return count(device->report(), key); }
-    uint64_t programmed(const std::string& cause) const { return figure("nand.bytes_programmed_by_cause." + cause); }
+    uint64_t programmed(const std::string& cause) const {
+        return figure("nand.bytes_programmed_by_cause." + cause);
+    }
     void check_data() {
         run({.size = device->logical_units()[0].size});
         device->drain();
@@ -120,7 +124,8 @@ void check_transitions() {
         for (size_t index = 0; index < actions.size(); ++index) {
             host.act(Reset, 1);
             if (state != Empty) host.write(1, unit);
-            if (state != Empty && state != ImplicitlyOpen) host.act(state == Full ? Finish : state == Closed ? Close : Open, 1);
+            if (state != Empty && state != ImplicitlyOpen)
+                host.act(state == Full ? Finish : state == Closed ? Close : Open, 1);
             const ZoneError error = index == 0 ? host.write(1, unit) : host.act(actions[index], 1);
             const ZoneError refusal = index == 0 ? ZoneError::Full : ZoneError::InvalidTransition;
             check(error == (next[index] == refused ? refusal : ZoneError::None) &&
@@ -135,9 +140,10 @@ void check_transitions() {
 }
 
 void check_write_errors() {
-    Host host({{"zns.conventional_zones", "1"}});
+    Host host(Settings{{"zns.conventional_zones", "1"}});
     const auto error_of = [&](Operation operation, uint64_t offset, uint64_t size, ZoneAction action = None) {
-        const Completion& done = host.run({.operation = operation, .zone_action = action, .offset = offset, .size = size});
+        const Completion& done =
+            host.run({.operation = operation, .zone_action = action, .offset = offset, .size = size});
         check(done.failed == (done.request.zone_error != ZoneError::None), "an error must fail its request");
         return done.request.zone_error;
     };
@@ -147,7 +153,8 @@ void check_write_errors() {
     check(error_of(write, zone_bytes + 3 * unit, unit) == ZoneError::InvalidWrite, "after the write pointer");
     check(host.write(1, zone_bytes) == ZoneError::Boundary, "past the zone's end");
     check(error_of(write, zone_bytes - unit, 2 * unit) == ZoneError::Boundary, "into a sequential zone");
-    check(error_of(write, zone_bytes + 2 * unit, unit, Append) == ZoneError::InvalidField, "an append within a zone");
+    check(error_of(write, zone_bytes + 2 * unit, unit, Append) == ZoneError::InvalidField,
+          "an append within a zone");
     check(error_of(Operation::Discard, zone_bytes, unit) == ZoneError::InvalidField, "a discard in a zone");
     check(host.act(Reset, 0) == ZoneError::InvalidField, "resetting a conventional zone");
     for (const uint64_t offset : {5 * unit, unit, 5 * unit})
@@ -161,10 +168,12 @@ void check_write_errors() {
 
 void check_limits() {
     Host host({{"zns.max_open", "2"}, {"zns.max_active", "3"}});
-    for (const ZoneId zone : {0, 1, 0, 2}) check(host.write(zone, unit) == ZoneError::None, "within the limits");
+    for (const ZoneId zone : {0, 1, 0, 2})
+        check(host.write(zone, unit) == ZoneError::None, "within the limits");
     check(host.table()[1].state == ZoneState::Closed && host.figure("zones.closed_for_others") == 1,
           "the zone that was written least lately is closed");
-    check(host.write(3, unit) == ZoneError::TooManyActive && host.act(Open, 3) == ZoneError::TooManyActive, "a fourth");
+    check(host.write(3, unit) == ZoneError::TooManyActive && host.act(Open, 3) == ZoneError::TooManyActive,
+          "a fourth");
     host.act(Open, 0);
     host.act(Open, 2);
     check(host.write(1, unit) == ZoneError::TooManyOpen, "zones that the host opened are not closed for it");
@@ -192,7 +201,8 @@ void check_reset_and_finish() {
 
     Host marking(Settings{{"zns.finish", "marks"}});
     marking.write(0, program + unit);
-    check(marking.time_of(Finish, 0) == program_time && marking.programmed("padding") == 3 * unit, "only the last program");
+    check(marking.time_of(Finish, 0) == program_time && marking.programmed("padding") == 3 * unit,
+          "only the last program");
 }
 
 void check_commands_wait_for_writes() {
@@ -217,13 +227,16 @@ void check_appends() {
     check(host.device->now() == (13 + 10 + 3 * 3) * us, "the first of three");
 }
 
-// Three zones take turns, a unit at a time. With too few buffers, only a program's last unit is written once.
+// Three zones take turns, a unit at a time. With too few buffers, most units are written twice.
 void check_write_buffers() {
     for (const uint64_t buffers : {2, 3}) {
         Host host(Settings{{"zns.write_buffers", concat(buffers)}});
-        for (uint64_t step = 0; step < 3 * zone_bytes / unit; ++step) host.write(step % 3, unit);
+        for (uint64_t step = 0; step < 3 * zone_bytes / unit; ++step) {
+            host.write(step % 3, unit);
+            host.settle(program_time);
+        }
         host.check_data();
-        // The third zone's buffer is safe from the others' last units, which need none.
+        // A last unit needs no buffer, so two of the zones keep their third: 3 + 2 + 2 units in each round.
         const uint64_t parked = buffers == 3 ? 0 : 16 * 7 * unit;
         check(host.programmed("host") == 3 * zone_bytes && host.programmed("read_modify_write") == parked &&
                   host.figure("zones.bytes_rewritten") == parked,
@@ -234,17 +247,21 @@ void check_write_buffers() {
         host.write(0, unit);
         host.flush();
     }
-    check(host.figure("nand.bytes_programmed") == 4 * program && host.figure("zones.bytes_parked") == 3 * unit,
-          "each flush takes a program: three beside the zone, and the last in it");
+    check(
+        host.figure("nand.bytes_programmed") == 4 * program && host.figure("zones.bytes_parked") == 3 * unit,
+        "each flush takes a program: three beside the zone, and the last in it");
 }
 
 void check_widths() {
     for (const uint64_t dies : {1, 2, 4}) {
-        Host host({{"zns.dies", concat(dies)}, {"zns.zone_capacity", "256KiB"}, {"cache.size", "0B"}});
+        Host host({{"zns.dies", concat(dies)}, {"zns.zone_capacity", "256KiB"}});
         check(host.table().layout.zone_capacity == zone_bytes, "the capacity is as asked");
-        check(host.run(host.writing(1, zone_bytes)).timeline.mark == 16 / dies * program_time, dies, " dies share it");
+        host.write(1, zone_bytes);
+        host.flush();
+        check(host.device->now() == 16 / dies * program_time, dies, " dies share it");
         host.write(2, zone_bytes);
-        check(host.dies_of(1).size() == dies && (host.dies_of(1) == host.dies_of(2)) == (dies == 4), "zones take turns");
+        check(host.dies_of(1).size() == dies && (host.dies_of(1) == host.dies_of(2)) == (dies == 4),
+              "zones take turns");
     }
 }
 
@@ -258,7 +275,8 @@ void check_slc_buffer() {
         for (uint64_t step = 0; step < 2 * zone_bytes / unit; ++step) host.write(step % 2, unit);
         host.settle(2'000'000 * us);
         check(host.figure("schemes.writebooster.buffered_bytes") == 2 * zone_bytes &&
-                  host.programmed("migration") == 2 * zone_bytes && host.figure("zones.bytes_rewritten") == 2 * zone_bytes,
+                  host.programmed("migration") == 2 * zone_bytes &&
+                  host.figure("zones.bytes_rewritten") == 2 * zone_bytes,
               "two zones that were mixed in the buffer are flushed into their own blocks");
         host.check_data();
     }
@@ -275,7 +293,8 @@ void check_whole_blocks_move() {
             host.settle();
         }
         host.check_data();
-        check(host.programmed("refresh") + host.programmed("wear_levelling") > 0 && host.figure("zones.most_parked_bytes") == 0,
+        check(host.programmed("refresh") + host.programmed("wear_levelling") > 0 &&
+                  host.figure("zones.most_parked_bytes") == 0,
               "under ", cause.begin()->first);
     }
 }
@@ -294,8 +313,10 @@ void check_power_cuts() {
     host.cut_power();
     check(host.table()[0].state == ZoneState::Closed && host.table()[0].written == program + unit,
           "the write pointer is where the flushed data ends");
-    check(host.table()[3].state == ZoneState::Empty && host.table()[1].state == ZoneState::Empty, "a reset lasts");
-    check(host.table()[2].state == ZoneState::Full && host.table()[4].state == ZoneState::Full, "a finish lasts");
+    check(host.table()[3].state == ZoneState::Empty && host.table()[1].state == ZoneState::Empty,
+          "a reset lasts");
+    check(host.table()[2].state == ZoneState::Full && host.table()[4].state == ZoneState::Full,
+          "a finish lasts");
 
     host.write(1, zone_bytes - unit);
     host.write(0, zone_bytes - program - 2 * unit);
@@ -309,7 +330,7 @@ void check_power_cuts() {
 }
 
 void check_table_size() {
-    const Host host({{"zns.conventional_unit", "64KiB"}});
+    const Host host(Settings{{"zns.conventional_unit", "64KiB"}});
     const uint64_t zones = host.figure("zones.count");
     check(host.figure("zones.table_bytes") == zones * (4 + 1) * 4 + 16 * 4,
           "four blocks and a write pointer for each zone, and an entry for each conventional unit");

@@ -167,18 +167,18 @@ void ZonedMapping::resume() {
 
 OpRef ZonedMapping::finish(ZoneId id, uint64_t units) {
     Zone& zone = state_[id];
-    if (records_[id].finished_at == nowhere) {
-        records_[id].finished_at = units;
-        zone.is_finishing = true;
-        if (flash_.is_timed()) zone.finishing = flash_.ops.create(OpKind::Join, {});
-        if (units > 0) partial_.erase(zones_.first_unit(id) + units - 1);
-        note_arrivals(id);
-        buffers_.share_out(id, program_at(id, zone.arrived));
-        want(id);
-        close_if_complete(id);
-        work();
-    }
-    return zone.finishing == none ? OpRef{} : flash_.ops.ref(zone.finishing);
+    if (records_[id].finished_at != nowhere) return {};
+    records_[id].finished_at = units;
+    zone.is_finishing = true;
+    if (flash_.is_timed()) zone.finishing = flash_.ops.create(OpKind::Join, {});
+    const OpRef finished = flash_.is_timed() ? flash_.ops.ref(zone.finishing) : OpRef{};
+    if (units > 0) partial_.erase(zones_.first_unit(id) + units - 1);
+    note_arrivals(id);
+    buffers_.share_out(id, program_at(id, zone.arrived));
+    want(id);
+    close_if_complete(id);
+    work();
+    return finished;
 }
 
 void ZonedMapping::end_finishing(Zone& zone) {
