@@ -90,7 +90,7 @@ POPCOUNT = ["-mpopcnt"] if platform.machine() == "x86_64" else []
 fast = variant("fast", ["-O3", *INLINING, *NO_PAIRING, *POPCOUNT])
 # The longest comes first, so that the other cores have the rest.
 fast_core = library_objects(fast, "model")
-fast_core += library_objects(variant("usual", ["-O2"]), "mappings", "schemes", "traces")
+fast_core += library_objects(variant("usual", ["-O2"]), "mappings", "schemes", "traces", "zoned_host")
 # These run once in a run, or beside a host simulator whose time dwarfs theirs.
 fast_core += library_objects(variant("plain", ["-O1"]), "state", "setup", "nvme", "ufs")
 
