@@ -5,7 +5,7 @@ rows without hints, and the rows with hints are predicted.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import pairwise
@@ -137,12 +137,17 @@ def zipf_at_full_size(exponent: float, real_pages: float, pages: int) -> Flow:
 
 @cache
 def warp(drive: Drive, name: str, placement: str, skew: str) -> float:
+    overwrites: Flow
     if skew == "80/20":
         overwrites = {"pattern": "regions", "region_space": [0.2, 0.2, 0.6], "region_requests": [80, 10, 10]}
     else:
         pages = round(0.9 * (1 - drive.spare) * drive.reclaim_units * drive.pages)
         overwrites = zipf_at_full_size(float(skew.split()[1]), 0.9 * WARP_BYTES[name] / PAGE, pages)
-    flows = [{"pattern": "sequential", "span": "90%"}, overwrites | {"span": "90%"}, {"offset": "90%"}]
+    flows: list[Flow] = [
+        {"pattern": "sequential", "span": "90%"},
+        overwrites | {"span": "90%"},
+        {"offset": "90%"},
+    ]
     rest = 1 - drive.sequential
     shares = (drive.sequential, rest * drive.overwriting, rest * (1 - drive.overwriting))
     hinted = [flow | {"stream": hint} for flow, hint in zip(flows, WARP_HINTS[placement], strict=True)]
@@ -168,14 +173,17 @@ def fitted(simulate: Callable[[Drive], Sequence[float]], measured: Sequence[floa
     """The spare and the sequential share, by least squares of the logarithms."""
     from scipy.optimize import least_squares
 
-    def drive(values: Sequence[float]) -> Drive:
-        return Drive(round(float(values[0]), 3), round(float(values[1]), 3))
+    def drive(values: Iterable[float]) -> Drive:
+        spare, sequential = (round(float(value), 3) for value in values)
+        return Drive(spare, sequential)
 
-    def errors(values: Sequence[float]) -> list[float]:
+    def errors(values: Iterable[float]) -> list[float]:
         return [math.log(ours / real) for ours, real in zip(simulate(drive(values)), measured, strict=True)]
 
     limits = ((0.05, 0.1), (0.45, 0.9))
-    return drive(least_squares(errors, (0.2, 0.35), bounds=limits, diff_step=0.05, xtol=0.005, max_nfev=10).x)
+    return drive(
+        least_squares(errors, (0.2, 0.35), bounds=limits, diff_step=(0.05, 0.05), xtol=0.005, max_nfev=10).x
+    )
 
 
 def warp_fit(name: str) -> Drive:
@@ -303,7 +311,7 @@ def describe(study: Study, drives: dict[str, Drive], cache_drive: Drive) -> None
         ["drive", "spare", "sequential share", "shuffled writes, real", "model"],
         [
             *(
-                [f"WARP's {name}", drive.spare, drive.sequential, WARP_SHUFFLED[name], shuffled(drive)]
+                (f"WARP's {name}", drive.spare, drive.sequential, WARP_SHUFFLED[name], shuffled(drive))
                 for name, drive in drives.items()
             ),
             ["CacheLib's", cache_drive.spare, cache_drive.sequential, None, None],

@@ -1,9 +1,15 @@
 """What a result says of Flexible Data Placement."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Protocol
 
 from kilnsim.support.sizes import size_text
+
+
+class Figures(Protocol):
+    """A result, or its figures."""
+
+    def __getitem__(self, key: str, /) -> Any: ...
 
 
 def used_handles(fdp: Mapping[str, Any]) -> list[tuple[int, Mapping[str, Any]]]:
@@ -11,7 +17,7 @@ def used_handles(fdp: Mapping[str, Any]) -> list[tuple[int, Mapping[str, Any]]]:
     return [(number, each) for number, each in handles if each["host_bytes"] or each["copied_bytes"]]
 
 
-def handle_notes(result: Mapping[str, Any]) -> list[str]:
+def handle_notes(result: Figures) -> list[str]:
     fdp = result["schemes"]["fdp"]
     notes = [
         f"{len(fdp['handles'])} handles, with {result['config']['fdp.isolation']} isolation and reclaim units of "
@@ -27,7 +33,7 @@ def handle_notes(result: Mapping[str, Any]) -> list[str]:
     return notes + handle_warnings(result)
 
 
-def handle_warnings(result: Mapping[str, Any]) -> list[str]:
+def handle_warnings(result: Figures) -> list[str]:
     """Why its write amplification may not be that of the hints which the user meant."""
     if not (fdp := result["schemes"].get("fdp")):
         return []

@@ -1,6 +1,7 @@
 """The numbers by which the core describes a completed request."""
 
 from collections.abc import Mapping, Sequence
+from itertools import zip_longest
 from typing import Any
 
 from kilnsim.support.batch import Kind
@@ -41,7 +42,7 @@ def columns(parts: Sequence[str]) -> list[str]:
 
 def described(row: Sequence[int], parts: Sequence[str], apps: Sequence[str]) -> dict[str, Any]:
     """As a row of the request log. Those of an older stored report lack the last columns."""
-    request = dict.fromkeys(_LATER_COLUMNS, 0) | dict(zip(columns(parts), row, strict=False))
+    request: dict[Any, Any] = dict(zip_longest(columns(parts), row, fillvalue=0))
     return {
         **request,
         **{column: words[request[column]] for column, words in WORDS.items()},
