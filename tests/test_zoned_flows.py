@@ -116,7 +116,4 @@ def test_a_lifetime_run_goes_round_the_zones():
 )
 def test_what_cannot_keep_the_rules_is_refused_by_name(flows, message):
     with pytest.raises(InputError, match=message):
-        run(*[{"requests": 10, **flow} for flow in flows], keys=NATIVE)
-
-
-NATIVE = {}
+        run(*[{"requests": 10, **flow} for flow in flows], keys={"zns.host_layer": "none"})

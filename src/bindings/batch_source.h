@@ -17,8 +17,13 @@ public:
         }
         const size_t row = row_++;
         constexpr uint8_t fua = 1, preflush = 2, more = 4;
-        if (operations_(row) > 3 || kinds_(row) > 2) refuse("a request has an unknown operation or kind");
-        request.operation = static_cast<Operation>(operations_(row));
+        constexpr uint8_t flush = 3, reset = 8;  // the zone actions lie between, in their order
+        const uint8_t code = operations_(row);
+        if (code > reset || kinds_(row) > 2) refuse("a request has an unknown operation or kind");
+        request.zone_action = static_cast<ZoneAction>(code - std::min(code, flush));
+        request.operation = code <= flush                               ? static_cast<Operation>(code)
+                            : request.zone_action == ZoneAction::Append ? Operation::Write
+                                                                        : Operation::Zone;
         request.fua = (flags_(row) & fua) != 0;
         request.preflush = (flags_(row) & preflush) != 0;
         request.has_more = (flags_(row) & more) != 0;

@@ -33,7 +33,7 @@
 #include "workload/run_in.h"
 #include "workload/runner.h"
 #include "workload/synthetic.h"
-#include "workload/zones/zone_host.h"
+#include "workload/zones/traced_zones.h"
 #include "workload/zones/zoning.h"
 
 namespace nb = nanobind;
@@ -139,8 +139,9 @@ struct FlowPlan {
     uint32_t app;
     nb::object batches;  // an iterable, or None for a synthetic flow
     bool has_times;
-    std::optional<double> think_scale;  // of a dependent replay
-    Time longest_pause;                 // among its first requests
+    std::optional<double> think_scale;         // of a dependent replay
+    Time longest_pause;                        // among its first requests
+    std::optional<TracedZones::Plan> zones{};  // of a trace that keeps the zones' rules
 };
 
 Flow make_flow(const FlowPlan& plan, const Device& device, uint32_t index) {
@@ -149,13 +150,15 @@ Flow make_flow(const FlowPlan& plan, const Device& device, uint32_t index) {
     for (const auto& [key, value] : plan.settings) {
         if (is_synthetic_key(key)) refuse(key, " does nothing in a flow that replays a trace: remove it");
     }
-    auto trace = std::make_unique<BatchSource>(plan.batches, range_of_flow(config, device).offset);
+    const ByteRange range = range_of_flow(config, device);
+    const bool is_placed = plan.zones && plan.zones->group > 0;
+    auto trace = std::make_unique<BatchSource>(plan.batches, is_placed ? 0 : range.offset);
     Flow flow = plan.think_scale
                     ? Flow(config, plan.app,
                            std::make_unique<DependentReplay>(std::move(trace), *plan.think_scale), true)
                     : Flow(config, plan.app, std::move(trace), plan.has_times);
-    flow.zoning = zoning_in_any_order(device, range_of_flow(config, device),
-                                      "its trace was not recorded on a zoned device");
+    flow.zoning = plan.zones ? TracedZones::zoning_for(*plan.zones)
+                             : zoning_in_any_order(device, range, "its trace has no zone operations");
     flow.is_dependent = plan.think_scale.has_value();
     flow.load.pause = static_cast<double>(flow.is_open_loop ? plan.longest_pause : flow.period);
     return flow;
@@ -293,6 +296,20 @@ nb::list read_ext_layouts(uint64_t size, const nb::callable& read) {
     return layouts;
 }
 
+// The fields of kilnsim.traces.zones.ZoneRoom, or nothing if the flow has no sequential zone.
+std::optional<std::array<uint64_t, 5>> zone_room(const Device& device, Settings of_flow) {
+    if (device.zones() == nullptr) return std::nullopt;
+    const ZoneLayout& zones = device.zones()->layout;
+    const ByteRange range = range_of_flow(Config(std::move(of_flow), Scope::Flow), device);
+    const ZoneId first =
+        std::max(zones.conventional_zones, zones.zone_at(round_up(range.offset, zones.zone_capacity)));
+    const ZoneId end = zones.zone_at(range.offset + range.size);
+    if (end <= first) return std::nullopt;
+    const uint64_t in_zones = zones.start(zones.conventional_zones), unit_at = zones.start(zones.zones);
+    const uint64_t in_unit = device.capacity() - unit_at;
+    return {{first, end, zones.zone_capacity, in_unit > in_zones ? unit_at : 0, std::max(in_unit, in_zones)}};
+}
+
 void bind_device(nb::module_& module) {
     nb::class_<Device>(module, "Device")
         .def(
@@ -351,6 +368,7 @@ void bind_device(nb::module_& module) {
              [](const Device& device, const std::vector<FlowPlan>& plans) {
                  return why_not_on_zones(make_flows(plans, device), device);
              })
+        .def("zone_room", &zone_room)
         .def("needs_zones",
              [](const Device& device, const FlowPlan& plan) {
                  return make_flow(plan, device, 0).zoning.needs_zones;
@@ -445,7 +463,11 @@ NB_MODULE(_core, module) {  // NOLINT: the macro is nanobind's
 
     nb::class_<FlowPlan>(module, "FlowPlan")
         .def(nb::init<Settings, uint32_t, nb::object, bool, std::optional<double>, Time>(), "settings"_a,
-             "app"_a, "batches"_a.none(), "has_times"_a, "think_scale"_a = nb::none(), "longest_pause"_a = 0);
+             "app"_a, "batches"_a.none(), "has_times"_a, "think_scale"_a = nb::none(), "longest_pause"_a = 0)
+        .def_rw("zones", &FlowPlan::zones);
+    nb::class_<TracedZones::Plan>(module, "TracedZones")
+        .def(nb::init<>())
+        .def(nb::init<ZoneId, ZoneId, uint32_t, uint32_t, uint64_t, std::map<ZoneId, uint64_t>>());
     bind_device(module);
     traces::bind_traces(module);
 }

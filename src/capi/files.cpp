@@ -115,6 +115,8 @@ void TraceWriter::complete(const Completion& completion) {
 void TraceWriter::write(const Row& row) {
     const Request& request = row.request;
     if (request.zone_error != ZoneError::None || request.zone_action == ZoneAction::Report) return;
+    if (zone_bytes_ > 0 && !std::exchange(has_named_zones_, true))
+        stream_ << row.arrived - start_ << ",report,0," << zone_bytes_ << ",data,0,0,,,,\n";
     constexpr std::array<std::string_view, 4> operations{"read", "write", "discard", "flush"};
     const bool is_for_zone = request.zone_action != ZoneAction::None;
     const std::string_view operation = is_for_zone

@@ -28,7 +28,8 @@ private:
 };
 
 // Requests are written in the order of their arrival, each once it has completed. Those that broke a zone's
-// rules changed nothing, and are left out, as are reports of zones. A zone operation's size is its zone's.
+// rules changed nothing, and are left out, as are reports of zones. A zone operation's size is its zone's,
+// and a zoned device's trace begins with one.
 class TraceWriter {
 public:
     TraceWriter(const std::string& path, Time start, uint64_t zone_bytes);
@@ -51,6 +52,7 @@ private:
     std::ofstream stream_;
     Time start_, last_arrival_;
     uint64_t zone_bytes_;
+    bool has_named_zones_ = false;
 };
 
 }  // namespace kilnsim

@@ -392,8 +392,9 @@ kilnsim_status kilnsim_record(kilnsim_device* device, const char* path) {
         device->on_complete = nullptr;
         if (std::optional<TraceWriter> ended = std::exchange(device->trace, {})) ended->finish();
         if (path == nullptr) return;
-        TraceWriter* const writer =
-            &device->trace.emplace(path, device->model.now(), device->model.layout().zones().zone_capacity);
+        const ZoneTable* const zones = device->model.zones();
+        TraceWriter* const writer = &device->trace.emplace(
+            path, device->model.now(), zones == nullptr ? 0 : zones->layout.zone_capacity);
         device->on_submit = std::bind_front(&TraceWriter::add, writer);
         device->on_complete = std::bind_front(&TraceWriter::complete, writer);
     });

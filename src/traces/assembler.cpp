@@ -6,6 +6,7 @@ namespace {
 constexpr int64_t reissue_within_ns = second_ns;
 // How long an event waits for the next stage of its request: the kernel's own time-out for a command.
 constexpr int64_t patience_ns = 30 * second_ns;
+constexpr int64_t unknown_offset = -1;
 constexpr size_t most_waiting = 1 << 16;
 
 void describe(const BlockEvent& event, TracedRequest& request) {
@@ -16,7 +17,8 @@ void describe(const BlockEvent& event, TracedRequest& request) {
     request.device = event.device;
     request.app = event.app;
     if (event.stage != Stage::UfsCommand) request.file = static_cast<uint32_t>(event.tag);
-    request.op = event.op();
+    // A completion names where an append landed.
+    request.op = event.action() == Action::Append && is_submission(event.stage) ? Op::Append : event.op();
     request.kind = event.has(flag::journal)    ? Kind::Journal
                    : event.has(flag::metadata) ? Kind::Metadata
                                                : Kind::Data;
@@ -45,7 +47,10 @@ void Assembler::take(BlockEvent event) {
         return;
     }
     if (is_of_ufs) event.offset *= plan_.lba_bytes;
-    if (event.size == 0 && stage != Stage::Done) event.offset = 0;
+    if (event.size == 0 && stage != Stage::Done && !event.is_on_zone()) event.offset = 0;
+    if (event.is_on_zone()) event.size = 0;
+    if (event.action() == Action::ResetAll) event.offset = 0;
+    if (event.has(flag::no_sector)) event.offset = unknown_offset;
     if (event.device >= devices_.size()) devices_.resize(event.device + 1);
     ++devices_[event.device].events;
     if (plan_.mapped_devices.contains(event.device)) {
@@ -68,10 +73,8 @@ void Assembler::take(BlockEvent event) {
 }
 
 void Assembler::pass_over(const BlockEvent& event) {
-    const bool is_on_zone = event.action() >= Action::Reset;
-    if (event.stage == plan_.counted && is_on_zone) {
+    if (event.stage == plan_.counted && event.action() == Action::OtherOnZone) {
         ++counts_["zone_commands_ignored"];
-        if (event.action() != Action::OtherOnZone) zones_.reset(event);
     } else if (event.stage == plan_.counted && event.size < 0) {
         ++counts_["ufs_commands_without_size"];
     } else {
@@ -135,7 +138,7 @@ void Assembler::begin(BlockEvent& event) {
     const Id id = begun_;
     const bool is_command = plan_.counted == Stage::UfsCommand;
     const Submitter* const submitter = submitter_of(event);
-    const bool may_repeat = submitter == nullptr && !is_command && event.action() != Action::Append;
+    const bool may_repeat = submitter == nullptr && !is_command && event.action() < Action::Append;
     if (submitter != nullptr) {
         // Whoever runs the queue issues the request, often a kernel worker.
         if (submitter->app != 0) event.app = submitter->app;
@@ -160,7 +163,7 @@ void Assembler::begin(BlockEvent& event) {
     ++begun_;
     if (event.action() == Action::Append) {
         ++counts_["zone_appends"];
-        if (is_submission(event.stage)) begun.traced.offset = zones_.append(event);
+        if (is_submission(event.stage)) zones_.note(event);
     }
     if (const uint32_t app = begun.repeats == nobody ? write_back_.app_behind(event) : 0; app != 0) {
         ++counts_["apps_inferred"];
@@ -183,7 +186,7 @@ bool Assembler::take_off(Request& issued, bool may_repeat) {
         // A UFS tag is used again only once it is free. Before the issue, a merge can hide a completion.
         const bool is_lost = now_ - last.traced.issue_ns > reissue_within_ns ||
                              plan_.counted == Stage::UfsCommand ||
-                             (!has_issues() && issued.action != Action::Append);
+                             (!has_issues() && issued.action < Action::Append);
         if (is_lost) {
             flight = {};  // they must not take this one's completion
         } else if (may_repeat && original >= released_ && request(original).traced.complete_ns == missing &&
@@ -202,7 +205,11 @@ void Assembler::complete(const BlockEvent& event) {
     Place place = flight_of(event);
     // After a flush, the empty write that asked for it completes too.
     if (plan_.counted == Stage::Issue && place.op == Op::Flush && !event.has(flag::any_flush)) return;
-    const Request* done = complete_at(place);
+    Request* done = complete_at(place);
+    if (done == nullptr && event.is_on_zone()) {
+        done = complete_at({place.device, place.op, unknown_offset});
+        if (done != nullptr) done->traced.offset = event.offset;
+    }
     if (done == nullptr && event.stage == Stage::Done && event.size == 0 && event.offset == 0 &&
         (plan_.counted != Stage::Issue || event.has(flag::any_flush)))
         complete_at({place.device, Op::Flush});
@@ -215,7 +222,7 @@ void Assembler::complete(const BlockEvent& event) {
     }
 }
 
-const Assembler::Request* Assembler::complete_at(const Place& place) {
+Assembler::Request* Assembler::complete_at(const Place& place) {
     InFlight* const flight = in_flight_.find(place);
     if (flight == nullptr) return nullptr;
     Queue& queue = flight->originals.first != nobody ? flight->originals : flight->repeats;
@@ -270,6 +277,10 @@ Requests Assembler::release(bool is_end) {
         }
         if (oldest.is_merged) {
             ++counts_["reissues_merged"];
+            continue;
+        }
+        if (oldest.traced.offset == unknown_offset) {
+            ++counts_["zone_commands_ignored"];
             continue;
         }
         merge_repeats(oldest);

@@ -64,7 +64,7 @@ private:
     void begin(BlockEvent& event);
     bool take_off(Request& issued, bool may_repeat);
     void complete(const BlockEvent& event);
-    const Request* complete_at(const Place& place);
+    Request* complete_at(const Place& place);
     void land(const Place& place, InFlight& flight, Queue& queue);
     void merge_repeats(Request& original);
 

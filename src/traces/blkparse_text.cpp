@@ -90,8 +90,11 @@ ParsedLines BlkparseText::parse(Text lines, int64_t first_line, Events& into) {
         } else {
             // Alone, it is the bytes of a pass-through command, or the sector at which an empty request ends.
             if (!is_number(number)) return false;
-            is_pass_through = submits && number != "0";
+            is_pass_through = submits && number != "0" && !event.is_on_zone();
+            if (event.is_on_zone()) fields.set_range(number, "0");
         }
+    } else if (event.is_on_zone() && event.action() != Action::ResetAll) {
+        event.flags |= flag::no_sector;
     }
     // These hold a command's bytes, or the time since the stage before.
     const Text aside = words.take_parentheses(), rest = words.rest();

@@ -24,7 +24,11 @@ std::optional<uint16_t> flags_of_rwbs(std::string_view rwbs) {
                 } else if (letter(++at) == 'R') {
                     action = letter(at + 1) == 'A' ? Action::ResetAll : Action::Reset;
                 } else {
-                    action = letter(at) == 'A' ? Action::Append : Action::OtherOnZone;
+                    action = letter(at) == 'A'   ? Action::Append
+                             : letter(at) == 'O' ? Action::Open
+                             : letter(at) == 'C' ? Action::Close
+                             : letter(at) == 'F' ? Action::Finish
+                                                 : Action::OtherOnZone;
                 }
                 break;
             case 'F':

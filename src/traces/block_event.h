@@ -51,13 +51,27 @@ inline constexpr auto tracepoints = std::to_array<Tracepoint>({
 // These are logged in the thread that passes the request on. The others come from an interrupt.
 constexpr bool is_submission(Stage stage) { return stage <= Stage::Issue || stage == Stage::UfsCommand; }
 
-enum class Action : uint8_t { None, Read, Write, Discard, WriteZeroes, Append, Reset, ResetAll, OtherOnZone };
+enum class Action : uint8_t {
+    None,
+    Read,
+    Write,
+    Discard,
+    WriteZeroes,
+    Append,
+    Open,
+    Close,
+    Finish,
+    Reset,
+    ResetAll,
+    OtherOnZone
+};
 
 // An event's flags hold its Action in the low bits.
 namespace flag {
 inline constexpr uint16_t action = 0xf, fua = 1 << 4, preflush = 1 << 5, any_flush = 1 << 6, sync = 1 << 7,
                           metadata = 1 << 8, journal = 1 << 9;
 inline constexpr uint16_t old_ufs_driver = 1 << 10;  // it says "send" where later ones say "send_req"
+inline constexpr uint16_t no_sector = 1 << 11;       // blkparse gives an empty request's only as it completes
 }  // namespace flag
 
 constexpr Action action_of(uint16_t flags) { return static_cast<Action>(flags & flag::action); }
@@ -79,7 +93,8 @@ struct BlockEvent {
 
     Action action() const { return action_of(flags); }
     bool has(uint16_t bit) const { return (flags & bit) != 0; }
-    Op op() const;
+    bool is_on_zone() const { return action() >= Action::Open && action() <= Action::ResetAll; }
+    Op op() const;  // of an append, Write
     void shift(int64_t ns) { time_ns = wrapping_sum(time_ns, ns); }
 };
 
@@ -87,6 +102,8 @@ inline Op BlockEvent::op() const {
     if (size > 0 && action() == Action::Read) return Op::Read;
     if (size > 0 && action() == Action::Write) return Op::Write;
     if (size < 0) return Op::None;
+    static_assert(static_cast<int>(Action::Open) == static_cast<int>(Op::Open) + 1);
+    if (is_on_zone()) return static_cast<Op>(static_cast<int>(action()) - 1);
     // A request has no bytes left by the time that it is done.
     const bool has_range = size > 0 || stage == Stage::Done;
     switch (action()) {

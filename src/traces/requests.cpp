@@ -16,14 +16,17 @@ std::optional<size_t> first_if(const std::vector<TracedRequest>& rows, const aut
 }
 
 auto is_transfer_over(int64_t bytes) {
-    return [bytes](const TracedRequest& row) { return row.size > bytes && row.op <= Op::Write; };
+    return [bytes](const TracedRequest& row) {
+        return row.size > bytes && (row.op <= Op::Write || row.op == Op::Append);
+    };
 }
 
 }  // namespace
 
 Requests::Dropped Requests::drop_without_range() {
     return drop_if(rows, [](const Row& row) {
-        return (row.offset == missing || row.size == missing) && row.op != Op::Flush;
+        if (row.op == Op::Flush || row.op == Op::ResetAll || row.op == Op::Report) return false;
+        return row.offset == missing || (row.size == missing && !is_on_zone(row.op));
     });
 }
 
@@ -32,7 +35,8 @@ Requests::Dropped Requests::drop_transfers_over(int64_t bytes) {
 }
 
 Requests::Dropped Requests::drop_empty() {
-    return drop_if(rows, [](const Row& row) { return row.size == 0 && row.op != Op::Flush; });
+    return drop_if(
+        rows, [](const Row& row) { return row.size == 0 && row.op != Op::Flush && !is_on_zone(row.op); });
 }
 
 Requests::Dropped Requests::drop_other_devices(std::string_view device) {
@@ -54,11 +58,17 @@ size_t Requests::forget_times_beyond(uint64_t ns) {
 void Requests::normalise(int64_t first_ns) {
     for (Row& row : rows) {
         row.shift(-first_ns);
-        if (row.op == Op::Flush) row.offset = row.size = 0;
+        if (row.op < Op::Flush) continue;
+        if (row.op == Op::Flush || row.op == Op::ResetAll || row.offset == missing) row.offset = 0;
+        if (row.op == Op::Flush || row.size == missing) row.size = 0;
     }
 }
 
 bool Requests::has_completions() const { return std::ranges::any_of(rows, &Row::has_completion); }
+
+bool Requests::has_zone_operations() const {
+    return std::ranges::any_of(rows, [](const Row& row) { return row.op >= Op::Append; });
+}
 
 std::optional<size_t> Requests::first_with_stream() const {
     return first_if(rows, [](const Row& row) { return row.stream != 0; });

@@ -14,8 +14,24 @@
 namespace kilnsim::traces {
 
 // These two have the codes of a batch.
-enum class Op : uint8_t { Read, Write, Discard, Flush, None };
+enum class Op : uint8_t {
+    Read,
+    Write,
+    Discard,
+    Flush,
+    Append,
+    Open,
+    Close,
+    Finish,
+    Reset,
+    ResetAll,
+    Report,
+    None
+};
 enum class Kind : uint8_t { Data, Metadata, Journal };
+
+// These move no data. Their size, if they have one, is their zone's.
+constexpr bool is_on_zone(Op op) { return op >= Op::Open && op <= Op::Report; }
 
 struct TracedRequest {
     int64_t line = 0, time_ns = 0, offset = 0, size = 0;
@@ -58,6 +74,7 @@ struct Requests {
     void normalise(int64_t first_ns);
 
     bool has_completions() const;
+    bool has_zone_operations() const;
     std::optional<size_t> first_with_stream() const;
     std::optional<size_t> first_ending_beyond(int64_t capacity) const;
     std::optional<size_t> first_transfer_over(int64_t bytes) const;

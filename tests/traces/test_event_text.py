@@ -146,12 +146,16 @@ def test_zones_and_write_zeroes(saved, format):
     with pytest.warns(KilnsimWarning) as caught:
         requests = read_all(path)
     assert requests.select("op", "offset", "size", "complete_ns").rows() == [
-        ("write", zone * 512, 4096, 2),
-        ("write", zone * 512 + 4096, 4096, 3),
-        ("write", zone * 512, 8192, None),
-        ("write", zone * 512, 4096, None),
+        ("append", zone * 512, 4096, 2),
+        ("append", zone * 512, 4096, 3),
+        ("finish", zone * 512, 0, None),
+        ("reset", zone * 512, 0, None),
+        ("append", zone * 512, 8192, None),
+        ("reset_all", 0, 0, None),
+        ("open", zone * 512, 0, None),
+        ("close", zone * 512, 0, None),
+        ("append", zone * 512, 4096, None),
         ("discard", 32768, 1 << 20, None),
     ]
-    assert "ignored 5 command(s)" in str(caught[0].message)
-    assert "1 write-zeroes" in str(caught[1].message)
+    assert "1 write-zeroes" in str(caught[0].message)
     assert Trace(path).notes()["zone_appends"] == 4

@@ -97,6 +97,7 @@ void bind_requests(nb::module_& module) {
         .def("forget_times_beyond", &Requests::forget_times_beyond)
         .def("normalise", &Requests::normalise)
         .def("has_completions", &Requests::has_completions)
+        .def("has_zone_operations", &Requests::has_zone_operations)
         .def("first_with_stream", &Requests::first_with_stream)
         .def("first_ending_beyond", &Requests::first_ending_beyond)
         .def("first_transfer_over", &Requests::first_transfer_over)

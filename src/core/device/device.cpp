@@ -76,6 +76,7 @@ Device::Device(Config config, Options options, Device* before_cut)
         zones_->on_completion = Callback<const Completion&>::to<&Device::zones_served>(this);
         controller_.on_completion = Callback<const Completion&>::to<&ZoneCommands::served>(zones_.get());
     }
+    if (log_plan_) add_host_layer();
     // A placement's figures draw on those of the RAM above it.
     adopt(flash_);
     adopt(idle_);
@@ -88,6 +89,7 @@ Device::Device(Config config, Options options, Device* before_cut)
     if (lost_) adopt(*lost_);
     if (thermal_) adopt(*thermal_);
     if (by_logical_unit_) adopt(*by_logical_unit_);
+    if (layer_) adopt(*layer_);
     units_.read_ahead = read_ahead_.get();
     units_.lost = lost_.get();
     add_all_series(series_);
@@ -110,6 +112,7 @@ void Device::start_checking() {
     flash_.array.start_checking([this](Address address) { return mapping_->owner_of(address); });
     mapping_->start_checking();
     for (const auto& tier : tiers_) tier->start_checking();
+    if (layer_) layer_->start_checking();
     use_ledger(std::make_unique<Ledger>(layout_.units(), geometry_.unit_size, std::move(written),
                                         flash_.array.keeps_labels()));
 }
@@ -122,6 +125,8 @@ void Device::use_ledger(std::unique_ptr<Ledger> ledger) {
 
 void Device::check_zone_fields(const Request& request) const {
     if (!zones_) refuse("a request is for a zone, and this device has none: add --with zns");
+    if (layer_)
+        refuse("a request is for a zone, and the host layer hides them: set zns.host_layer = \"none\"");
     const Operation wanted = request.zone_action == ZoneAction::Append ? Operation::Write : Operation::Zone;
     if (request.operation != wanted || request.zone_action == ZoneAction::None)
         refuse("a request's operation and its zone action do not go together");
@@ -142,7 +147,8 @@ void Device::submit(const Request& request) {
     }
     if (by_logical_unit_) logical_units_.check_within_one(request.offset, request.size);
     note_arrival(request);
-    zones_ ? zones_->submit(request) : issue(request);
+    if (!zones_) return issue(request);
+    layer_ ? layer_->submit(request) : zones_->submit(request);
 }
 
 void Device::note_arrival(const Request& request) {
@@ -154,35 +160,6 @@ void Device::note_arrival(const Request& request) {
     referee_.request_came(now(), request.arrival);
     if (thermal_) thermal_->note_work();
     idle_.close();
-}
-
-// The issuing counts as a part, since in an untimed device each ends at once.
-void Device::submit_in_parts(const Request& whole, const std::function<void(const IssuePart&)>& issue_parts) {
-    note_arrival(whole);
-    const uint32_t id = splits_.take();
-    splits_[id].begin(whole, now());
-    splits_[id].parts = 1;
-    issue_parts([&](Request part) {
-        part.part_of = id + 1;
-        part.arrival = now();
-        ++splits_[id].parts;
-        zones_->submit(part);
-    });
-    Completion issuing{.request = whole, .timeline = {}, .taken = never};
-    issuing.timeline.start(now());
-    end_part(id, issuing);
-}
-
-void Device::end_part(uint32_t split, const Completion& part) {
-    splits_[split].failed |= part.failed;
-    if (!splits_[split].absorb(part)) return;
-    splits_.give_back(split);
-    complete(splits_[split].ended());
-}
-
-void Device::zones_served(const Completion& completion) {
-    const uint32_t part_of = completion.request.part_of;
-    part_of == 0 ? complete(completion) : end_part(part_of - 1, completion);
 }
 
 void Device::carry_out_at_once(const Request& request) {
@@ -213,7 +190,7 @@ void Device::complete(const Completion& completion) {
     const Timeline& timeline = completion.timeline;
     idle_.request_completed({timeline[Part::IdleWork], timeline[Part::Cleaning]});
     if (on_completion) on_completion(completion);
-    if (outstanding() == 0) idle_.host_went_idle();
+    if (commands_outstanding() == 0) idle_.host_went_idle();
 }
 
 void Device::resume() {
@@ -258,15 +235,14 @@ bool Device::has_operations_beyond(uint64_t count) {
 
 void Device::drain() {
     run_while([this] { return outstanding() > 0; });
+    settle();
     idle_.close();
     run_while([&] { return !cache_.try_flush() && !is_worn_out(); });
     run_while([this] { return has_operations_beyond(0); });
     note_activity();
 }
 
-double Device::joules() const {
-    return power_.joules(now()) + controller_.link_energy(totals_.bytes[0] + totals_.bytes[1]);
-}
+double Device::joules() const { return power_.joules(now()) + controller_.link_energy(link_bytes()); }
 
 void Device::add_series(Series& series) const {
     const auto count = [&series](const char* name, const auto& value) {
@@ -321,10 +297,11 @@ Report Device::report() const {
     Report report = all.report(options_.timed, breakdown_);
     const FlashCounters counted = flash_.counters.without(window_.left_out);
     flash_.report_window(report, counted, bytes_written, span);
-    report_all(report);
-    power_.report(report, now());
-    report["energy.link_j"] = controller_.link_energy(all[Operation::Read].bytes + bytes_written);
     if (ledger_ != nullptr) ledger_->report(report);
+    report_all(report);
+    if (layer_) report_layer(report, bytes_written);
+    power_.report(report, now());
+    report["energy.link_j"] = controller_.link_energy(link_bytes());
     report_window(report);
     report_lifetime(report, counted, bytes_written);
 

@@ -4,7 +4,7 @@
 #include "device/request_stats.h"
 #include "device/slowest_requests.h"
 #include "host/controller.h"
-#include "host/split_request.h"
+#include "host/log_layer/log_layer.h"
 #include "host/zones/zone_commands.h"
 #include "observers/referee.h"
 #include "thermal/thermal.h"
@@ -42,11 +42,15 @@ public:
     // known.
     bool is_newly_aged() const { return history_ == History::NewlyAged; }
     void rest();  // before checking starts; nothing unless it is newly aged, and under an idle policy
+    double seconds_to_win_a_unit() const;  // by garbage collection, the host layer's if there is one
+    // Before a run, and before checking starts: these zones are reset, and then hold so many bytes.
+    void place_write_pointers(const std::map<ZoneId, uint64_t>& written);
     uint64_t bytes_absorbed()
         const;  // by caches, buffers and free space, before writes meet the flash's pace
 
     // Changes nothing but the speed: the request will be submitted soon.
     void expect(const Request& request) const {
+        if (layer_) return layer_->expect(request);
         const Unit unit = geometry_.unit_of(request.offset);
         if (unit >= layout_.units()) return;
         cache_.prefetch(unit);
@@ -80,28 +84,34 @@ public:
 
     // Completes every request, flushes the cache, and lets the flash come to rest.
     void drain();
-    void settle() {}
-    void save(Archive& archive);                    // drains first
+    void settle();                // lets the host layer's own commands end
+    void save(Archive& archive);  // drains first
+    Settings state_shape() const;
     void check_shape(const Settings& saved) const;  // refuses a saved device that would not fit
     // Ends this device's life at this instant. The one that is returned has only what outlasts that: the
     // cells, and memory with a battery. It is mounted and at rest, and `report` says what it cost.
     std::unique_ptr<Device> cut_power(Report& report, const std::function<void()>& heartbeat = {});
     void check_can_lose_power() const;
-    void audit() const { mapping_->audit(); }
+    void audit() const {
+        mapping_->audit();
+        if (layer_) layer_->audit();
+    }
 
-    uint64_t outstanding() const { return controller_.outstanding() + (zones_ ? zones_->outstanding() : 0); }
+    uint64_t outstanding() const { return layer_ ? layer_->outstanding() : commands_outstanding(); }
     uint64_t dirty_units() const {
-        return cache_.dirty_units() + (zones_ ? zones_->store().stranded_units() : 0);
+        return cache_.dirty_units() + (zones_ ? zones_->store().stranded_units() : 0) +
+               (layer_ ? layer_->stranded_blocks() : 0);
     }
     bool is_worn_out() const { return mapping_->is_worn_out(); }
     bool is_timed() const { return options_.timed; }
     uint64_t seed() const { return options_.seed; }
-    uint64_t capacity() const { return layout_.units() * geometry_.unit_size; }
+    uint64_t capacity() const { return capacity_; }
     const Config& config() const { return config_; }
     const Geometry& geometry() const { return geometry_; }
     const Layout& layout() const { return layout_; }
     const LogicalUnits& logical_units() const { return logical_units_; }
-    const ZoneTable* zones() const { return zones_ ? &zones_->table() : nullptr; }
+    // Null without zones, and where the host layer hides them.
+    const ZoneTable* zones() const { return zones_ && !layer_ ? &zones_->table() : nullptr; }
     bool needs_data_kinds() const { return std::ranges::any_of(tiers_, &DurableTier::needs_data_kinds); }
     using Stage::find_count;
     uint64_t programs() const { return flash_.counters.programs; }
@@ -145,6 +155,7 @@ private:
         Time closing_time = 0;
         uint64_t closing_bytes = 0;
         FlashCounters left_out{};
+        double share_copied_for_others = 0;  // by the host layer
     };
 
     Device(Config config, Options options, Device* before_cut);
@@ -152,6 +163,18 @@ private:
     UnitStore& store() { return tiers_.empty() ? static_cast<UnitStore&>(*mapping_) : *tiers_.back(); }
     void use_ledger(std::unique_ptr<Ledger> ledger);
     void check_zone_fields(const Request& request) const;
+    uint64_t commands_outstanding() const {
+        return controller_.outstanding() + (zones_ ? zones_->outstanding() : 0);
+    }
+    uint64_t link_bytes() const {
+        return layer_ ? layer_->bytes_read() + layer_->bytes_written() : totals_.bytes[0] + totals_.bytes[1];
+    }
+    void add_host_layer();
+    void take_from_layer(const Request& command);
+    uint64_t precondition_layer(double fill, std::optional<HotRuns> aged);
+    void mount_layer(Device& before_cut, Report& report, const std::function<void()>& heartbeat);
+    FlashCounters layers_work_for_others() const;
+    void report_layer(Report& report, uint64_t application_bytes) const;
     void note_arrival(const Request& request);
     [[gnu::noinline]] void zones_served(const Completion& completion);
     void end_part(uint32_t split, const Completion& part);
@@ -184,7 +207,10 @@ private:
     Options options_;
     Geometry geometry_;
     Layout layout_;
-    LogicalUnits logical_units_{config_, layout_, geometry_};
+    std::optional<LogPlan> log_plan_ = LogPlan::make(config_, layout_, geometry_);
+    uint64_t capacity_ = log_plan_ ? log_plan_->bytes() : layout_.units() * geometry_.unit_size;
+    LogicalUnits logical_units_ = log_plan_ ? LogicalUnits(config_, layout_, geometry_).as_one(capacity_)
+                                            : LogicalUnits(config_, layout_, geometry_);
     Events events_;
     Flash flash_;
     IdleManager idle_;
@@ -195,6 +221,7 @@ private:
     UnitPath units_;
     Controller controller_;
     std::unique_ptr<ZoneCommands> zones_;
+    std::unique_ptr<LogLayer> layer_;
     Pool<SplitRequest> splits_;
     std::unique_ptr<ReadAhead> read_ahead_;
     std::unique_ptr<LostData> lost_;

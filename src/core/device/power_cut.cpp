@@ -62,6 +62,7 @@ void Device::mount(Device& before_cut, Report& report, const std::function<void(
     report["power_loss.mount.repair_s"] = seconds(now() - ready);
     report["power_loss.mount.energy_j"] = this->report().at("energy.total_j");
     if (ledger_ != nullptr) ledger_->audit_mount([this](Unit unit) { return store().peek(unit); }, report);
+    if (layer_) mount_layer(before_cut, report, heartbeat);
     open_window();
 }
 

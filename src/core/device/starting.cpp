@@ -33,6 +33,8 @@ void Device::precondition(const Start& start, const Progress& progress) {
         if (!(share >= 0 && share <= 1)) refuse("fill is ", share, ": give a share from 0 to 1");
         preconditioned_units_[index] = Quantity{share, true}.of(partitions[index].units);
     }
+    if (layer_)
+        preconditioned_units_[0] = precondition_layer(fill[0], aged ? std::optional(runs) : std::nullopt);
 
     is_new_ = false;
     history_ = aged ? History::NewlyAged : History::New;
@@ -50,6 +52,11 @@ void Device::precondition(const Start& start, const Progress& progress) {
 void Device::rest() {
     if (!is_newly_aged() || !was_aged_with_idle_work_) return;
     history_ = History::Aged;
+    if (layer_) {
+        std::map<ZoneId, uint64_t> emptied;
+        for (const ZoneId zone : layer_->rest()) emptied[zone] = 0;
+        place_write_pointers(emptied);
+    }
     out_of_time([this] {
         mapping_->space().rest();
         mapping_->close_all_programs();

@@ -31,6 +31,7 @@ void Device::exchange_ageing(Archive& archive) {
     archive("array", flash_.array, "mapping", *mapping_, "preconditioned_units",
             fixed_size(preconditioned_units_));
     if (zones_) archive("zones", *zones_);
+    if (layer_) archive("host_layer", *layer_);
     exchange_history(archive);
     if (archive.loading()) open_window();
 }
@@ -46,12 +47,20 @@ void Device::exchange_history(Archive& archive) {
     if (is_used_phone_) mapping_->become_used_phone();
 }
 
+// The host layer is there or not, whatever key chose that.
+Settings Device::state_shape() const {
+    Settings shape = config_.state_shape();
+    if (zones_) shape["zns.host_layer"] = layer_ ? "log" : "none";
+    if (layer_) shape["zns.host_logs"] = concat(log_plan_->logs);
+    return shape;
+}
+
 // Keys that a later release adds are not in an older file, and are not compared. But no file has labels
 // unless it says so.
 void Device::check_shape(const Settings& in_file) const {
     Settings saved = in_file;
     saved.emplace("recovery.method", "none");
-    for (const auto& [key, value] : config_.state_shape()) {
+    for (const auto& [key, value] : state_shape()) {
         const auto then = saved.find(key);
         if (then == saved.end() || then->second == value) continue;
         refuse("the device was saved with ", key, " = ", then->second, ", and this one has ", value,
@@ -67,7 +76,7 @@ void Device::exchange_lasting_stages(Archive& archive) {
 }
 
 void Device::exchange_state(Archive& archive) {
-    Settings shape = config_.state_shape();
+    Settings shape = state_shape();
     Time clock = now();
     Time idle_since = power_.idle_since();
     archive("shape", shape, "clock", clock, "idle_since", idle_since);
@@ -80,6 +89,7 @@ void Device::exchange_state(Archive& archive) {
     archive("flash", flash_, "mapping", *mapping_, "idle", idle_, "cache", cache_, "host", controller_);
     for (const auto& tier : tiers_) archive(std::string_view(tier->name()), *tier);
     if (zones_) archive("zones", *zones_);
+    if (layer_) archive("host_layer", *layer_);
     exchange_lasting_stages(archive);
     exchange_history(archive);
 }

@@ -19,6 +19,7 @@ void Device::open_window() {
     slowest_ = {};
     reset_all();
     mapping_->space().open(history_ != History::New);
+    if (layer_) layer_->open_account(history_ != History::New);
     power_.reset_statistics(now());
     if (ledger_ != nullptr) ledger_->reset_statistics();
     if (thermal_) thermal_->restart_meter();
@@ -33,6 +34,12 @@ void Device::close_window(const std::function<void()>& heartbeat) {
     const Time began = now();
     const uint64_t programmed = FlashCounters::sum(flash_.counters.bytes_programmed);
 
+    if (layer_) layer_->pay();
+    for (uint64_t turns = 1; layer_ && layer_->has_commands(); ++turns) {
+        ensure(next_event_time() != never, "the host layer stopped with commands outstanding");
+        step();
+        if (turns % 4096 == 0 && heartbeat) heartbeat();
+    }
     idle_.close();
     space.hold();
     cache_.keep_dirty(window_.dirty_units);
@@ -49,7 +56,8 @@ void Device::close_window(const std::function<void()>& heartbeat) {
 
     window_.closing_time = now() - began;
     window_.closing_bytes = FlashCounters::sum(flash_.counters.bytes_programmed) - programmed;
-    leave_out(space.paid_for_others());
+    if (layer_) window_.share_copied_for_others = layer_->share_copied_for_others();
+    leave_out(layer_ ? layers_work_for_others() : space.paid_for_others());
 }
 
 // Work cannot be undone, so it is taken out in proportion. A trifle stays in, and the counts stay exact.
@@ -73,21 +81,32 @@ uint64_t Device::units_in_tiers() const {
     return units;
 }
 
+double Device::seconds_to_win_a_unit() const {
+    if (!layer_) return mapping_->space().seconds_to_win_a_unit();
+    const double valid = layer_->valid_share_of_victim();
+    return valid / (1 - valid) * seconds(flash_.costs.copy_estimate) / geometry_.units_per_program /
+           geometry_.dies;
+}
+
+// The host layer's copies help to fill the caches and buffers.
 uint64_t Device::bytes_absorbed() const {
-    const std::optional<double> cushion = mapping_->space().cushion();
+    const std::optional<double> cushion = layer_ ? layer_->cushion() : mapping_->space().cushion();
     if (!cushion) return 0;
-    uint64_t units = cache_.capacity() + nearest(*cushion);
+    uint64_t units = cache_.capacity();
     for (const auto& tier : tiers_) units += tier->free_slots();
     const SlcBuffer* const buffer = mapping_->slc_buffer();
     const SlcBuffer::Status status = buffer == nullptr ? SlcBuffer::Status{} : buffer->status();
-    return units * geometry_.unit_size + (status.takes_writes ? status.free_bytes : 0);
+    const uint64_t buffered = units * geometry_.unit_size + (status.takes_writes ? status.free_bytes : 0);
+    const double own_share = layer_ ? 1 - layer_->valid_share_of_victim() : 1;
+    return nearest(*cushion) * geometry_.unit_size + nearest(own_share * static_cast<double>(buffered));
 }
 
 double Device::unpaid_bytes() const {
     const auto grown = [](uint64_t units, uint64_t from) {
         return static_cast<double>(units - std::min(units, from));
     };
-    return geometry_.unit_size * (mapping_->space().unpaid() + grown(dirty_units(), window_.dirty_units) +
+    const double room = layer_ ? static_cast<double>(layer_->unpaid()) : mapping_->space().unpaid();
+    return geometry_.unit_size * (room + grown(dirty_units(), window_.dirty_units) +
                                   grown(units_in_tiers(), window_.units_in_tiers));
 }
 

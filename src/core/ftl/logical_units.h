@@ -22,6 +22,11 @@ public:
     };
 
     LogicalUnits(const Config& config, const Layout& layout, const Geometry& geometry);
+    // The one disk that a layer in the host makes of them.
+    LogicalUnits as_one(uint64_t bytes) && {
+        ranges_ = {{0, bytes}};
+        return std::move(*this);
+    }
 
     size_t size() const { return ranges_.size(); }
     const Range& operator[](size_t number) const { return ranges_[number]; }

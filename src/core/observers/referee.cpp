@@ -115,6 +115,7 @@ void Referee::judge(const Report& report, const Window& window) const {
     judge_erases(report, window, end);
     judge_energy(report, window);
     if (report.contains("zones.count")) judge_zones(report);
+    if (report.contains("zones.host_layer.spare")) judge_host_layer(report);
     judge_handles(report, flash_.geometry.unit_size);
 }
 
@@ -195,11 +196,27 @@ void Referee::judge_erases(const Report& report, const Window& window, const Cel
 // once.
 void Referee::judge_zones(const Report& report) const {
     const double stored = figure(report, "zones.stored_bytes");
-    if (requests_ == 0) within("zones.stored_bytes", stored, 0, figure(report, "zones.written_bytes"));
+    const bool may_be_resetting = requests_ > 0 || figure(report, "zones.host_layer.resetting") > 0;
+    if (!may_be_resetting) within("zones.stored_bytes", stored, 0, figure(report, "zones.written_bytes"));
     const Cells end = cells();
     const Geometry& geometry = flash_.geometry;
     within("zones.stored_bytes, against the pages that are programmed,", stored, 0,
            (end.pages_in_use + end.operations_due * geometry.pages_per_program) * geometry.page_size);
+}
+
+// The write pointers have moved by all that the layer says it wrote, and that is the application's data and
+// the copies.
+void Referee::judge_host_layer(const Report& report) const {
+    const double written = figure(report, "zones.host_layer.bytes_written");
+    const double taken = figure(report, "zones.bytes_taken");
+    within("zones.host_layer.bytes_written", written, taken, taken);
+    within("zones.host_layer.valid_bytes", figure(report, "zones.host_layer.valid_bytes"), 0,
+           figure(report, "zones.written_bytes"));
+    if (began_with_requests_ || requests_ > 0 || figure(report, "host.failed") > 0) return;
+    const double own = figure(report, "host.bytes_written");
+    within("what the host layer wrote beside its copies",
+           written - figure(report, "zones.host_layer.bytes_copied"), own,
+           own + 2 * figure(report, "host.writes") * (flash_.geometry.unit_size - 1));
 }
 
 void Referee::judge_energy(const Report& report, const Window& window) const {

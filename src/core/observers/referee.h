@@ -44,6 +44,7 @@ private:
     void judge_queue(const Report& report) const;
     void judge_erases(const Report& report, const Window& window, const Cells& end) const;
     void judge_zones(const Report& report) const;
+    void judge_host_layer(const Report& report) const;
     void judge_energy(const Report& report, const Window& window) const;
 
     const Flash& flash_;

@@ -30,8 +30,7 @@ bool leaves_time_to_clean(const std::vector<Flow>& flows, Device& device) {
         bytes_per_second += flow.load.bytes_per_second;
     }
     const double units_per_second = bytes_per_second / device.geometry().unit_size;
-    return usable >
-           std::max(next_to_none, units_per_second * device.mapping().space().seconds_to_win_a_unit());
+    return usable > std::max(next_to_none, units_per_second * device.seconds_to_win_a_unit());
 }
 
 bool is_endless(const Flow& flow) { return flow.load.is_stationary && flow.start == 0; }

@@ -37,6 +37,11 @@ def has_cache(settings: Mapping[str, str]) -> bool:
     return _number(settings.get("cache.size", "0")) > 0
 
 
+def uses_spare(resolved: Resolved) -> bool:
+    conventional = ("zns.conventional_zones", "zns.conventional_unit")
+    return resolved.get("zns.host_layer") != "none" or any(_number(resolved[key]) > 0 for key in conventional)
+
+
 def _suspends(resolved: Resolved) -> bool:
     return "true" in (resolved.get("nand.suspend_programs"), resolved.get("nand.suspend_erases"))
 
@@ -120,6 +125,12 @@ PREREQUISITES = (
             or resolved.get("ftl.plane_order", "CWDP") != "CWDP"
             or resolved.get("nand.die_interleaving") == "false"
         ),
+    ),
+    Prerequisite(
+        ("ftl.spare",),
+        ("ftl.mapping", "zns.host_layer", "zns.conventional_zones", "zns.conventional_unit"),
+        "the device has no zones, or has a host layer or conventional space beside them",
+        uses_spare,
     ),
     Prerequisite(
         ("ftl.open_blocks",),

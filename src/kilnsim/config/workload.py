@@ -48,6 +48,10 @@ TRACE_KEYS: dict[str, tuple[tuple[type, ...], str]] = {
     "limit": ((int,), "Only the first so many requests of each pass."),
     "device": ((str, int), "One of the trace's devices; all, side by side; or shared, in one address space."),
     "fit": ((str,), "For addresses beyond the device: refuse, fold or compact."),
+    "zone_size": (
+        (str,),
+        "Of the zoned device that the trace was recorded on, where the trace does not show it.",
+    ),
     "skip_damaged": ((bool,), "Count damaged lines and go on."),
     "image": ((str,), "The raw or qcow2 image of the trace's ext disk: it says which requests are metadata."),
     "guest_image": ((str,), "The trace is a guest's, whose image is this file inside `image`."),
@@ -241,6 +245,8 @@ def _replay_options(given: dict[str, Any]) -> ReplayOptions:
         with about(f"{key} = {value!r}"):
             if key in ("start", "end"):
                 options[f"{key}_ns"] = _core.nanoseconds(str(value))
+            elif key == "zone_size":
+                options[key] = _core.bytes_of(str(value))
             elif type(value) not in (types := TRACE_KEYS[key][0]):
                 wanted = {str: "text", int: "a whole number", float: "a number", bool: "true or false"}
                 raise InputError(f"write {' or '.join(wanted[each] for each in types)}")

@@ -23,10 +23,25 @@ class _Request(ctypes.Structure):
     )
 
 
+class _Completion(ctypes.Structure):
+    _fields_ = (
+        *((name, c_uint64) for name in ("id", "submitted", "completed")),
+        *((name, c_uint32) for name in ("failed", "reserved")),
+    )
+
+
+class _Zone(ctypes.Structure):
+    _fields_ = (
+        *((name, c_uint64) for name in ("offset", "capacity", "written")),
+        *((name, c_uint32) for name in ("state", "reserved")),
+    )
+
+
 @cache
 def functions() -> ctypes.CDLL:
     library = ctypes.CDLL(str(embed.library()))
     library.kilnsim_error.restype = c_char_p
+    library.kilnsim_completed_offset.restype = c_uint64
     return library
 
 
@@ -79,12 +94,30 @@ class EmbeddedDevice:
     def write_contents(self, offset: int, data: bytes) -> None:
         must(functions().kilnsim_write_contents(self.handle, c_uint64(offset), data, c_size_t(len(data))))
 
-    def submit_write(self, offset: int, size: int) -> None:
+    def submit(self, operation: int, offset: int, size: int) -> None:
         must(
             functions().kilnsim_submit(
-                self.handle, byref(_Request(offset=offset, size=size, operation=_WRITE))
+                self.handle, byref(_Request(offset=offset, size=size, operation=operation))
             )
         )
+
+    def submit_write(self, offset: int, size: int) -> None:
+        self.submit(_WRITE, offset, size)
+
+    def completions(self) -> list[tuple[int, int]]:
+        """Takes them all, and gives each one's `failed` and offset."""
+        taken, completion = [], _Completion()
+        while functions().kilnsim_take_completion(self.handle, byref(completion)):
+            taken.append((completion.failed, functions().kilnsim_completed_offset(self.handle)))
+        return taken
+
+    def zones(self) -> list[tuple[int, int, int, int]]:
+        """Each one's offset, capacity, write pointer and state."""
+        zones, zone = [], _Zone()
+        for number in range(functions().kilnsim_zones(self.handle)):
+            must(functions().kilnsim_zone_state(self.handle, c_uint32(number), byref(zone)))
+            zones.append((zone.offset, zone.capacity, zone.written, zone.state))
+        return zones
 
     def drain(self) -> None:
         must(functions().kilnsim_drain(self.handle))

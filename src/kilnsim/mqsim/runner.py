@@ -14,6 +14,7 @@ from kilnsim.mqsim.output import results_xml
 from kilnsim.mqsim.scenario import Scenario, translate
 from kilnsim.policies.plugins import Plugins, PluginsLike
 from kilnsim.results.result import Result, result_outputs
+from kilnsim.simulation.host_layer import for_workload
 from kilnsim.simulation.runner import DataMismatchError, Simulation
 from kilnsim.support.outputs import Content, Output, kinds, prepare_outputs, write_together
 from kilnsim.support.progress import ShowProgress, no_progress
@@ -74,6 +75,7 @@ class _Job:
         name = f"{workload_file}, scenario {scenario.number}"
         with about(name):
             self._workload = dataclasses.replace(load_workload(scenario.workload), name=name)
+        self._config = config = for_workload(config, self._workload)
         self._folder = Path(f"{stem}_scenario_{scenario.number}")
         self._xml = Output(Path(f"{self._folder}.xml"), kinds.MQSIM_RESULT)
         self._documents = {

@@ -22,6 +22,7 @@ from kilnsim.results.summary import (
     stream_notes,
 )
 from kilnsim.results.timeline.window import around
+from kilnsim.results.zones import zone_notes
 from kilnsim.support.sizes import size_text
 
 _MOST_ROWS = 200
@@ -60,6 +61,7 @@ def run_page(result: Result) -> Page:
     page.add(
         "Write amplification", [over_time.amplification(result), shares.amplification_by_cause(variants)]
     )
+    page.add("Zones", [*zone_notes(figures)])
     page.add("Wear", [wear.wear_map(alone) or "No block was erased in this run.", wear.spread(alone)])
     page.add("Energy", [shares.energy(variants) or "This device's energy and power keys give no energy."])
     page.add(

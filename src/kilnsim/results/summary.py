@@ -11,6 +11,7 @@ from kilnsim.results.handles import handle_notes, used_handles
 from kilnsim.results.nulls import WHY_NULL, null_notes, why_null
 from kilnsim.results.overload import CONSEQUENCE, overload_text
 from kilnsim.results.request_columns import OPERATIONS
+from kilnsim.results.zones import zone_notes
 from kilnsim.support.sizes import size_text
 
 PARTS = {
@@ -63,7 +64,14 @@ def summary(result: Figures) -> str:
     sections = [_heading(result), _overload(result), _requests(result)]
     if result["timed"]:
         sections += [_latency(result), _breakdown(result)]
-    sections += [_amplification(result), _handles(result), _flash(result), _idle(result), _energy(result)]
+    sections += [
+        _amplification(result),
+        _handles(result),
+        wrapped(zone_notes(result)),
+        _flash(result),
+        _idle(result),
+        _energy(result),
+    ]
     sections += [_temperature(result), _schemes(result)]
     sections.append(_logical_units(result))
     if len(result["flows"]) > 1:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from kilnsim import _core
 from kilnsim.config.device import DeviceConfig, DeviceLike, configure
+from kilnsim.config.documents import as_settings
 from kilnsim.config.precondition import PRECONDITIONS, Precondition
 from kilnsim.config.prerequisites import has_cache
 from kilnsim.config.workload import Flow, Workload, load_workload
@@ -20,7 +21,9 @@ from kilnsim.results.losses import loss_text
 from kilnsim.results.request_columns import OPERATIONS
 from kilnsim.results.result import Result, result_outputs
 from kilnsim.results.timeline.window import Window, around, parse_window
+from kilnsim.results.zones import zone_warnings
 from kilnsim.simulation.collect import collect
+from kilnsim.simulation.host_layer import for_workload, with_layer
 from kilnsim.support.batch import Batch
 from kilnsim.support.numbering import Numbering
 from kilnsim.support.outputs import Output, kinds, prepare_outputs, scratch_folder, write_each
@@ -99,6 +102,7 @@ def run(
         _given(**flow_keys),
     )
     config = configure(device, schemes, overrides, needs_of(plan), plugins)
+    config = for_workload(config, plan, Path(load_state) if load_state else None, as_settings(overrides))
     files = ((save_state, kinds.SAVED_DEVICE), (timeline, kinds.TIMELINE))
     outputs = [*result_outputs(out), *(Output(Path(file), kind) for file, kind in files if file)]
     prepare_outputs(outputs, [*config.files, *plan.files, *([Path(load_state)] if load_state else [])])
@@ -176,6 +180,7 @@ def age(
         _given(precondition=precondition, fill=fill, hot_share=hot_share, cold_extent=cold_extent)
     )
     config = configure(device, schemes, overrides, plugins=plugins)
+    config = with_layer(config, "none" if precondition == "full" else "log")  # zones themselves do not age
     prepare_outputs([Output(Path(path), kinds.SAVED_DEVICE)], config.files)
     aged = config.build(seed=seed)
     start.apply(aged, progress)
@@ -213,7 +218,10 @@ class Simulation:
             with about(workload.place_of(index)):
                 self.device.check_flow(plan)
         if obstacle := self.device.why_not_on_zones(self._flows):
-            raise InputError(f"{workload.name}: {obstacle}")
+            raise InputError(
+                f'{workload.name}: {obstacle}. The host layer, zns.host_layer = "log", takes any flow without '
+                "append and open_zones; a saved device has it only if it was saved with it"
+            )
 
     @property
     def apps(self) -> list[str]:
@@ -262,6 +270,8 @@ class Simulation:
         flows: list[dict[str, Any]] = [{"name": flow.name} for flow in workload.flows]
         for index, replay in self._replays.items():
             flows[index]["trace"] = replay.notes()
+            if displaced := of_flows[index].pop("trace.writes_displaced", 0):
+                flows[index]["trace"]["writes_displaced"] = displaced
             if replay.has_times and "queue_depth" not in workload.flows[index].settings:
                 flows[index]["replay"] = "dependent" if replay.think_scale else "timestamps"
         described = {
@@ -315,9 +325,11 @@ class Simulation:
         if flow.trace is None:
             return _core.FlowPlan(flow.settings, app, None, False)
         from kilnsim.traces.replay import Replay
+        from kilnsim.traces.zones import ZoneRoom
 
         with about(self._workload.place_of(index)):
             _, capacity = self.device.range_of_flow(flow.settings)
+            room = self.device.zone_room(flow.settings)
         can_wait = self._timed and "queue_depth" not in flow.settings
         # The core holds on to the passes, so they must not refer to `self`.
         new_replay = partial(
@@ -328,6 +340,7 @@ class Simulation:
             self._new_image_space,
             can_wait=can_wait,
             apps=self._apps,
+            zone_room=ZoneRoom(*room) if room else None,
             app_streams=None if "stream" in flow.settings else self._app_streams,
         )
         replay = self._replays[index] = new_replay()
@@ -340,17 +353,23 @@ class Simulation:
             from kilnsim.traces.passes import Passes
 
             passes = Passes(passes, lambda: new_replay().batches())
-        return _core.FlowPlan(
-            flow.settings, app, passes, replay.has_times, replay.think_scale, _longest_pause(first)
-        )
+        return _trace_plan(flow.settings, app, replay, passes, first)
 
 
 def _ageing_plan(flow: Flow, app: int, replay: "Replay") -> _core.FlowPlan:
     settings = {key: value for key, value in flow.settings.items() if key not in _OF_THE_RUN_ALONE}
     batches = replay.batches()
     first = list(itertools.islice(batches, 1))
-    whole = itertools.chain(first, batches)
-    return _core.FlowPlan(settings, app, whole, replay.has_times, replay.think_scale, _longest_pause(first))
+    return _trace_plan(settings, app, replay, itertools.chain(first, batches), first)
+
+
+def _trace_plan(
+    settings: Mapping[str, str], app: int, replay: "Replay", batches: Iterable[Batch], first: Sequence[Batch]
+) -> _core.FlowPlan:
+    plan = _core.FlowPlan(settings, app, batches, replay.has_times, replay.think_scale, _longest_pause(first))
+    if zones := replay.zones():
+        plan.zones = zones
+    return plan
 
 
 def _longest_pause(first: Sequence[Batch]) -> int:
@@ -422,6 +441,8 @@ def _warn_of_surprises(result: Result) -> None:
             )
     for warning in handle_warnings(result):
         warn(warning)
+    for message in zone_warnings(result.parts()[0]):
+        warn(message)
     if loss := loss_text(result["errors"]):
         warn(loss)
     if (

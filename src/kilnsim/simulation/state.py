@@ -47,6 +47,16 @@ def apps_in(path: Path | None) -> list[str]:
         return apps
 
 
+def settings_in(path: Path) -> dict[str, str]:
+    with _opened(path) as archive:
+        try:
+            return {
+                key: str(value) for key, value in json.loads(archive.read("device.json"))["config"].items()
+            }
+        except (ValueError, TypeError, AttributeError) as error:
+            raise zipfile.BadZipFile from error
+
+
 @contextmanager
 def _opened(path: Path) -> Iterator[zipfile.ZipFile]:
     with about(path):

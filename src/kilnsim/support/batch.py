@@ -13,6 +13,15 @@ class Op(IntEnum):
     WRITE = 1
     DISCARD = 2
     FLUSH = 3
+    APPEND = 4
+    """This and the next four have a zone's first byte as their offset."""
+    OPEN = 5
+    CLOSE = 6
+    FINISH = 7
+    RESET = 8
+    RESET_ALL = 9
+    """This and the next are in traces, and never in a batch."""
+    REPORT = 10
 
 
 class Kind(IntEnum):

@@ -44,6 +44,8 @@ class ReplayOptions:
     """Another trace of the same disk, which is replayed first and left out of the figures."""
     guests: str | None = None
     """PATH,... of guests' images inside `image`, whose metadata counts as the host's own does."""
+    zone_size: int | None = None
+    """Of the zoned device that the trace was recorded on."""
 
     def guest_paths(self) -> list[str]:
         return [path for part in (self.guests or "").split(",") if (path := part.strip())]
@@ -66,6 +68,8 @@ class ReplayOptions:
             parse_columns(self.columns)
         if not (math.isfinite(self.time_scale) and self.time_scale > 0):
             raise InputError(f"time_scale must be a number above 0, not {self.time_scale}")
+        if self.zone_size is not None and not (0 < self.zone_size < 1 << 60 and self.zone_size % 512 == 0):
+            raise InputError(f"zone_size must be a number of whole sectors, not {self.zone_size} bytes")
         if self.repeat < 1:
             raise InputError(f"repeat must be at least 1, not {self.repeat}")
         if self.limit is not None and self.limit < 1:

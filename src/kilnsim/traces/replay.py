@@ -1,11 +1,12 @@
 """Turns a trace into batches for the core: selected, repeated, scaled in time and fitted to the device."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from kilnsim._core import Requests
+from kilnsim._core import Requests, TracedZones, ZoneFlattening, ZoneSurvey
 from kilnsim.errors import InputError, warn
 from kilnsim.support.batch import Batch
 from kilnsim.support.numbering import Numbering
@@ -16,6 +17,7 @@ from kilnsim.traces.placement import Folding, SideBySide
 from kilnsim.traces.recording import Recording
 from kilnsim.traces.selection import Selection
 from kilnsim.traces.trace import Trace, TraceLike
+from kilnsim.traces.zones import UnknownZonesError, ZonePlacement, ZoneRoom, signs_in, survey_zones
 
 if TYPE_CHECKING:
     from kilnsim.traces.compaction import Compaction
@@ -38,10 +40,12 @@ class Replay:
         can_wait: bool = True,
         apps: Numbering | None = None,
         app_streams: AppStreams | None = None,
+        zone_room: ZoneRoom | None = None,
     ) -> None:
         """Without `can_wait` the run has no completions to wait for, and keeps the trace's own times.
 
         A run's flows share `apps`, and `app_streams`, which stands in for hints if the trace has none.
+        `zone_room` is given where the flow runs straight on a device's zones.
         """
         self._source = source
         self._options = options
@@ -92,12 +96,64 @@ class Replay:
                 apps=self._apps,
                 app_streams=app_streams,
             )
+        self._aged_for: Replay | None = None
+        self._zone_placement: ZonePlacement | None = None
+        self._keeps_zone_rules = False
+        if zone_room:
+            self._place_on_zones(zone_room)
+
+    @property
+    def _main(self) -> "Replay":
+        return self._aged_for or self
+
+    def _place_on_zones(self, room: ZoneRoom) -> None:
+        signs = signs_in(self._as_recorded())
+        self._keeps_zone_rules = not signs.changes
+        if not (signs.operations or self._options.zone_size):
+            return
+        if self._image or self._options.fit == "fold":
+            key = "image" if self._image else 'fit = "fold"'
+            raise InputError(
+                f'{key} would move {self._name} off its zones: remove it, or set zns.host_layer = "log"'
+            )
+        survey = survey_zones(self._name, self._trace.format, self._as_recorded, signs, self._options)
+        self._zone_placement, self._side_by_side = ZonePlacement(self._name, survey, room), None
+
+    def zones(self) -> TracedZones | None:
+        """None unless it can run straight on the device's zones."""
+        if placement := self._main._zone_placement:
+            return placement.plan(lays_out=self._ageing is None)
+        return TracedZones() if self._main._keeps_zone_rules else None
+
+    @cached_property
+    def _zone_survey(self) -> ZoneSurvey | None:
+        """For a device without zones, once the trace turns out to have some."""
+        signs = signs_in(self._as_recorded())
+        try:
+            return survey_zones(self._name, self._trace.format, self._as_recorded, signs, self._options)
+        except UnknownZonesError as error:
+            warn(f"{error}. Its resets are left out")
+            return None
+
+    def _for_the_device(self, parts: Iterable[Requests], counts: Counter[str]) -> Iterator[Requests]:
+        """Of one pass: on the device's zones, or with no zone operations."""
+        placement, flattening = self._main._zone_placement, None
+        for part in parts:
+            if not placement and not flattening and part.has_zone_operations():
+                flattening = ZoneFlattening(self._main._zone_survey)
+            changer = placement or flattening
+            changed = changer.apply(part) if changer else part
+            if flattening:
+                counts["resets_as_discards"] = flattening.discards
+                counts["zone_operations_left_out"] = flattening.left_out
+            if len(changed):
+                yield changed
 
     def ageing(self) -> "Replay | None":
         """The replay of `age_with`, in this one's addresses and numbers of files. Ask once this one has begun."""
         if other := self._ageing:
             other._side_by_side, other._fit = self._side_by_side, self._fit
-            other._image, other._files = self._image, self._files
+            other._image, other._files, other._aged_for = self._image, self._files, self
         return other
 
     def _open(self) -> Trace:
@@ -105,10 +161,17 @@ class Replay:
             return self._source.open()
         return Trace(self._source, **self._options.reading())
 
-    def _survey(self) -> Iterator[Requests]:
-        yield from self._kept or Selection(self._open(), self._options).requests()
+    def _own_requests(self) -> Iterable[Requests]:
+        return self._kept or Selection(self._open(), self._options).requests()
+
+    def _as_recorded(self) -> Iterator[Requests]:
         if self._ageing:
-            yield from self._ageing._survey()
+            yield from self._ageing._own_requests()
+        yield from self._own_requests()
+
+    def _survey(self) -> Iterator[Requests]:
+        for replay in filter(None, (self, self._ageing)):
+            yield from self._for_the_device(replay._own_requests(), Counter())
 
     def _read_first_pass(self) -> Iterator[Requests]:
         """Reads far enough to learn whether the trace is small, and keeps it if so."""
@@ -146,7 +209,7 @@ class Replay:
         parts = self._read_first_pass()
         if options.fit == "fold":
             self._fit = Folding(self._capacity)
-        elif options.fit == "compact" and self._fit is None:
+        elif options.fit == "compact" and self._fit is None and not self._main._zone_placement:
             from kilnsim.traces.compaction import Compaction
 
             self._fit = Compaction(self._name, map(self._placed, self._survey()), self._capacity)
@@ -157,7 +220,7 @@ class Replay:
                 selection = Selection(self._open(), options)
                 parts = selection.requests()
             counts = Counter[str]() if passes_done else self._counts
-            for part in parts:
+            for part in self._for_the_device(parts, counts):
                 batch = self._batch(self._placed(part), passes_done * self._first_pass.period_ns(), counts)
                 self.fraction_done = (passes_done + selection.fraction_done()) / options.repeat
                 if len(batch.op):
@@ -202,6 +265,8 @@ class Replay:
         return None
 
     def _check_fit(self, requests: Requests) -> None:
+        if self._main._zone_placement:
+            return
         if self._fit is None:
             if (row := requests.first_ending_beyond(self._capacity)) is not None:
                 end = requests.column("offset")[row] + requests.column("size")[row]
@@ -246,6 +311,8 @@ class Replay:
             notes["device_offsets"] = dict(self._side_by_side.bases)
         if self._fit:
             notes |= {"fit_alignment_bytes": self._fit.alignment, "fit_span_bytes": self._fit.span}
+        if self._zone_placement:
+            notes |= self._zone_placement.notes()
         if self._stream_of_app:
             notes["streams_of_apps"] = [[app, stream] for app, stream in self._stream_of_app.items()]
         if self._ageing:

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from kilnsim import _core
 from kilnsim.support.batch import Op
 from kilnsim.traces.extents import Addresses, Extents
-from kilnsim.traces.frames import with_all_columns
+from kilnsim.traces.frames import as_frame, with_all_columns
 from kilnsim.traces.trace import Trace
 
 SUMMARY_VERSION = 1
@@ -123,8 +124,11 @@ class _Summary:
 def summarise(trace: Trace) -> dict[str, Any]:
     """The document that `kilnsim trace info --json` prints."""
     summary = _Summary()
-    for requests in trace.frames():
-        summary.add(with_all_columns(requests))
+    appends_as_writes = _core.ZoneFlattening(None)
+    for requests in map(appends_as_writes.apply, trace.requests()):
+        if len(requests):
+            summary.add(with_all_columns(as_frame(requests)))
+    on_zones = {"zone_operations": appends_as_writes.left_out} if appends_as_writes.left_out else {}
     trace.warn_of_repairs()
     totals, devices = summary.totals, summary.devices.values()
     transfers = totals["reads"] + totals["writes"]
@@ -132,8 +136,9 @@ def summarise(trace: Trace) -> dict[str, Any]:
     return {
         "format_version": SUMMARY_VERSION,
         "format": trace.format,
-        "requests": transfers + totals["discards"] + totals["flushes"],
+        "requests": transfers + totals["discards"] + totals["flushes"] + sum(on_zones.values()),
         **_totals(totals),
+        **on_zones,
         "fua_requests": totals["fua"],
         "preflush_requests": totals["preflush"],
         "duration_s": summary.last_ns / 1e9 if trace.has_times else None,

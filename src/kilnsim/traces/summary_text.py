@@ -40,9 +40,11 @@ def _overview(summary: dict[str, Any]) -> Iterable[tuple[str, object]]:
         ("discards", "bytes_discarded"),
     ):
         count = summary[requests]
-        detail = f"{_percent(count / summary['requests'])}, {size_text(summary[volume])}"
+        detail = f"{_percent(count / max(1, summary['requests']))}, {size_text(summary[volume])}"
         yield requests, f"{count:,} ({detail}, mean {size_text(summary[volume] // count)})" if count else 0
     yield "flushes", summary["flushes"]
+    if "zone_operations" in summary:
+        yield "zone operations", summary["zone_operations"]
     yield "with FUA", summary["fua_requests"]
     yield "with a flush first", summary["preflush_requests"]
     yield (

@@ -44,7 +44,8 @@ _WARNINGS = {
     "appended_runs": "fio appended {count:,} more run(s) to this log, which are replayed one after the other. "
     "Jobs that run together need a write_iolog each",
     "events_on_uncounted_devices": "ignored {count:,} events on devices with no {counted_event} event",
-    "zone_commands_ignored": "ignored {count:,} command(s) that reset, finish, open or close a zone",
+    "zone_commands_ignored": "ignored {count:,} zone command(s) of an unknown kind, or without a sector. blkparse "
+    "prints that as they complete, so record completions too",
     "write_zeroes_as_discards": "{count:,} write-zeroes command(s) carry no data, and are replayed as discards",
     "ufs_commands_without_size": "left out {count:,} UFS command(s) whose size the driver did not log. "
     "Record block_rq_issue and block_rq_complete, which have it",

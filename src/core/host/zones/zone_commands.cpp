@@ -46,6 +46,11 @@ void ZoneCommands::find_zones() {
     }
 }
 
+void ZoneCommands::place_pointer(ZoneId id, uint64_t written) {
+    table_.act(ZoneAction::Reset, id);
+    if (!table_.restore(id, written, false)) store_.finish(id, divide_up(written, geometry_.unit_size));
+}
+
 ZoneError ZoneCommands::admit_write(Request& request, ZoneId id) {
     if (request.zone_action != ZoneAction::Append) return table_.write(request.offset, request.size);
     if (request.offset != table_.layout.start(id)) return ZoneError::InvalidField;
@@ -159,6 +164,7 @@ void ZoneCommands::reset_statistics() {
     latencies_ = {};
     errors_ = {};
     closed_before_ = table_.closed_for_others();
+    written_before_ = table_.bytes_written();
     most_open_ = table_.open();
     most_active_ = table_.active();
 }
@@ -178,6 +184,7 @@ void ZoneCommands::report(Report& report) const {
         full += table_[id].state == ZoneState::Full ? 1 : 0;
     }
     report["zones.written_bytes"] = written;
+    report["zones.bytes_taken"] = table_.bytes_written() - written_before_;
     report["zones.empty"] = empty;
     report["zones.full"] = full;
     for (size_t action = 1; action < counts_.size(); ++action) {

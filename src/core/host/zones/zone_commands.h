@@ -30,6 +30,7 @@ public:
     [[gnu::noinline]] void served(const Completion& completion);        // each that it has issued
     uint64_t outstanding() const { return held_ + delayed_.in_use(); }  // beside those
     void find_zones();                                                  // after preconditioning or a mount
+    void place_pointer(ZoneId id, uint64_t written);  // of a zone that has been written out of time
 
     void reset_statistics() override;
     void report(Report& report) const override;
@@ -67,7 +68,7 @@ private:
     std::array<uint64_t, zone_action_names.size()> counts_{};
     std::array<Histogram, zone_action_names.size()> latencies_;
     std::array<uint64_t, zone_error_names.size()> errors_{};
-    uint64_t closed_before_ = 0;
+    uint64_t closed_before_ = 0, written_before_ = 0;
     uint32_t most_open_ = 0, most_active_ = 0;
 };
 

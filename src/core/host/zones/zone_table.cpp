@@ -68,6 +68,7 @@ ZoneError ZoneTable::write(uint64_t offset, uint64_t size) {
     if (size == 0) return ZoneError::None;
     if (const ZoneError error = make_room_to_open(id); error != ZoneError::None) return error;
     zone.written += size;
+    bytes_written_ += size;
     if (zone.written == layout.zone_capacity) {
         change(id, ZoneState::Full);
     } else if (zone.state != ZoneState::ExplicitlyOpen) {

@@ -29,6 +29,7 @@ public:
     uint32_t open() const { return open_; }
     uint32_t active() const { return active_; }
     bool has_implicitly_open() const { return !implicitly_open_.empty(); }
+    uint64_t bytes_written() const { return bytes_written_; }          // ever
     uint64_t closed_for_others() const { return closed_for_others_; }  // ever
 
     // Each changes nothing if it gives an error. The range must begin in a sequential zone.
@@ -49,7 +50,7 @@ private:
     std::vector<Zone> zones_;
     std::vector<ZoneId> implicitly_open_;  // the last was written last
     uint32_t open_ = 0, active_ = 0;
-    uint64_t closed_for_others_ = 0;
+    uint64_t closed_for_others_ = 0, bytes_written_ = 0;
 };
 
 }  // namespace kilnsim

@@ -15,20 +15,21 @@ const SwitchParam appends_to_zones{
                    .help = "Its writes are zone appends, so several such flows can fill the same zones. A "
                            "device without zones takes them as plain writes.",
                    .only_with = with_own_mix})};
-const CountParam drawn_zones{synthetic_key(
+const CountParam zones_at_once{synthetic_key(
     {.key = "open_zones",
      .fallback = "0",
      .max = "1_000_000",
-     .help = "On a zoned device, the flow writes at the write pointers of this many zones at a time, and its "
-             "pattern draws the zones. 0: it writes where the pattern says.",
-     .only_with = {"pattern", "sequential or postmark", true}})};
+     .help =
+         "The flow writes at the write pointers of this many zones at a time, each in its own part of the "
+         "span. A pattern other than sequential draws the zones. 0: it writes where the pattern says.",
+     .only_with = with_own_mix})};
 
 bool touches_sequential_zones(const ZoneLayout& layout, ByteRange range) {
     return range.offset < layout.start(layout.zones) &&
            range.offset + range.size > layout.start(layout.conventional_zones);
 }
 
-// For each flow that fills zones, which others end before it begins.
+// For each flow, which others end before it begins.
 std::vector<std::vector<bool>> earlier_flows(const std::vector<Flow>& flows) {
     std::vector<std::vector<bool>> earlier(flows.size());
     for (size_t index = 0; index < flows.size(); ++index) {
@@ -85,8 +86,8 @@ Flow::Zoning zoning_of(const Config& config, const Device& device, ByteRange& ra
                        bool discards) {
     if (device.zones() == nullptr) {
         const bool has_layer = device.layout().zones().exists();
-        if (config[drawn_zones] > 0 || (has_layer && config[appends_to_zones])) {
-            refuse(config[drawn_zones] > 0 ? "open_zones" : "append", " needs the device's zones: ",
+        if (config[zones_at_once] > 0 || (has_layer && config[appends_to_zones])) {
+            refuse(config[zones_at_once] > 0 ? "open_zones" : "append", " needs the device's zones: ",
                    has_layer ? "set zns.host_layer = \"none\"" : "add --with zns");
         }
         return {};
@@ -95,7 +96,7 @@ Flow::Zoning zoning_of(const Config& config, const Device& device, ByteRange& ra
     const bool is_in_order = pattern_of(config) == Pattern::Sequential;
     Flow::Zoning zoning{.first = layout.zone_at(round_up(range.offset, layout.zone_capacity)),
                         .end = layout.zone_at(range.offset + range.size),
-                        .lanes = is_in_order ? interleaved_parts(config) : config[drawn_zones],
+                        .lanes = std::max(is_in_order ? interleaved_parts(config) : 0, config[zones_at_once]),
                         .appends = config[appends_to_zones],
                         .draws_zones = !is_in_order};
     const std::string obstacle =
@@ -109,12 +110,12 @@ Flow::Zoning zoning_of(const Config& config, const Device& device, ByteRange& ra
             : "";
     if (!obstacle.empty() || !touches_sequential_zones(layout, range) || zoning.end <= zoning.first) {
         Flow::Zoning other = zoning_in_any_order(device, range, obstacle);
-        other.needs_zones = zoning.appends || config[drawn_zones] > 0;
+        other.needs_zones = zoning.appends || config[zones_at_once] > 0;
         return other;
     }
     if (writes || repeats_anothers_draws(config))
         range = {layout.start(zoning.first), layout.start(zoning.end) - layout.start(zoning.first)};
-    zoning.needs_zones = zoning.appends || config[drawn_zones] > 0;
+    zoning.needs_zones = zoning.appends || config[zones_at_once] > 0;
     return writes ? zoning : Flow::Zoning{.needs_zones = zoning.needs_zones};
 }
 
@@ -133,7 +134,7 @@ void connect_to_zones(std::vector<Flow>& flows, Device& device) {
     std::vector<std::pair<const Flow::Zoning*, std::shared_ptr<ZoneFiller::Lanes>>> shared;
     for (Flow& flow : flows) {
         if (flow.zoning.make_host) flow.zone_host = flow.zoning.make_host(device, in_use);
-        if (flow.zoning.lanes == 0) continue;
+        if (flow.zoning.make_host || flow.zoning.lanes == 0) continue;
         const auto twin = std::ranges::find_if(
             shared, [&](const auto& other) { return flow.zoning.shares_zones_with(*other.first); });
         const auto lanes = twin != shared.end()

@@ -19,6 +19,7 @@ from kilnsim.explore.point import Point, schemes_of, settings_of
 from kilnsim.policies.imports import OwnModules
 from kilnsim.policies.loading import PolicyName, classes_in_files
 from kilnsim.policies.plugins import Plugins
+from kilnsim.simulation.host_layer import for_workload
 from kilnsim.simulation.runner import needs_of
 from kilnsim.traces.generators import Recipe
 from kilnsim.traces.options import READING_KEYS
@@ -107,6 +108,7 @@ class Resolver:
             settings,
             needs_of(workload),
         )
+        config = for_workload(config, workload, named=settings)
         self.inputs.update(config.files)
         with about(config.name):
             resolved, tables = config.resolved(), _core.table_bytes(config.settings, config.plugins.libraries)

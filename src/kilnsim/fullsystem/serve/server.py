@@ -14,6 +14,7 @@ from kilnsim.fullsystem.attachment import count_logical_units
 from kilnsim.fullsystem.serve.claims import claimed_image
 from kilnsim.fullsystem.serve.preparing import Places, at_ending_signals, checked_start
 from kilnsim.results.result import Result
+from kilnsim.simulation.host_layer import with_layer
 from kilnsim.simulation.state import apps_in, save_device
 from kilnsim.support.files import bundled
 from kilnsim.support.outputs import write_each
@@ -40,6 +41,9 @@ def serve(
 ) -> Result:
     """Returns after SIGTERM, SIGINT or SIGHUP. Call it from the main thread."""
     require(TOOLS)
+    config = with_layer(config, "log")
+    if config.settings.get("zns.host_layer") == "none":
+        raise InputError('NBD has no zone commands: set zns.host_layer = "log", or serve with --vfio-user')
     if count_logical_units(config) > 1:
         raise InputError("NBD offers one disk: remove host.logical_units, or serve with --vfio-user")
     start = checked_start(config, socket_path, start, image, verify, trace, save_state, out)
