@@ -95,6 +95,7 @@ def test_a_table_from_a_spreadsheet_with_repeats(tmp_path):
         ("random,1,", "random,100,", "line 2: fill is 100"),
         ("random,1,", "pareto:0.9,1,", "line 2: Kilnsim can honour"),
         ("1,4096,8", "1,,8", "line 2: sustained-writes needs request_bytes"),
+        ("random,1,", "zipf:0.8,1,", "add --set ftl.allocation=superblock"),
         (",no", ",yes", "all of sustained-writes is held out"),
     ],
 )

@@ -7,6 +7,7 @@ import pytest
 
 import kilnsim
 from kilnsim.calibrate.bench import Bench
+from kilnsim.calibrate.drive.fitting import compare, read_measurements
 from kilnsim.calibrate.fio_jobs import SimulatedJob
 from kilnsim.calibrate.fio_results import Job, read_jobs
 from kilnsim.config.device import configure
@@ -97,3 +98,14 @@ def test_ufs4_measured_with_and_without_its_buffer(schemes, mib_s):
     assert kilnsim.run("ufs4-measured", {"flow": [flow]}, schemes)["host.iops"] == pytest.approx(
         mib_s, rel=0.15
     )
+
+
+@pytest.mark.parametrize(
+    ("distribution", "fill", "bar"),
+    [("random", 1, 0.05), ("random", 0.5, 0.05), ("zipf:1", 1, 0.15), ("zoned:0/60:100/40", 1, 0.15)],
+)
+def test_micron_7450_max_on_shorter_blocks(distribution, fill, bar):
+    ((kind, rows),) = read_measurements([bundled("validation") / "devices" / "micron-7450-max.csv"]).items()
+    row = next(row for row in rows if (row.conditions.distribution, row.conditions.fill) == (distribution, fill))
+    points = compare(kind, row, kind.stand_in(Bench(configure("micron-7450-max").settings)))
+    assert [point.simulated for point in points] == pytest.approx(list(row.measured.values()), rel=bar)

@@ -32,6 +32,7 @@
 #include "testing/property.h"
 #include "workload/run_in.h"
 #include "workload/runner.h"
+#include "workload/steady_writes.h"
 #include "workload/synthetic.h"
 #include "workload/zones/traced_zones.h"
 #include "workload/zones/zoning.h"
@@ -170,6 +171,19 @@ std::vector<Flow> make_flows(const std::vector<FlowPlan>& plans, const Device& d
     for (const FlowPlan& plan : plans)
         flows.push_back(make_flow(plan, device, static_cast<uint32_t>(flows.size())));
     return flows;
+}
+
+void precondition(Device& device, std::string_view state, const std::vector<double>& fill, double hot_share,
+                  uint64_t cold_extent, const std::vector<FlowPlan>& plans, const nb::callable& progress) {
+    Start start{Start::kind_named(state), fill, hot_share, cold_extent};
+    const SteadyWrites writes(make_flows(plans, device), device, fill.empty() ? 0 : fill[0]);
+    if (start.kind == Start::Kind::Steady && writes.skew) start.skew = &*writes.skew;
+    Pulse pulse;
+    const nb::gil_scoped_release other_threads_run;
+    device.precondition(start, [&](double share) {
+        const nb::gil_scoped_acquire python;
+        if (pulse.is_due()) progress(share);
+    });
 }
 
 // The window's start and end, the most events that it may hold, and who is given its records.
@@ -318,16 +332,10 @@ void bind_device(nb::module_& module) {
                 new (self) Device(std::move(settings), {seed, timed, &Catalogue::with(plugins)});
             },
             "settings"_a, "seed"_a, "timed"_a, "plugins"_a = Plugins())
-        .def("precondition",
-             [](Device& device, std::string_view state, const std::vector<double>& fill, double hot_share,
-                uint64_t cold_extent, const nb::callable& progress) {
-                 Pulse pulse;
-                 const nb::gil_scoped_release other_threads_run;
-                 device.precondition({Start::kind_named(state), fill, hot_share, cold_extent},
-                                     [&](double share) {
-                                         const nb::gil_scoped_acquire python;
-                                         if (pulse.is_due()) progress(share);
-                                     });
+        .def("precondition", &precondition)
+        .def("why_aged_uniformly",
+             [](Device& device, const std::vector<FlowPlan>& plans, double fill) {
+                 return SteadyWrites(make_flows(plans, device), device, fill).obstacle;
              })
         .def("load", [](Device& device, const nb::object& read_into,
                         uint64_t size) { load_device(device, source_from(read_into, size)); })

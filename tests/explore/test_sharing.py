@@ -86,6 +86,15 @@ def test_what_changes_ageing_is_aged_apart(tmp_path, ageings, change):
     assert len(ageings) == 2
 
 
+def test_a_device_that_ages_under_its_workload_is_aged_for_each(tmp_path, ageings):
+    keys = {"nand.blocks_per_plane": 128, "ftl.allocation": "superblock", "sim.steady_writes": "workload"}
+    for exponent in (0.5, 1):
+        flow = {"pattern": "zipf", "zipf_exponent": exponent, "requests": 10}
+        point = {"device": "ideal", "workload": {"precondition": "steady", "flow": [flow]}}
+        simulated(tmp_path, Resolver(Path(), keys), point)
+    assert len(ageings) == 2
+
+
 def other_values(parameter, value):
     if parameter.choices:
         return [choice for choice in parameter.choices if choice not in (value, "nvmain", "ramulator")]

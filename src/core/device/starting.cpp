@@ -1,6 +1,7 @@
 // The part of Device that brings a new one to the state in which a run starts.
 
 #include "device/device.h"
+#include "ftl/skew.h"
 #include "sim/error.h"
 
 namespace kilnsim {
@@ -41,8 +42,10 @@ void Device::precondition(const Start& start, const Progress& progress) {
     was_aged_with_idle_work_ = idle_.ever_works;
     is_used_phone_ = start.kind == Start::Kind::Used;
     if (is_used_phone_) mapping_->become_used_phone();
+    std::optional<Skew> skew;
+    if (start.skew != nullptr) skew = start.skew->behind_cache(cache_.units_that_merge());
     out_of_time([&] {
-        mapping_->precondition({preconditioned_units_, aged, runs, progress});
+        mapping_->precondition({preconditioned_units_, aged, runs, progress, skew ? &*skew : nullptr});
         mapping_->close_all_programs();
         mapping_->end_preconditioning();
         if (zones_) zones_->find_zones();

@@ -1,5 +1,7 @@
 #include "ftl/deal.h"
 
+#include "ftl/zoned_shuffle.h"
+
 namespace kilnsim {
 namespace {
 
@@ -17,13 +19,15 @@ uint64_t place_of_bit(uint64_t bits, uint64_t below) {
 
 }  // namespace
 
-Deal::Deal(const SegmentPool& pool, const std::vector<DomainId>& domains, uint64_t count, Random& random)
+Deal::Deal(const SegmentPool& pool, const std::vector<DomainId>& domains, uint64_t count, Random& random,
+           std::shared_ptr<const ZonedShuffle> by_zones)
     : pool_(pool),
       count_(count),
       words_per_segment_(divide_up(pool.units_per_segment, 64)),
       by_words_(words_per_segment_),
       by_segments_(pool.segments_per_domain),
       shuffle_(count, random),
+      by_zones_(std::move(by_zones)),
       domains_(domains),
       places_(pool.domains, none) {
     words_.reserve(domains.size() * pool.segments_per_domain * words_per_segment_);
@@ -43,6 +47,14 @@ Deal::Deal(const SegmentPool& pool, const std::vector<DomainId>& domains, uint64
     }
     ensure(rank == count, "the valid addresses are not as many as the units to deal");
     signposts_.push_back(words_.size() - 1);
+}
+
+uint64_t Deal::rank_of(uint64_t number) const {
+    return by_zones_ ? by_zones_->rank_of(number) : shuffle_.inverse(number);
+}
+
+uint64_t Deal::number_of(uint64_t rank) const {
+    return by_zones_ ? by_zones_->unit_at(rank) : shuffle_(rank);
 }
 
 Address Deal::first_address_of(uint64_t word) const {
@@ -70,7 +82,7 @@ void Deal::prefetch_words(uint64_t rank) const {
 // In three passes, so that the memory accesses of each overlap.
 void Deal::find_addresses(std::span<uint64_t> numbers) const {
     for (uint64_t& each : numbers) {
-        if (each != nowhere) prefetch_line(&signposts_[(each = shuffle_.inverse(each)) / ranks_per_signpost]);
+        if (each != nowhere) prefetch_line(&signposts_[(each = rank_of(each)) / ranks_per_signpost]);
     }
     for (const uint64_t rank : numbers) {
         if (rank != nowhere) prefetch_words(rank);
@@ -88,7 +100,7 @@ uint64_t Deal::number_at(Address address) const {
     const Word& word =
         words_[(place * pool_.segments_per_domain + pool_.index_of(id)) * words_per_segment_ + offset / 64];
     const uint64_t bit = uint64_t{1} << offset % 64;
-    return (word.valid & bit) == 0 ? nowhere : shuffle_(word.rank + std::popcount(word.valid & (bit - 1)));
+    return (word.valid & bit) == 0 ? nowhere : number_of(word.rank + std::popcount(word.valid & (bit - 1)));
 }
 
 void Deal::hand_out(const std::function<void(const Hand&)>& visit) {
@@ -102,7 +114,7 @@ void Deal::hand_out(const std::function<void(const Hand&)>& visit) {
         Address address = first_address_of(first);
         for (const uint64_t word : std::span(valid).subspan(first, words_per_segment_)) {
             for (uint64_t left = word; left != 0; left &= left - 1)
-                hand.emplace_back(shuffle_(rank++), address + std::countr_zero(left));
+                hand.emplace_back(number_of(rank++), address + std::countr_zero(left));
             address += 64;
             if (hand.size() < full_hand) continue;
             visit(hand);

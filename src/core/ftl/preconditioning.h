@@ -13,6 +13,8 @@ namespace kilnsim {
 // Told the share that is done, now and then. It may throw to stop the work.
 using Progress = std::function<void(double)>;
 
+struct Skew;
+
 // The state that a device begins in. docs/usage.md has the sources of a used phone's values.
 struct Start {
     enum class Kind : uint8_t { Full, Steady, Used };
@@ -28,6 +30,7 @@ struct Start {
     std::vector<double> fill{1};     // one share, or one for each partition
     double hot_share = 0.2;          // of a used phone's data
     uint64_t cold_extent = 4 << 20;  // in bytes
+    const Skew* skew = nullptr;      // of a steady one's writes, over its fill. Null: they are uniform
 };
 
 // Runs of hot units, which long random writes have scattered, each followed by an extent of cold ones, which
@@ -52,6 +55,7 @@ struct Preconditioning {
     bool aged = false;            // as after long random writes to the hot units, and not one pass in order
     HotRuns runs;
     Progress progress;
+    const Skew* skew = nullptr;  // only for one partition of superblocks that are cleaned by their counts
 };
 
 }  // namespace kilnsim

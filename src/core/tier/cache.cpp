@@ -35,6 +35,13 @@ const ChoiceParam<bool> sharing{
      .choices = "shared,per-partition",
      .only_with = with_cache,
      .also_with = with_partitions}};
+const ChoiceParam<bool> overwrites{
+    {.key = "cache.overwrites",
+     .fallback = "merge",
+     .help = "A write replaces data that is waiting for the flash; or both are programmed, as from a buffer "
+             "that is only appended to.",
+     .choices = "merge,append",
+     .only_with = with_cache}};
 const NumberParam destage_level{{.key = "cache.destage_level",
                                  .fallback = "0.5",
                                  .max = "1",
@@ -106,6 +113,7 @@ Cache::Cache(const Config& config, const Layout& layout, UnitStore& below, Flash
       keeps_reads_(config[keep_reads]),
       fills_units_(config[read_fill]),
       admits_in_order_(config[admission]),
+      appends_(config[overwrites]),
       hot_window_(config[hot_window]),
       byte_energy_(config[byte_energy]),
       flush_timer_(events, config[flush_after], Callback<>::to<&Cache::on_quiet>(this)) {
@@ -259,6 +267,10 @@ bool Cache::try_write(Unit unit, Extent extent, const Data& data, const Tags& ta
     const bool hot = hot_window_ > 0 && was_written_lately(unit);
     const auto state_of = [this](uint32_t id) { return id == none ? State::Clean : entries_[id].state; };
     uint32_t id = entry_to_write(unit);
+    if (appends_ && state_of(id) == State::Due && (entries_[id].written & touched_by(extent)) != 0) {
+        if (!hand_down(share, id)) return false;
+        id = none;
+    }
     const bool fits_as_hot = hot && share.size(State::Hot) < capacity_ - write_limit_ && can_insert(share);
     const bool needs_room = state_of(id) == State::Clean ? !fits_as_hot : state_of(id) == State::Hot && !hot;
     if (needs_room && !has_write_room(share, true)) return false;
@@ -377,18 +389,23 @@ bool Cache::destage(Share& share) {
         if (share.owed == 0) share.owed = batch_;
         const uint32_t id = share.owed > 1 ? destage_run(share) : victim(share, State::Due);
         if (id == none) continue;
-        const Entry& entry = entries_[id];
-        const uint32_t bytes = known_bytes(entry.known);
-        const std::optional<OpRef> program =
-            below_.try_write({entry.unit, bytes, entry.source, entry.tags,
-                              known_bytes(entry.known & ~entry.written), 0, entry.touched});
-        if (!program) return false;
+        if (!hand_down(share, id)) return false;
         --share.owed;
-        counters_.bytes_moved += bytes;
-        drop(id);
-        if (!flash_.ops.is_finished(*program)) depart(share, *program, 1, bytes);
     }
     share.owed = 0;
+    return true;
+}
+
+bool Cache::hand_down(Share& share, uint32_t id) {
+    const Entry& entry = entries_[id];
+    const uint32_t bytes = known_bytes(entry.known);
+    const std::optional<OpRef> program =
+        below_.try_write({entry.unit, bytes, entry.source, entry.tags,
+                          known_bytes(entry.known & ~entry.written), 0, entry.touched});
+    if (!program) return false;
+    counters_.bytes_moved += bytes;
+    drop(id);
+    if (!flash_.ops.is_finished(*program)) depart(share, *program, 1, bytes);
     return true;
 }
 

@@ -19,6 +19,7 @@ public:
     uint64_t capacity() const { return capacity_ * shares_.size(); }
     bool keeps_reads_by_default() const { return keeps_reads_; }
     uint64_t dirty_units() const { return dirty_units_; }
+    uint64_t units_that_merge() const { return appends_ ? 0 : write_limit_ * shares_.size(); }  // at most
     uint32_t share_of(Unit unit) const { return is_divided_ ? layout_.partition_number_of(unit) : 0; }
     // Where writes wait for room: in a line for each share, or with none here, in their host queue's.
     uint32_t lines() const {
@@ -152,6 +153,7 @@ private:
     }
     [[gnu::flatten, gnu::noinline]] void destage_all();
     bool destage(Share& share);
+    bool hand_down(Share& share, uint32_t id);
     uint32_t destage_run(Share& share);
     void depart(Share& share, OpRef program, uint32_t units, uint32_t bytes);
     void on_programmed(uint32_t departure, const OpPath& path);
@@ -164,7 +166,7 @@ private:
     uint32_t unit_size_, granule_, batch_;
     std::vector<Share> shares_;
     uint64_t capacity_, write_limit_, destage_level_;  // of each share
-    bool is_divided_, keeps_reads_, fills_units_, admits_in_order_;
+    bool is_divided_, keeps_reads_, fills_units_, admits_in_order_, appends_;
     Time hot_window_;
     double byte_energy_;
     QuietTimer flush_timer_;

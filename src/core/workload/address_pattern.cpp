@@ -61,6 +61,24 @@ const CountParam interleave{
                    .help = "The addresses are cut into this many equal parts, which take turns.",
                    .only_with = {"pattern", "sequential"}})};
 
+// The cold end, which has most of the ranks, is cut finely.
+std::vector<Skew::Zone> zipf_zones(uint64_t ranks, double exponent, uint64_t units_of_rank) {
+    const auto weight_before = [&](uint64_t rank) {  // the first's, and the area under the curve from there
+        const double end = static_cast<double>(rank) + 0.5;
+        if (rank == 0) return 0.0;
+        if (std::abs(exponent - 1) < 1e-6) return 1 + portable_log(end / 1.5);
+        return 1 + (portable_pow(end, 1 - exponent) - portable_pow(1.5, 1 - exponent)) / (1 - exponent);
+    };
+    std::vector<Skew::Zone> zones;
+    for (uint64_t end = ranks; end > 0;) {
+        const uint64_t first = end > ranks / 16 ? end * 2 / 3 : end / 4;
+        zones.push_back({(end - first) * units_of_rank, weight_before(end) - weight_before(first)});
+        end = first;
+    }
+    std::ranges::reverse(zones);
+    return zones;
+}
+
 }  // namespace
 
 Pattern pattern_of(const Config& config) { return config[pattern]; }
@@ -71,13 +89,13 @@ AddressPattern::AddressPattern(const Config& config, uint64_t range, Random& ran
       range_(range),
       hot_space_(config[hot_space]),
       hot_requests_(config[hot_requests]),
+      zipf_exponent_(config[zipf_exponent]),
       cold_in_order_(config[cold_order]),
       sequential_(config[sequential_fraction]),
       parts_(config[interleave]),
       has_write_position_(config[positions]),
       cursors_(2 * parts_) {
-    for (const RequestSizes& each : RequestSizes::of_flow(config, range / parts_))
-        add_shape(config, each, random);
+    for (const RequestSizes& each : RequestSizes::of_flow(config, range / parts_)) add_shape(each, random);
     if (pattern_ == Pattern::Regions) {
         const std::vector<double> shares = config[region_space];
         regions_.emplace(config[region_requests], shares.size(), "region_requests", "region_space");
@@ -89,13 +107,13 @@ AddressPattern::AddressPattern(const Config& config, uint64_t range, Random& ran
         scatter_in(config[scatter_piece], Random(Random(random).next(), RandomUse::Flow, 1));
 }
 
-void AddressPattern::add_shape(const Config& config, const RequestSizes& drawn_from, Random& random) {
+void AddressPattern::add_shape(const RequestSizes& drawn_from, Random& random) {
     const uint64_t step = drawn_from.alignment();
     const uint64_t least = drawn_from.least();
     Shape shape{drawn_from, step, Divisor(step)};
     const uint64_t places = shape.places(range_, drawn_from.most());
     if (pattern_ == Pattern::Zipf)
-        shape.popularity.emplace(Zipf(places, config[zipf_exponent]), Permutation(places, random));
+        shape.popularity.emplace(Zipf(places, zipf_exponent_), Permutation(places, random));
     if (pattern_ == Pattern::Shuffled) {
         const bool varies = least != drawn_from.most() || drawn_from.deviates();
         const uint64_t count = varies ? std::max<uint64_t>(1, range_ / step) : places;
@@ -128,6 +146,41 @@ AddressPattern::Extent AddressPattern::draw(bool writes, Random& random) {
     uint64_t size = shape.sizes.draw(random);
     const uint64_t offset = next_offset(shape, writes && has_write_position_ ? 1 : 0, size, random);
     return {offset, size};
+}
+
+std::optional<Skew> AddressPattern::skew(Unit first, uint64_t unit_size) const {
+    if (pattern_ == Pattern::Sequential || pattern_ == Pattern::Postmark || cold_in_order_ ||
+        (is_skewed() && sequential_ > 0))
+        return std::nullopt;
+    const Shape& shape = shapes_.back();
+    const uint64_t piece = shape.popularity ? shape.alignment : scatter_ ? scatter_->piece() : unit_size;
+    if (piece % unit_size != 0) return std::nullopt;
+    Skew found{zones(range_ / unit_size)};
+    if (shape.popularity) {
+        if (shape.sizes.deviates() || shape.sizes.most() > piece) return std::nullopt;
+        const uint64_t places = shape.places(range_, shape.sizes.most());
+        found.zones = zipf_zones(places, zipf_exponent_, piece / unit_size);
+        found.scattering = {first, piece / unit_size, places, shape.popularity->second};
+    } else if (scatter_) {
+        found.scattering = {first, piece / unit_size, range_ / piece, scatter_->order()};
+    }
+    found.zones.insert(found.zones.begin(), {first, 0});
+    return found;
+}
+
+std::vector<Skew::Zone> AddressPattern::zones(uint64_t units) const {
+    const auto units_in = [&](double share) {
+        return std::min(units, nearest(share * static_cast<double>(units)));
+    };
+    if (pattern_ == Pattern::HotCold)
+        return {{units_in(hot_space_), hot_requests_}, {units - units_in(hot_space_), 1 - hot_requests_}};
+    if (!regions_) return {{units, 1}};
+    std::vector<Skew::Zone> found;
+    for (uint64_t end = 0; const double share : region_ends_) {
+        const uint64_t start = std::exchange(end, units_in(share));
+        found.push_back({end - start, regions_->share(found.size())});
+    }
+    return found;
 }
 
 void AddressPattern::restart() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ftl/skew.h"
 #include "workload/request_sizes.h"
 #include "workload/scatter.h"
 #include "workload/shuffle.h"
@@ -26,6 +27,11 @@ public:
 
     uint64_t bytes_in_pass() const { return bytes_in_pass_; }
     double mean_size(bool writes) const { return (writes ? shapes_.back() : shapes_.front()).sizes.mean(); }
+    bool is_skewed() const {
+        return pattern_ == Pattern::HotCold || pattern_ == Pattern::Zipf || pattern_ == Pattern::Regions;
+    }
+    // Of the writes, where the range starts at that unit. Nothing if they are not drawn from such zones.
+    std::optional<Skew> skew(Unit first, uint64_t unit_size) const;
 
 private:
     // Some sizes, and the places at which requests of those may start.
@@ -40,7 +46,8 @@ private:
         uint64_t next_in_order(uint64_t& cursor, uint64_t count, uint64_t size) const;
     };
 
-    void add_shape(const Config& config, const RequestSizes& drawn_from, Random& random);
+    void add_shape(const RequestSizes& drawn_from, Random& random);
+    std::vector<Skew::Zone> zones(uint64_t units) const;
     void scatter_in(uint64_t piece, Random random);
     uint64_t next_offset(Shape& shape, size_t position, uint64_t& size, Random& random);
     uint64_t hot_or_cold_place(const Shape& shape, uint64_t places, uint64_t& cursor, uint64_t size,
@@ -50,7 +57,7 @@ private:
 
     Pattern pattern_;
     uint64_t range_;
-    double hot_space_, hot_requests_;
+    double hot_space_, hot_requests_, zipf_exponent_;
     bool cold_in_order_;
     double sequential_;
     uint64_t parts_;

@@ -11,6 +11,7 @@ namespace kilnsim {
 
 class Device;
 class ZoneHost;
+struct Skew;
 
 // What synthetic flows and traces have in common.
 struct Flow {
@@ -22,6 +23,8 @@ struct Flow {
         double bytes_per_second = 0;  // written; 0 if that is not known
         uint64_t span = 0;            // of its addresses; likewise
         bool writes = true, is_stationary = false;  // stationary: any stretch of it is like any other
+        bool is_skewed = false;
+        std::shared_ptr<const Skew> skew{};  // of its writes, uniform ones too. Null if none describes them
     };
 
     // How it uses a zoned device's zones.

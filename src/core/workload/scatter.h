@@ -17,6 +17,9 @@ public:
         return order_(index) * piece_ + std::min(offset % piece_, (piece_ - size) / alignment * alignment);
     }
 
+    uint64_t piece() const { return piece_; }
+    const Permutation& order() const { return order_; }
+
 private:
     uint64_t piece_, pieces_;
     Permutation order_;

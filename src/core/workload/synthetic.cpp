@@ -154,6 +154,11 @@ public:
     void draw_from(Random random) { first_random_ = random_ = random; }  // the popular addresses stay
     void time_from(Random random) { gaps_random_ = random; }
     uint64_t bytes_in_pass() const { return addresses_.bytes_in_pass(); }
+    void describe_addresses(Flow::Load& load, const Geometry& geometry) const {
+        load.is_skewed = addresses_.is_skewed();
+        if (auto skew = addresses_.skew(geometry.unit_of(first_byte_), geometry.unit_size))
+            load.skew = std::make_shared<const Skew>(std::move(*skew));
+    }
     const Arrivals& arrivals() const { return arrivals_; }
     bool is_throttled() const { return throttle_.has_value(); }
     double mean_bytes_written() const {  // by a request
@@ -276,6 +281,7 @@ Flow synthetic_flow(const Config& config, const Device& device, uint32_t app, ui
         pattern_of(config) != Pattern::Postmark)
         refuse("the flow would never end: give requests or duration");
     flow.load = load_of(config, flow, source);
+    source.describe_addresses(flow.load, device.geometry());
     return flow;
 }
 

@@ -1,6 +1,6 @@
 """The state that a device is brought to before a run."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from kilnsim import _core
@@ -54,13 +54,17 @@ class Precondition(NamedTuple):
             **(of_used if self.state == "used" else {}),
         }
 
-    def apply(self, device: _core.Device, progress: ShowProgress = no_progress) -> None:
+    def apply(
+        self, device: _core.Device, progress: ShowProgress = no_progress, flows: Sequence[_core.FlowPlan] = ()
+    ) -> None:
+        """`flows` are about to run, and sim.steady_writes may have the device aged under their writes."""
         if self.state != "empty":
             device.precondition(
                 self.state,
                 self.fill,
                 self.hot_share,
                 self.cold_extent,
+                flows,
                 lambda share: progress("ageing", share),
             )
 

@@ -234,7 +234,15 @@ class Simulation:
             load_device(self.device, state)
             self._start = str(state)
         else:
-            self._workload.start.apply(self.device, progress)
+            start = self._workload.start
+            start.apply(self.device, progress, self._flows)
+            if start.state == "steady" and (
+                why := self.device.why_aged_uniformly(self._flows, start.fill[0])
+            ):
+                warn(
+                    f"the device was aged under uniform writes, and not under the workload's skew, since {why}. "
+                    "Its figures settle only after a warm-up of several times its capacity"
+                )
 
     def run(
         self,

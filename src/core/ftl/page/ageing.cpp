@@ -1,25 +1,30 @@
 #include "ftl/page/ageing.h"
 
+#include <cmath>
+
+#include "ftl/zoned_shuffle.h"
+
 namespace kilnsim {
 namespace {
 
 class Ageing {
 public:
-    Ageing(Log& log, const Cleaner& cleaner, const Geometry& geometry, const AgeingPlan& plan)
+    Ageing(Log& log, const Cleaner& cleaner, const Geometry& geometry, const AgeingPlan& plan, uint64_t units)
         : log_(log),
           pool_(log.pool),
           cleaner_(cleaner),
           geometry_(geometry),
           plan_(plan),
           random_(plan.seed, RandomUse::Ageing),
-          left_out_(pool_.domains) {}
+          left_out_(pool_.domains),
+          is_large_(!plan.spread_out && plan.skew == nullptr && draws_for(units) > most_draws) {}
 
     void fill(const Cohort& cohort) {
         const std::vector<uint64_t> hot = shares_by_capacity(cohort.units(), cohort.domains, cleaner_);
         const std::vector<uint64_t> cold = shares_by_capacity(cohort.cold_units, cohort.domains, cleaner_);
         for (size_t index = 0; index < hot.size(); ++index) {
             const DomainId domain = cohort.domains[index];
-            if (plan_.spread_out) leave_out(domain, hot[index], cold[index]);
+            if (plan_.spread_out || is_large_) leave_out(domain, hot[index], cold[index]);
             log_.append_anonymous(log_.frontier(0, domain), hot[index], Cause::Host);
         }
     }
@@ -40,9 +45,37 @@ public:
             const uint64_t stagger =
                 uint64_t{geometry_.die_of(domain)} * geometry_.programs_per_block / geometry_.dies;
             const uint64_t programs = units / geometry_.units_per_program + stagger;
-            goes_in_stretches(domain) ? overwrite_in_stretches(domain, programs)
-                                      : overwrite(domain, programs);
+            if (goes_in_stretches(domain)) {
+                overwrite_in_stretches(domain, programs);
+            } else if (is_large_ && log_.cleans_by_counts()) {
+                overwrite_coarsely(domain, programs);
+            } else {
+                overwrite(domain, programs);
+            }
         }
+    }
+
+    // Under a skew the victims differ, and a short run sees only the first. So it ends before a typical one.
+    void overwrite_by_zones(const Skew& skew) {
+        constexpr double victims_in_mean = 128, tolerance_per_victim = 1.0 / 4096;
+        const uint64_t total = writes_to_settle(skew, pool_.domain(0));
+        census_.emplace(pool_, skew, random_);
+        double mean_valid = 0;
+        double tolerance = 0;
+        for (uint64_t written = 0, turns = 0; written < 2 * total; ++turns) {
+            if (turns % 64 == 0) plan_.progress(overwriting_share * std::min(1.0, ratio(written, total)));
+            const SegmentId victim = is_due() ? log_.pick_victim(0) : none;
+            if (victim == none) {
+                written += write_until_due();
+                continue;
+            }
+            const double valid = ratio(valid_in(victim), pool_.units_per_segment);
+            if (written >= total) tolerance += tolerance_per_victim;
+            if (std::abs(valid - mean_valid) < tolerance && !log_.lacks_segment(0)) break;
+            mean_valid += (valid - mean_valid) / victims_in_mean;
+            clean_away(victim);
+        }
+        for (SegmentId id = 0; id < pool_.segments(); ++id) pool_.settle_stale(id, random_);
     }
 
     void take_back() {
@@ -53,7 +86,8 @@ public:
     }
 
     std::unique_ptr<Deal> deal(const Cohort& cohort) {
-        return std::make_unique<Deal>(pool_, cohort.domains, cohort.units(), random_);
+        auto by_zones = census_ ? std::make_shared<const ZonedShuffle>(*census_, random_) : nullptr;
+        return std::make_unique<Deal>(pool_, cohort.domains, cohort.units(), random_, std::move(by_zones));
     }
 
     void deal_into(PageTable& table, const Cohort& cohort, uint64_t& dealt, uint64_t total) {
@@ -83,6 +117,13 @@ public:
 
 private:
     static constexpr double overwriting_share = 0.6;
+    static constexpr double most_draws = 5e8;  // a few seconds' worth
+
+    // By `overwrite_all`, a unit at a time. Those that hit a stale address are in vain.
+    double draws_for(uint64_t units) const {
+        const auto all = static_cast<double>(geometry_.units);
+        return units == 0 ? 0 : all * (4 * all / static_cast<double>(units) - 2);
+    }
 
     // Segments that take no part in the ageing.
     struct LeftOut {
@@ -181,35 +222,117 @@ private:
         for (SegmentId id = 0; id < pool_.segments(); ++id) pool_.settle_stale(id, random_);
     }
 
+    // A stretch outlasts many victims, which are chosen by the counts at its start. The last few stretches
+    // then go a unit at a time, so that the next victims are as they should be.
+    [[gnu::noinline]] void overwrite_coarsely(DomainId domain, uint64_t programs) {
+        Frontier& at = log_.frontier(0, domain);
+        const uint64_t in_program = geometry_.units_per_program, valid = pool_.domain(domain).valid;
+        const uint64_t room = pool_.domain(domain).good_units - valid - left_out_[domain].units;
+        // In programs. A stretch is a small part of the room that garbage collection can win.
+        const uint64_t stale =
+            cleaner_.capacity_beside_buffer(domain) -
+            std::min(cleaner_.capacity_beside_buffer(domain), valid + left_out_[domain].units);
+        const uint64_t stretch = std::min(std::max(valid / 64, room / 32), stale / 8) / in_program + 1;
+        const uint64_t step = pool_.units_per_segment / 4 / in_program + 1;
+        const uint64_t last = std::min(8 * stretch, 2 * valid / in_program + 1);
+        uint64_t left = programs - std::min(programs, at.programs_opened);
+        const bool pays = stretch * in_program >= pool_.segments_per_domain || valid < room;
+        while (pays && left > last) {
+            const uint64_t length = std::min(stretch, left - last);
+            for (uint64_t written = 0; written < length; written += step) {
+                clean(domain);
+                log_.append_anonymous(at, std::min(step, length - written) * in_program, Cause::Host);
+            }
+            draw_staying(domain, length * in_program);
+            for (uint32_t index = 0; index < staying_.size(); ++index)
+                leave_valid(pool_.segment_at(domain, index), staying_[index]);
+            left -= length;
+        }
+        for (uint32_t index = 0; index < pool_.segments_per_domain; ++index)
+            pool_.settle_stale(pool_.segment_at(domain, index), random_);
+        plan_.progress(overwriting_share * (domain + 1) / pool_.domains);
+        overwrite(domain, at.programs_opened + left);
+    }
+
     uint32_t valid_in(SegmentId id) const { return pool_[id].used - pool_[id].lost; }
 
-    // Any so many of the valid units. Each segment's are cut into parcels of one size, so that few draws
-    // miss.
-    void count_stale(DomainId domain, uint64_t units) {
-        const auto size = static_cast<uint32_t>(pool_.domain(domain).valid / (4 * pool_.segments()) + 1);
+    // Which units those are is settled later.
+    void leave_valid(SegmentId id, uint32_t units) {
+        const uint32_t stale = valid_in(id) - units;
+        if (stale == 0) return;
+        pool_[id].state == Segment::State::Closed ? log_.count_stale(id, stale)
+                                                  : pool_.count_stale(id, stale);
+    }
+
+    // What each segment keeps if any so many of the valid units go. Each one's are cut into parcels of one
+    // size, so that few draws miss. Gives its stream of draws, to go on with.
+    Random draw_staying(DomainId domain, uint64_t units) {
+        const auto size =
+            static_cast<uint32_t>(pool_.domain(domain).valid / (4 * pool_.segments_per_domain) + 1);
         parcels_.clear();
-        staying_.resize(pool_.segments());
-        for (SegmentId id = 0; id < pool_.segments(); ++id) {
-            staying_[id] = valid_in(id);
-            for (uint32_t first = 0; first < valid_in(id); first += size) parcels_.emplace_back(id, first);
+        staying_.resize(pool_.segments_per_domain);
+        for (uint32_t index = 0; index < staying_.size(); ++index) {
+            staying_[index] = valid_in(pool_.segment_at(domain, index));
+            for (uint32_t first = 0; first < staying_[index]; first += size)
+                parcels_.emplace_back(index, first);
         }
         Random random(random_.next(), RandomUse::Ageing);
         for (const uint64_t parcels = parcels_.size(); units > 0;) {
             const uint64_t bits = random.next();
-            const auto [id, first] = parcels_[(bits >> 32) * parcels >> 32];
-            const uint32_t hit = first + ((bits & none) * size >> 32) < staying_[id] ? 1 : 0;
-            staying_[id] -= hit;
+            const auto [index, first] = parcels_[(bits >> 32) * parcels >> 32];
+            const uint32_t hit = first + ((bits & none) * size >> 32) < staying_[index] ? 1 : 0;
+            staying_[index] -= hit;
             units -= hit;
         }
+        return random;
+    }
+
+    // In the one domain of superblocks.
+    void count_stale(DomainId domain, uint64_t units) {
+        Random random = draw_staying(domain, units);
         for (SegmentId id = 0; id < pool_.segments(); ++id) {
-            if (staying_[id] == valid_in(id)) continue;
-            if (pool_[id].state == Segment::State::Closed) log_.count_stale(id, valid_in(id) - staying_[id]);
+            if (pool_[id].state == Segment::State::Closed) leave_valid(id, staying_[id]);
             // An open one's older units have had longer to go stale, so its own are chosen now.
             while (valid_in(id) > staying_[id]) {
                 const Address address = pool_.first_address(id) + random.below(pool_.units_per_segment);
                 if (pool_.valid_units()[address]) log_.invalidate(domain, id, address);
             }
         }
+    }
+
+    // Until the coldest zone that is written at all has had two turns, within bounds, and then the room's.
+    static uint64_t writes_to_settle(const Skew& skew, const Domain& state) {
+        constexpr double fewest_passes = 8, most_passes = 32;
+        const auto valid = static_cast<double>(state.valid);
+        double writes = fewest_passes * valid;
+        for (const Skew::Zone& zone : skew.zones) {
+            if (zone.writes > 0) writes = std::max(writes, 2 * static_cast<double>(zone.units) / zone.writes);
+        }
+        return nearest(std::min(writes, most_passes * valid)) + 4 * (state.good_units - state.valid);
+    }
+
+    // Whether garbage collection of superblocks would begin a victim now.
+    bool is_due() const {
+        return cleaner_.is_paced() ? log_.lacks_segment(0) || cleaner_.room(0) <= cleaner_.level
+                                   : is_short(0);
+    }
+
+    uint64_t write_until_due() {
+        const double whole = pool_.data_units_per_segment;
+        const double spare = (cleaner_.room(0) - cleaner_.level) * whole / pool_.units_per_segment;
+        const double wanted = cleaner_.is_paced() ? std::clamp(spare, 0.0, whole) : whole / 4;
+        const uint64_t units =
+            (nearest(wanted) / geometry_.units_per_program + 1) * geometry_.units_per_program;
+        const uint64_t replaced = census_->overwrite(units);
+        follow_census();
+        log_.append_anonymous(log_.frontier(0, 0), std::max(units, replaced), Cause::Host);
+        census_->put_down();
+        follow_census();
+        return units;
+    }
+
+    void follow_census() {
+        for (SegmentId id = 0; id < pool_.segments(); ++id) leave_valid(id, census_->held_by(id));
     }
 
     // Whole victims are quicker, so pacing's are taken when it would have ended them, and not begun them.
@@ -222,13 +345,19 @@ private:
         while (is_short(domain)) {
             const SegmentId victim = log_.pick_victim(domain);
             if (victim == none) return;
-            last_gain_ = pool_.units_per_segment - pool_[victim].used;
-            log_.begin_cleaning(victim);
-            const uint32_t valid = pool_[victim].used - pool_[victim].lost;
-            pool_.invalidate_all(victim);
-            pool_.erase(victim, {Cause::Cleaning});
-            log_.append_anonymous(log_.frontier_for_copies(victim), valid, Cause::Cleaning);
+            clean_away(victim);
         }
+    }
+
+    void clean_away(SegmentId victim) {
+        last_gain_ = pool_.units_per_segment - pool_[victim].used;
+        log_.begin_cleaning(victim);
+        const uint32_t valid = valid_in(victim);
+        if (census_) census_->pick_up(victim);
+        pool_.invalidate_all(victim);
+        pool_.erase(victim, {Cause::Cleaning});
+        log_.append_anonymous(log_.frontier_for_copies(victim), valid, Cause::Cleaning);
+        if (census_) census_->put_down();
     }
 
     Log& log_;
@@ -238,13 +367,15 @@ private:
     const AgeingPlan& plan_;
     Random random_;
     std::vector<LeftOut> left_out_;       // by domain
+    bool is_large_;                       // for its data, so that a unit at a time would take too long
     std::vector<SegmentId> taking_part_;  // of the domain that is being overwritten
     std::array<std::pair<SegmentId, Address>, 32> drawn_{};
     size_t used_ = drawn_.size();
-    std::vector<std::pair<SegmentId, uint32_t>>
+    std::vector<std::pair<uint32_t, uint32_t>>
         parcels_;                    // each starts at this one of a segment's valid units
-    std::vector<uint32_t> staying_;  // by segment
+    std::vector<uint32_t> staying_;  // by a segment's index
     uint32_t last_gain_ = 0;
+    std::optional<ZoneCensus> census_;
 };
 
 }  // namespace
@@ -270,13 +401,11 @@ std::vector<uint64_t> shares_by_capacity(uint64_t units, const std::vector<Domai
 
 void synthesise_aged_state(Log& log, const Cleaner& cleaner, PageTable& table, const Geometry& geometry,
                            const std::vector<Cohort>& cohorts, const AgeingPlan& plan) {
-    Ageing ageing(log, cleaner, geometry, plan);
     uint64_t total = 0;
-    for (const Cohort& cohort : cohorts) {
-        ageing.fill(cohort);
-        total += cohort.units();
-    }
-    ageing.overwrite_all();
+    for (const Cohort& cohort : cohorts) total += cohort.units();
+    Ageing ageing(log, cleaner, geometry, plan, total);
+    for (const Cohort& cohort : cohorts) ageing.fill(cohort);
+    plan.skew != nullptr ? ageing.overwrite_by_zones(*plan.skew) : ageing.overwrite_all();
     ageing.take_back();
 
     if (cohorts.size() == 1 && cohorts[0].is_one_run_from_start() && !plan.spread_out && total > 0) {

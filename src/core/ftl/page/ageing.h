@@ -30,13 +30,15 @@ struct AgeingPlan {
     const Progress& progress;
     std::function<Unit(Unit)> spread_out;  // where cold units lie between: a cohort's unit to the host's
     uint64_t seed;
+    const Skew* skew;  // or null
 };
 
 // Brings a new log to the state that long uniform random writes would leave.
 //
 // Under such writes every valid unit is as likely to go stale as any other, so it does not matter which is
 // which. The log is therefore aged with anonymous units, under its real cleaning policy but with no address
-// tables and no copying, and the cohorts' units are dealt out over the valid addresses at the end.
+// tables and no copying, and the cohorts' units are dealt out over the valid addresses at the end. Under
+// a skew the same holds within each of its zones, whose units are counted apart.
 void synthesise_aged_state(Log& log, const Cleaner& cleaner, PageTable& table, const Geometry& geometry,
                            const std::vector<Cohort>& cohorts, const AgeingPlan& plan);
 

@@ -88,7 +88,7 @@ void PageMapping::age(const Preconditioning& plan) {
     };
     const bool has_cold = plan.runs.cold > 0;
     synthesise_aged_state(log_, cleaner_, table_, geometry_, aged,
-                          {plan.progress, has_cold ? std::function(spread_out) : nullptr, seed_});
+                          {plan.progress, has_cold ? std::function(spread_out) : nullptr, seed_, plan.skew});
     if (has_cold) write_rest_in_order(plan);
 }
 

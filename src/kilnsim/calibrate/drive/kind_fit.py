@@ -40,13 +40,16 @@ class KindFit:
     def fit(self, start: Bench) -> Bench:
         observed = self._kind.observations(self._rows, start)
         observed = {key: value for key, value in observed.items() if key not in self._keep}
-        self.how |= dict.fromkeys(observed, "observed")
         start = start.changed(observed)
         self._residuals(start)  # what is wrong with the start is the user's to mend
         bench, slopes = self._turn(start)
         if chosen := self._choose(bench):
             bench, slopes = self._turn(bench.changed(chosen))
         turned = list(slopes)
+        self.how |= {
+            key: "observed" if bench.device.get(key) == value else "follows"
+            for key, value in observed.items()
+        }
         for each in self._kind.assumed(self._rows, bench):
             if each.key not in (*slopes, *self._keep):
                 probed = self._residuals_if_valid(bench, each.settings(math.exp(_WIDE_PROBE)))

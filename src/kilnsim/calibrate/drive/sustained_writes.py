@@ -21,6 +21,7 @@ _MEASURED_BYTES = 1 << 30
 _FEWEST_PROGRAMS_IN_BLOCK = 64
 _PLANES = ("nand.channels", "nand.dies_per_channel", "nand.planes_per_die")
 _BLOCKS = "nand.blocks_per_plane"
+_COST_OF_READING = ["nand.read_latency", "nand.read_setup"]
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,11 @@ class SustainedWrites(Kind[Writes]):
         ]
 
     def simulate(self, conditions: Writes, bench: Bench) -> Mapping[str, float]:
+        if conditions.is_skewed and "sim.steady_writes" not in bench.resolved():
+            raise InputError(
+                "skewed writes reach their steady state only on superblocks: add --set ftl.allocation=superblock, "
+                "or start from a device that has them, such as micron-7450-max"
+            )
         requests = max(20 * conditions.queue_depth, _MEASURED_BYTES // max(conditions.request_bytes, 4096))
         flow = conditions.flow() | {"requests": requests}
         workload = {"precondition": "steady", "fill": conditions.fill, "flow": [flow]}
@@ -108,7 +114,11 @@ class SustainedWrites(Kind[Writes]):
             raise InputError(f"the rows are of drives of {len(capacities)} sizes: fit each alone")
         for capacity in capacities:
             blocks = capacity / (1 - float(device["ftl.spare"])) / _bytes_in_row_of_blocks(device)
-            observed |= _space(device, capacity, round(blocks))
+            observed |= space_for(device, capacity, round(blocks))
+        if (
+            device.get("sim.steady_writes") == "uniform"
+        ):  # each run on the drive was aged under its own writes
+            observed["sim.steady_writes"] = "workload"
         in_order = [
             row.measured["write_amplification"]
             for row in rows
@@ -125,13 +135,17 @@ class SustainedWrites(Kind[Writes]):
         if collects:
             blocks = int(device[_BLOCKS])
             capacity = round((1 - float(device["ftl.spare"])) * blocks * _bytes_in_row_of_blocks(device))
-            dials.append(Dial(_BLOCKS, lambda factor: _space(device, capacity, round(blocks * factor))))
+            dials.append(Dial(_BLOCKS, lambda factor: space_for(device, capacity, round(blocks * factor))))
         if any("iops" in row.measured for row in rows):
-            dials += dials_of(["nand.program_latency", *["nand.read_latency"] * collects], bench)
+            dials += dials_of(["nand.program_latency", *_COST_OF_READING * collects], bench)
         return dials
 
     def choices(self, rows: Sequence[Row[Writes]], bench: Bench) -> dict[str, list[str]]:
-        return {"ftl.cleaning": ["greedy", "fifo"], "ftl.placement": ["plain", "single-log"]}
+        return {
+            "ftl.cleaning": ["greedy", "fifo"],
+            "ftl.placement": ["plain", "single-log"],
+            "cache.overwrites": ["merge", "append"],
+        }
 
     def assumed(self, rows: Sequence[Row[Writes]], bench: Bench) -> list[Dial]:
         return dials_of(["ftl.cleaning_threshold", "nand.erase_latency", "nand.channel_bandwidth"], bench)
@@ -154,7 +168,7 @@ def _bytes_in_row_of_blocks(device: Mapping[str, str]) -> int:
     return pages * _core.bytes_of(device["nand.page_size"])
 
 
-def _space(device: Mapping[str, str], capacity: int, blocks: int) -> dict[str, str]:
+def space_for(device: Mapping[str, str], capacity: int, blocks: int) -> dict[str, str]:
     """So many blocks, of which the host sees `capacity` bytes. A part of a page more is rounded away again."""
     seen = capacity // (page := _core.bytes_of(device["nand.page_size"])) * page + page // 4
     spare = 1 - seen / (max(blocks, 1) * _bytes_in_row_of_blocks(device))

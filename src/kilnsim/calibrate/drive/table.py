@@ -14,7 +14,7 @@ from kilnsim.traces.headings import heading_key
 from kilnsim.traces.source import Source
 from kilnsim.traces.table import Table, TableReader
 
-_REMARKS = ("source", "note", "notes")
+_REMARKS = ("source", "note", "notes", "remarks", "comment", "comments")
 _TRUTHS = {"yes": 1, "no": 0, "true": 1, "false": 0, "1": 1, "0": 0}
 
 

@@ -139,6 +139,7 @@ class Resolver:
         tables *= 1 + self.verify + 1.5 * (resolved.get("recovery.method", "none") != "none")
         # A plug-in's policy may read any key.
         ageing = [resolved if native else what_ages(resolved), workload.start.describe()]
+        is_own_ageing = workload.start.state == "steady" and resolved.get("sim.steady_writes") == "workload"
         return Job(
             key=digest([__version__, core_digest(), resolved, loaded.key, self.verify, self.timed]),
             config=config,
@@ -148,7 +149,7 @@ class Resolver:
             timed=self.timed,
             files=files | loaded.files,
             memory=_PROCESS_BYTES + tables,
-            ageing=None if workload.start.state == "empty" else digest(ageing),
+            ageing=None if workload.start.state == "empty" or is_own_ageing else digest(ageing),
             readings=loaded.readings,
             modules=modules,
         )
