@@ -96,6 +96,34 @@ def test_fdp_acts_beside_a_scheme_or_is_refused_by_name(scheme):
     assert [name for name, counters in result["schemes"].items() if not counters["actions"]] == []
 
 
+WITHOUT_ZNS = ["vflash", "lrfu", "metadata-nvm", "lfss", "dac-ram", "pram-log", "ipl", "bast", "nftl", "fdp"]
+WITHOUT_ZNS += ["dftl", "mapping-cache", "hpb", "hmb"]
+BESIDE_ZNS = {
+    "dheating": {"nand.endurance": 4, "nand.initial_wear": 0.5},
+    "itex": {"ftl.cell_mode": "writebooster", "writebooster.user_space": "reduce"},  # the only idle work
+}
+
+
+@pytest.mark.parametrize("scheme", sorted(set(presets("scheme")) - {"zns"}))
+def test_zns_runs_beside_a_scheme_or_is_refused_by_name(scheme):
+    keys = KEYS.get(scheme, {}) | BESIDE_FDP.get(scheme, {}) | BESIDE_ZNS.get(scheme, {})
+    if scheme in WITHOUT_ZNS:
+        for pair in ("zns", scheme), (scheme, "zns"):
+            with pytest.raises(kilnsim.InputError, match=r"\S+ and \S+ do not combine"):
+                kilnsim.run(DEVICE, WORKLOAD, pair, keys)
+        return
+    result = kilnsim.run(DEVICE, WORKLOAD, [scheme, "zns"], keys, verify=True)
+    assert result["verify.reads_checked"] == result["host.reads"]
+    assert result["zones.reset.count"] > 0
+    assert scheme not in SCHEMES or result["schemes"][scheme]["actions"] > 0
+
+
+def test_the_table_has_zones_and_hints():
+    for other, refused in ("zns", WITHOUT_ZNS), ("fdp", WITHOUT_FDP):
+        for scheme in {*SCHEMES, "zns", "fdp"} - {other}:
+            assert published()[frozenset((scheme, other))] == (scheme not in refused)
+
+
 def test_a_scheme_is_not_silently_switched_off_by_a_later_one():
     with pytest.raises(kilnsim.InputError, match="dac and bast do not combine"):
         kilnsim.run("ideal", "random-write", ["dac", "bast"])

@@ -3,9 +3,11 @@
 The measurements are of the drive zns-a, by Krijn Doekemeijer, Nick Tehrany and others (IEEE Cluster 2023;
 github.com/Krien/NVMeBenchmarks, MIT licence), with SPDK and one command at a time. The device here is
 `nvme-tlc --with zns`, with blocks that make the drive's zones of 1,077 MiB. Each row says whether a key was fitted to it.
+The others are predictions, but not blind ones: all rows had been seen when the model's form was chosen.
 `nvme-tlc` itself was fitted to this drive's plain writes, and to its appends at depths 8 and 64.
 """
 
+import warnings
 from typing import Any
 
 import polars as pl
@@ -18,7 +20,7 @@ MIB, SECOND_NS = 1 << 20, 10**9
 DRIVE = {"nand.pages_per_block": 1077, "nand.blocks_per_plane": 40, "firmware.other_command": "11.5us"}
 
 # The mean time in microseconds, over all runs, by the blocks that the zone held.
-TIMES_US = {
+TIMES_US: dict[str, dict[int, float]] = {
     "reset": {0: 1615, 1: 1686, 17_232: 5154, 34_464: 6316, 68_928: 8144, 137_856: 11_608, 275_712: 16_187},
     "finish": {
         0: 13.5,
@@ -65,7 +67,9 @@ def operation_us(operation: str, blocks: int) -> float:
     rows += [((3 + 2 * index) * SECOND_NS, step, 0, 0) for index, step in enumerate(steps)]
     trace = pl.DataFrame(rows, schema=["time_ns", "op", "offset", "size"], orient="row")
     workload = {"precondition": "empty", "flow": [{"trace": trace, "zone_size": "2GiB"}]}
-    return float(kilnsim.run("nvme-tlc", workload, ["zns"], DRIVE)[f"zones.{steps[-1]}.mean_us"])
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*finishing it programs the rest")
+        return float(kilnsim.run("nvme-tlc", workload, ["zns"], DRIVE)[f"zones.{steps[-1]}.mean_us"])
 
 
 def append_iops(kib: int, depth: int, append_time: str) -> float:
@@ -152,6 +156,6 @@ def run(study: Study) -> None:
                 DEPTHS, [rates[kib, depth, ""] / 1000 for depth in DEPTHS], label=f"{kib} KiB"
             )
             appends.plot(DEPTHS, [iops / 1000 for iops in measured], "x", color=line.get_color())
-        appends.set(xscale="log", xlabel="queue depth", ylabel="thousand appends a second")
-        appends.legend(ncols=2, fontsize="small")
+        appends.set(xscale="log", xlabel="queue depth", ylabel="thousand appends a second", ylim=(0, 200))
+        appends.legend(ncols=3, fontsize="small", loc="upper center")
         figure.suptitle("Lines are simulated, and crosses measured")

@@ -32,18 +32,15 @@ const Register<Mapping, ZonedMapping> registered{
 const Mapping::Context& checked_for_zones(const Mapping::Context& context) {
     const Config& config = context.config;
     if (config.holds(with_nvm_tier) || ram_region_bytes(config) > 0) {
-        refuse("zns does not combine with ", config.holds(with_nvm_tier) ? "nvm.size" : "ram.size",
-               ": that memory would keep back some of a zone's writes, which the flash needs in order. Keep "
-               "one");
+        refuse("zns and ", config.holds(with_nvm_tier) ? "nvm.size" : "ram.size",
+               " do not combine: that memory would keep back some of a zone's writes, which the flash needs "
+               "in order. Keep one");
+        return context;
     }
-    if (config.holds({Placement::key, "fdp"}))
-        refuse("zns and fdp do not combine: the zones decide which data shares a block. Keep one");
-    return context;
-}
 
-bool reaches_last_byte(const UnitWrite& write, uint32_t unit_size) {
-    return write.touched != 0 ? write.touched >> 63 != 0 : write.begin + write.bytes == unit_size;
-}
+    bool reaches_last_byte(const UnitWrite& write, uint32_t unit_size) {
+        return write.touched != 0 ? write.touched >> 63 != 0 : write.begin + write.bytes == unit_size;
+    }
 
 }  // namespace
 

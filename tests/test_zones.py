@@ -1,0 +1,49 @@
+"""A zoned device against a real drive, and its size. tests/native/zones.cpp has the rules and the sums by hand."""
+
+import polars as pl
+import pytest
+
+import kilnsim
+
+MIB = 1 << 20
+ZNS_A = {"nand.pages_per_block": 1077, "nand.blocks_per_plane": 40}
+READ = {"flow": [{"read_fraction": 1, "requests": 1}]}
+
+
+@pytest.mark.filterwarnings("ignore:.*finishing it programs the rest")
+@pytest.mark.parametrize(("operation", "measured_us"), [("reset", 8144), ("finish", 681_053)])
+def test_a_quarter_full_zone_takes_as_long_as_on_the_drive(operation, measured_us):
+    rows = [(0, "write", at * MIB, MIB) for at in range(269)] + [(10**9, operation, 0, 0)]
+    trace = pl.DataFrame(rows, schema=["time_ns", "op", "offset", "size"], orient="row")
+    workload = {"precondition": "empty", "flow": [{"trace": trace, "zone_size": "2GiB"}]}
+    result = kilnsim.run("nvme-tlc", workload, ["zns"], ZNS_A)
+    assert result[f"zones.{operation}.mean_us"] == pytest.approx(measured_us, rel=0.15)
+
+
+@pytest.mark.parametrize(("depth", "measured_iops"), [(1, 65_680), (2, 111_654), (4, 132_168)])
+def test_appends_are_as_fast_as_on_the_drive(depth, measured_iops):
+    flow = {"pattern": "sequential", "append": True, "queue_depth": depth, "requests": 5000}
+    result = kilnsim.run("nvme-tlc", {"precondition": "empty", "flow": [flow]}, ["zns"], ZNS_A)
+    assert result["host.write_iops"] == pytest.approx(measured_iops, rel=0.1)
+
+
+def test_the_spare_comes_out_of_the_zones():
+    few, many = (kilnsim.run("ideal", READ, ["zns"], {"zns.spare": share}) for share in (0.25, 0))
+    assert many["zones.count"] - few["zones.count"] == 1024 / 4
+    assert many["capacity_bytes"] == many["zones.count"] * 64 * 4096
+
+
+@pytest.mark.parametrize(
+    ("device", "keys", "words"),
+    [
+        ("phone-ufs", {"zns.dies": 3}, "divide the device's 8 dies"),
+        ("phone-ufs4", {"zns.dies": 1}, 'ftl.allocation = "dynamic"'),
+        ("ideal", {"zns.zone_capacity": "1GiB"}, "too small for a zone of 1 GiB"),
+        ("ideal", {"zns.max_open": 20}, "raise zns.max_active"),
+        ("ideal", {"host.logical_units": ["50%", "rest"]}, "zns.conventional_unit"),
+        ("phone-ufs", {"ftl.partitions": ["channels=0", "channels=1"]}, "do not combine"),
+    ],
+)
+def test_an_impossible_shape_is_refused(device, keys, words):
+    with pytest.raises(kilnsim.InputError, match=words):
+        kilnsim.run(device, READ, ["zns"], keys)
