@@ -38,7 +38,7 @@ def test_the_spare_comes_out_of_the_zones():
     [
         ("phone-ufs", {"zns.dies": 3}, "divide the device's 8 dies"),
         ("phone-ufs4", {"zns.dies": 1}, 'ftl.allocation = "dynamic"'),
-        ("ideal", {"zns.zone_capacity": "1GiB"}, "too small for a zone of 1 GiB"),
+        ("ideal", {"zns.zone_capacity": "1GiB"}, "too small for a zone of 1GiB"),
         ("ideal", {"zns.max_open": 20}, "raise zns.max_active"),
         ("ideal", {"host.logical_units": ["50%", "rest"]}, "zns.conventional_unit"),
         ("phone-ufs", {"ftl.partitions": ["channels=0", "channels=1"]}, "do not combine"),
