@@ -65,6 +65,8 @@ def test_zoned_f2fs_and_sqlite_stay_sound_while_zones_are_reset(run, stack, opti
         in guest["notes"]
     )
 
+    assert (result["config"]["zns.max_active"] == "0") == (zones["capacity_bytes"] < zones["size_bytes"])
+
     photos = 120 * 768 * KIB * 65 // 64  # with their thumbnails
     written, moved = guest["writing"]["bytes_by_apps"], guest["writing"]["bytes_moved"]
     assert photos < written < photos + 3 * MIB  # the rest is SQLite's
@@ -192,6 +194,11 @@ def test_a_phone_gets_one_conventional_unit_for_every_preset(name):
     assert added == {"zns.conventional_unit": "3104MiB"}
     assert disk.metadata_bytes == 2048 * MIB
     assert work.size <= (disk.zones - 27) * disk.zone_capacity < work.size + disk.zone_capacity
+
+
+def test_zones_that_overflow_mkfs_are_refused():
+    with pytest.raises(InputError, match="zones of up to 2 GiB"):
+        fitted(load_workload("tiny"), "nvme-pcie5", {})
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from kilnsim.support.sizes import size_setting, size_text
 _UNIT, _CONVENTIONAL_ZONES, _CAPACITY = "zns.conventional_unit", "zns.conventional_zones", "zns.zone_capacity"
 _MAX_ACTIVE = "zns.max_active"
 _SYSTEM_PARTITION = 32 << 20
-_SMALL_ZONE = 128 << 20
+_SMALL_ZONE, _LARGEST_ZONE = 128 << 20, 2 << 30
 
 
 def has_zones(config: DeviceConfig) -> bool:
@@ -78,6 +78,11 @@ def zoned_disk_for(work: GuestWorkload, config: DeviceConfig) -> ZonedDisk | Non
 def _check_for_f2fs(config: DeviceConfig, whole: ZonedDisk, sequential: int) -> None:
     if whole.zone_capacity < SEGMENT:
         raise InputError(f"F2FS needs zones of at least {size_text(SEGMENT)}: raise {_CAPACITY}")
+    if whole.zone_size > _LARGEST_ZONE:
+        raise InputError(
+            f"mkfs.f2fs takes zones of up to {size_text(_LARGEST_ZONE)}, and these hold {size_text(whole.zone_capacity)}: "
+            f'lower {_CAPACITY}, or spread them over fewer zns.dies, with ftl.allocation = "dynamic"'
+        )
     if sequential <= SPARE_ZONES:
         raise InputError(
             f"F2FS needs more than {SPARE_ZONES} sequential zones, and the device has {sequential}: "
