@@ -167,7 +167,14 @@ def test_a_job_without_direct_is_pointed_out(job_file):
 @pytest.mark.parametrize(
     "options",
     [
-        *("direct=0", "buffered=1", "ioengine=mmap", "exec_prerun=reboot", "read_iolog=log", "zonemode=zbd"),
+        *(
+            "direct=0",
+            "buffered=1",
+            "ioengine=mmap",
+            "exec_prerun=reboot",
+            "read_iolog=log",
+            "zonemode=strided",
+        ),
         *("steadystate=iops:1%", "iodepht=4", "prioclass=1", "buffer_compress_percentage=50", "rw=read:4k"),
         *("rw=randread random_distribution=pareto:0.9", "rw=randrw percentage_random=10,90", "time_based"),
         *(

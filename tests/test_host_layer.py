@@ -164,6 +164,16 @@ def test_a_power_cut_loses_no_flushed_data(moment):
     assert result["power_loss.mount.host_layer_bytes_read"] > result["capacity_bytes"]
 
 
+def test_points_that_share_their_ageing_choose_for_themselves(tmp_path):
+    keys = SMALL | {"ftl.spare": 0.25, "flow.requests": 300}
+    variants = ["zns", "zns+host.link_latency=1us", "zns+flow.pattern=sequential"]
+    with pytest.warns(KilnsimWarning, match=r"ftl\.spare does nothing here"):
+        results = kilnsim.compare("ideal", "random-write", variants, keys, seeds=[1], jobs=1).results
+    assert [results[name][0]["config"]["zns.host_layer"] for name in variants] == ["log", "log", "none"]
+    alone = kilnsim.run("ideal", "random-write", ["zns"], keys | {"host.link_latency": "1us"})
+    assert results[variants[1]][0]["zones"] == alone["zones"]
+
+
 def test_random_devices_keep_the_properties():
-    pinned = {"ftl.mapping": "zoned", "zns.host_layer": "log"}
-    assert [_core.check_seed(seed, pinned) for seed in range(8)] == [None] * 8
+    pinned = {"ftl.mapping": "zoned", "zns.host_layer": "log", "recovery.method": "scan"}
+    assert [_core.check_seed(seed, pinned) for seed in range(24)] == [None] * 24

@@ -117,3 +117,32 @@ def test_a_lifetime_run_goes_round_the_zones():
 def test_what_cannot_keep_the_rules_is_refused_by_name(flows, message):
     with pytest.raises(InputError, match=message):
         run(*[{"requests": 10, **flow} for flow in flows], keys={"zns.host_layer": "none"})
+
+
+def fio(tmp_path, options, schemes=("zns",)):
+    (path := tmp_path / "job.fio").write_text(
+        "[job]\nfilename=/dev/nvme0n2\nzonemode=zbd\ndirect=1\n" + options
+    )
+    return kilnsim.run("ideal", path, schemes, SMALL, verify=True, log_requests=True)
+
+
+def test_a_fio_job_in_zoned_mode(tmp_path):
+    result = fio(tmp_path, "rw=write\nbs=64k\nnumjobs=2\noffset=1z\noffset_increment=4z\nsize=2z\nio_size=3z")
+    resets = result.requests.filter(op="zone")["offset"] // ZONE
+    assert sorted(resets) == [1, 1, 2, 5, 5, 6]
+    assert result["host.bytes_written"] == 6 * ZONE
+    drawn = fio(tmp_path, "rw=randwrite\nbs=16k\nmax_open_zones=3\nnumber_ios=200")
+    assert (drawn["zones.most_active"], drawn["write_amplification"]) == (3, 1)
+
+
+@pytest.mark.parametrize(
+    ("options", "schemes", "message"),
+    [
+        ("rw=write", [], "add --with zns"),
+        ("rw=write\nnumjobs=2", ["zns"], "both write zone 0"),
+        ("rw=randwrite", ["zns"], "job_max_open_zones"),
+    ],
+)
+def test_a_zoned_fio_job_never_goes_through_the_host_layer(tmp_path, options, schemes, message):
+    with pytest.raises(InputError, match=message):
+        fio(tmp_path, options, schemes)

@@ -59,6 +59,20 @@ uint8_t in_image(const Host& host, uint64_t offset) {
     return byte;
 }
 
+void is_a_plain_disk_behind_the_host_layer() {
+    Host host(with_zones + "zns.host_layer = log\n");
+    host.start_up();
+    host.admin({.opcode = 6, .nsid = 1, .prp1 = buffer});
+    check(host.get<uint64_t>(buffer) == kilnsim_capacity(host.device) / 512, "its size");
+    for (const uint8_t byte : {7, 9}) {
+        *host.at(buffer) = byte;
+        host.run(1, Host::transfer(write_data, 40, 1));
+    }
+    *host.at(buffer) = 0;
+    host.run(1, Host::transfer(2, 40, 1));
+    check(*host.at(buffer) == 9 && host.figure("zones.host_layer.bytes_written") > 0, "an overwrite");
+}
+
 void identifies_its_zones() {
     Host host(with_both);
     host.start_up();
@@ -280,6 +294,7 @@ int main(int count, char** arguments) {
     return run_checks([&] {
         const ScratchFolder folder;
         identifies_its_zones();
+        is_a_plain_disk_behind_the_host_layer();
         writes_at_the_pointer();
         follows_the_state_machine();
         keeps_the_order_of_fetching();

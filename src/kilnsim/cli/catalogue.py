@@ -110,6 +110,8 @@ def _print_device(name: str, plugins: Plugins) -> None:
     keys, capacity, code = inspect_device(name, plugins)
     print(f"# {read_toml(locate(name, 'device')).get('description', name)}")
     print(f"# The host sees {capacity:,} bytes.")
+    if keys.get("zns.host_layer") == "auto":
+        print("# That is on its zones. Workloads that need the host layer see its capacity without zones.")
     for path in code:
         print(f"# It needs the plug-in {printable(shown(path))}, which is code, and has not been run.")
     print(f"\n{to_toml(keys)}", end="")

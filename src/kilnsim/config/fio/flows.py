@@ -9,6 +9,7 @@ from kilnsim.config.fio.job_file import MOST_JOBS, Section, read_sections
 from kilnsim.config.fio.pacing import is_buffered_by_default, is_queued, pacing_keys
 from kilnsim.config.fio.requests import READ, WRITE, Requests
 from kilnsim.config.fio.targets import Portion, Target, address_keys, target_of
+from kilnsim.config.fio.zones import zone_keys
 from kilnsim.errors import InputError, warn
 from kilnsim.support.sizes import size_setting
 
@@ -57,6 +58,7 @@ class _Schedule:
             target = target_of(requests, name, copy)
             flow = {"name": f"{name}.{copy}" if copies > 1 else name, "app": name, **keys}
             flow |= _amount_keys(requests, target.size, keys) | ({"after": after} if after else {})
+            flow |= zone_keys(requests, copy)
             self._append(name, flow, target)
             if _reads_back(requests, flow):
                 self._append(name, _read_back(flow, len(self.flows) - 1), target)

@@ -19,7 +19,7 @@ HONOURED = frozenset(
     direct buffered sync fsync fdatasync end_fsync fsync_on_close verify verify_pattern do_verify
     norandommap random_generator random_distribution percentage_random randrepeat randseed
     rate rate_iops rate_process thinktime thinktime_blocks thinktime_blocks_type
-    write_hint fdp dataplacement plids plid_select
+    write_hint fdp dataplacement plids plid_select zonemode max_open_zones job_max_open_zones
     """.split()  # noqa: SIM905
 )
 
@@ -46,7 +46,7 @@ WITHOUT_BEARING = frozenset(
 
 # Refused unless they have the value that turns them off, which for all others is 0.
 _OFF = {
-    "zonemode": ("none",), "lockfile": ("none",), "ioscheduler": ("none", "noop"),
+    "lockfile": ("none",), "ioscheduler": ("none", "noop"),
     "rw_sequencer": ("sequential",), "exit_what": ("group",), "unique_filename": ("1",),
 }  # fmt: skip
 _REASONS = {
@@ -56,10 +56,11 @@ _REASONS = {
     "the page cache is not simulated": "pre_read sync_file_range",
     "the simulated device neither compresses nor deduplicates": "buffer_compress_percentage dedupe_percentage",
     "a run does not stop or adapt by its own figures": "steadystate latency_target max_latency rate_min rate_iops_min",
-    "fio's zones are not simulated": "zonemode zonesize zonerange zoneskip zonecapacity max_open_zones",
+    "only zonemode=zbd is simulated, on the zones of the device": "zonesize zonerange zoneskip zonecapacity",
     "it is not simulated": "lockfile dp_scheme rw_sequencer exit_what unique_filename serialize_overlap file_append "
     "bs_unaligned bs_is_seq_rand openfiles write_barrier atomic verify_only verify_backlog trim_percentage "
-    "thinktime_iotime rate_ignore_thinktime create_only unlink_each_loop flow nowait",
+    "thinktime_iotime rate_ignore_thinktime create_only unlink_each_loop flow nowait read_beyond_wp "
+    "zone_reset_threshold zone_reset_frequency ignore_zone_limits",
 }
 _REFUSED = {name: reason for reason, names in _REASONS.items() for name in names.split()}
 KNOWN = HONOURED | WITHOUT_BEARING | _REFUSED.keys()

@@ -7,6 +7,7 @@ from typing import Any
 from kilnsim.config.fio import values
 from kilnsim.config.fio.job_file import Section
 from kilnsim.config.fio.requests import WRITE, Requests, in_sectors
+from kilnsim.config.fio.zones import in_zones
 from kilnsim.support.sizes import size_setting
 
 _DEVICE = re.compile(r"/dev/(?!shm/)|\\\\\.\\|trtype=")
@@ -20,7 +21,8 @@ class Portion:
 
     @classmethod
     def of(cls, job: Section, name: str) -> "Portion":
-        if not (option := job.last(name)):
+        """One in zones is left to `zone_keys`."""
+        if not (option := job.last(name)) or in_zones(job, name) is not None:
             return cls()
         if (text := job.text(name)).endswith("%"):
             return cls(percent=option.read(lambda _: values.percent(text[:-1])))
@@ -61,6 +63,7 @@ def target_of(requests: Requests, job_name: str, copy: int) -> Target:
 
     name, files = job.text("filename"), 1
     is_file = not _DEVICE.match(name) if name else bool(size.bytes or job.last("filesize", "directory"))
+    is_file = is_file and job.text("zonemode") != "zbd"
     if not name and is_file:
         name = job.text("filename_format", "$jobname.$jobnum.$filenum")
         files = job.amount("nrfiles", 1, least=1)
