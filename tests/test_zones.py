@@ -33,6 +33,26 @@ def test_the_spare_comes_out_of_the_zones():
     assert many["capacity_bytes"] == many["zones.count"] * 64 * 4096
 
 
+def test_the_host_layer_has_most_of_the_conventional_device_s_spare():
+    result = kilnsim.run("phone-ufs", READ, ["zns"], {"zns.host_layer": "log"})
+    assert result["zones.host_layer.spare"] > 0.07 - 10 / 683  # the device keeps ten blocks of each plane
+
+
+def test_the_host_layer_s_copies_go_past_writebooster():
+    keys = {
+        "nand.cell": "tlc",
+        "nand.blocks_per_plane": 200,
+        "ftl.spare": 0.2,
+        "writebooster.user_space": "reduce",
+    }
+    workload = {"precondition": "steady", "flow": [{"rate": 5, "requests": 2000}]}
+    result = kilnsim.run("ideal", workload, ["zns", "writebooster"], keys)
+    assert result["zones.host_layer.bytes_copied"] > result["host.bytes_written"]
+    assert result["schemes.writebooster.buffered_bytes"] == pytest.approx(
+        result["host.bytes_written"], rel=0.1
+    )
+
+
 @pytest.mark.parametrize(
     ("device", "keys", "words"),
     [

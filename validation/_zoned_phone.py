@@ -23,7 +23,7 @@ SMALL = {
     "writebooster.size": "48MiB",
 }
 PAGE_MAPPED = {"dftl.cache_size": "16KiB", "dftl.log_size": "4KiB"}
-ZONED = {"zns.reset_time": "18us", "zns.reset_open_time": "34us"}
+ZONED = {"zns.spare": 0.01, "zns.reset_time": "18us", "zns.reset_open_time": "34us"}
 WORKLOAD = Path(__file__).with_name("phone_zones_guest.toml")
 
 

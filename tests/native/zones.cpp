@@ -199,6 +199,12 @@ void check_reset_and_finish() {
     check(host.programmed("padding") == 3 * zone_bytes / 4 + unit, "finishing pads the rest");
     host.check_data();
 
+    Host narrow;
+    narrow.write(0, unit);
+    narrow.act(Finish, 0);
+    narrow.act(Reset, 0);
+    check(narrow.figure("nand.erases") == 4, "blocks that hold only padding are erased too");
+
     Host marking(Settings{{"zns.finish", "marks"}});
     marking.write(0, program + unit);
     check(marking.time_of(Finish, 0) == program_time && marking.programmed("padding") == 3 * unit,

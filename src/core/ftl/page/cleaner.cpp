@@ -81,7 +81,9 @@ Cleaner::Cleaner(const SegmentPool::Context& context, Log& log, PageTable& table
       window_(log.pool.blocks_per_segment + 1),  // one more row may begin while one is under way
       // Each closed segment may also have stale units that padding would use up again.
       unusable_units_(uint64_t{unusable_segments} * log.pool.units_per_segment +
-                      uint64_t{log.pool.segments_per_domain} * (flash_.geometry.units_per_program - 1) + 1),
+                      uint64_t{std::min(log.pool.segments_per_domain, options.most_segments)} *
+                          (flash_.geometry.units_per_program - 1) +
+                      1),
       tasks_(log.pool.domains) {
     if (threshold <= log.reserve) {
         refuse("ftl.cleaning_threshold is ", threshold, ": make it more than ftl.reserve_blocks (",

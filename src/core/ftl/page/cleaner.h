@@ -19,9 +19,10 @@ public:
 
     struct Options {
         bool copy_back = false;
-        uint32_t held_segments = 0;    // the most that checkpoints keep from it in a domain
-        bool may_be_overfull = false;  // a mount may find more in a domain than it would have been given
-        bool shares_planes = true;     // among all the host's addresses
+        uint32_t held_segments = 0;     // the most that checkpoints keep from it in a domain
+        bool may_be_overfull = false;   // a mount may find more in a domain than it would have been given
+        bool shares_planes = true;      // among all the host's addresses
+        uint32_t most_segments = none;  // of a domain that the log fills, where zones have the others
     };
 
     // In place of its own levels, for the domains that obey. An empty one gives them all back.

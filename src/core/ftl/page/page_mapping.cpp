@@ -76,7 +76,8 @@ PageMapping::PageMapping(const Context& context, Translation::Plan translation)
                                      ? 0
                                      : Checkpoints::segments_held(geometry_, log_.pool, mapped_units()),
                 .may_be_overfull = flash_.array.keeps_labels() && !allocation_->is_static(),
-                .shares_planes = layout_.is_whole()}),
+                .shares_planes = layout_.is_whole(),
+                .most_segments = layout_.zones().exists() ? layout_.zones().log_rows : none}),
       account_(cleaner_, log_, flash_, context.idle) {
     placement_->attach(log_, cleaner_);
     if (log_.checkpoint_slot != none)

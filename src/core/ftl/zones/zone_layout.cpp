@@ -38,32 +38,34 @@ const SizeParam conventional_unit_size{
                 .help = "A conventional logical unit, or namespace, of this size follows the zoned one."})};
 const NumberParam zone_spare{
     zone_shape({.key = "zns.spare",
-                .fallback = "0.01",
+                .fallback = "0",
                 .max = "0.99",
                 .help = "The share of the blocks that is kept to replace those that fail. The zones take all "
                         "the others that the FTL does not need."})};
 
 // Blocks of each plane that the page-mapped log beside the zones needs, even while it holds nothing.
-double rows_for_log(const Config& config, const Geometry& geometry, uint32_t programs_in_row) {
+double rows_kept_by_log(const Config& config, const Geometry& geometry, uint32_t programs_in_row,
+                        uint32_t log_rows) {
     const Settings settings = config.resolved();
     const auto value = [&](const char* key, Dimension dimension = Dimension::Count) {
         return settings.contains(key) ? parse_quantity(settings.at(key), dimension) : Quantity{};
     };
-    constexpr double open_blocks = 4;
+    // A zone's blocks are taken while its data still lies in SLC mode, which also has an open block.
+    const double open_blocks = 3 + value("dac.regions").value + (config.holds(with_slc_mode) ? 2 : 0);
     const double for_mount = config.holds({"recovery.method", "checkpoint"}) ? 4
                              : config.holds({"recovery.method", "scan"})     ? 1
                                                                              : 0;
-    const double rows = geometry.blocks_per_plane;
     const double segment_share = config.holds({"ftl.allocation", "superblock"}) ? 1.0 / geometry.planes : 1;
-    const double padding = rows * segment_share * (geometry.units_per_program - 1) / geometry.units_per_block;
+    const double padding =
+        segment_share *
+        (log_rows * (geometry.units_per_program - 1.0) + (open_blocks + 2) * geometry.units_per_program) /
+        geometry.units_per_block;
     const uint64_t row_bytes = uint64_t{programs_in_row} * geometry.units_per_program * geometry.unit_size;
-    const double slc_cache =
-        std::ceil(geometry.bits_per_cell *
-                  ratio(value("slc_cache.size", Dimension::Portion).of(row_bytes * geometry.blocks_per_plane),
-                        row_bytes));
-    return value("ftl.cleaning_threshold").value + value("ftl.idle_extra_blocks").value +
-           value("dac.regions").value + open_blocks + for_mount + padding + slc_cache +
-           rows * value("nand.bad_blocks", Dimension::Number).value;
+    const uint64_t slc_bytes =
+        value("slc_cache.size", Dimension::Portion).of(row_bytes * geometry.blocks_per_plane);
+    return value("ftl.cleaning_threshold").value + value("ftl.idle_extra_blocks").value + open_blocks +
+           for_mount + padding + std::ceil(geometry.bits_per_cell * ratio(slc_bytes, row_bytes)) +
+           geometry.blocks_per_plane * value("nand.bad_blocks", Dimension::Number).value;
 }
 
 }  // namespace
@@ -90,17 +92,21 @@ ZoneLayout::ZoneLayout(const Config& config, const Geometry& geometry, Room room
         round_up(config[conventional_unit_size], std::lcm<uint64_t>(largest_block, geometry.unit_size)) /
         geometry.unit_size;
 
-    const double conventional_rows = ratio(conventional_unit + first_unit(conventional_zones), row);
-    // One row more, since a zone's blocks are taken while its data still lies in a buffer in SLC mode.
+    const double conventional_rows =
+        ratio(conventional_unit + first_unit(conventional_zones), row) / (1 - room.spare);
+    constexpr double rows_for_parking = 64;
+    log_rows = static_cast<uint32_t>(
+        std::min<double>(geometry.blocks_per_plane, conventional_rows + rows_for_parking));
     const double rows = geometry.blocks_per_plane * (1 - config[zone_spare]) - room.rows_for_slc_mode -
-                        rows_for_log(config, geometry, room.programs_in_row) - 1 -
-                        conventional_rows / (1 - room.spare);
+                        conventional_rows -
+                        rows_kept_by_log(config, geometry, room.programs_in_row, log_rows);
     if (rows < static_cast<double>(zone_rows)) {
         refuse("the device is too small for a zone of ", size_text(static_cast<double>(zone_capacity)),
                ": add blocks, or lower ",
-               conventional_rows > 0 ? "zns.conventional_unit or zns.conventional_zones"
-               : zone_rows > 1       ? "zns.zone_capacity"
-                                     : "zns.spare");
+               conventional_rows > 0    ? "zns.conventional_unit or zns.conventional_zones"
+               : zone_rows > 1          ? "zns.zone_capacity"
+               : config[zone_spare] > 0 ? "zns.spare"
+                                        : "ftl.cleaning_threshold");
     }
     zones = conventional_zones + static_cast<ZoneId>(static_cast<uint64_t>(rows) / zone_rows * groups);
 }

@@ -38,6 +38,7 @@ public:
 
     ZoneId zones = 0, conventional_zones = 0;  // the second are among the first
     uint32_t dies_per_zone = 0;
+    uint32_t log_rows = 0;  // blocks of each plane that the page-mapped log is expected to fill at most
     uint64_t units_per_zone = 0, conventional_unit = 0;  // in mapping units
     uint64_t zone_capacity = 0, zone_size = 0;           // in bytes; the size is a power of two
 

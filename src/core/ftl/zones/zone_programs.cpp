@@ -133,7 +133,7 @@ std::optional<Homes::Program> ZonedMapping::write_program(ZoneId id, Frontier& a
     }
     const SegmentId segment = at.segment;
     blocks_.move(at, [&] { log_.close_at_home(at); });
-    release_if_empty(segment);
+    note_if_empty(id, segment);
     if (state_[id].finishing != none) flash_.ops.require(state_[id].finishing, program.op);
     if (gathering != nullptr) {
         buffers_.depends_on(*gathering, program.op);
@@ -172,14 +172,13 @@ void ZonedMapping::move_on(ZoneId id) {
 
 void ZonedMapping::close_if_complete(ZoneId id) {
     if (state_[id].placed < end_of(id)) return;
-    for (const SegmentId segment : blocks_.leave_all(id)) release_if_empty(segment);
+    for (const SegmentId segment : blocks_.leave_all(id)) note_if_empty(id, segment);
     end_finishing(state_[id]);
 }
 
-// A reset finds its zone's segments by their data, so one with only padding is left to garbage collection.
-void ZonedMapping::release_if_empty(SegmentId id) {
-    const Segment& segment = log_.pool[id];
-    if (segment.state == Segment::State::Kept && segment.used == segment.lost) log_.release_home(id);
+void ZonedMapping::note_if_empty(ZoneId id, SegmentId segment) {
+    const Segment& closed = log_.pool[segment];
+    if (closed.state == Segment::State::Kept && closed.used == closed.lost) padded_.emplace(id, segment);
 }
 
 bool ZonedMapping::give_up_segment(DomainId domain) {

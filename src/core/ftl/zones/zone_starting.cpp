@@ -54,7 +54,10 @@ void ZonedMapping::fill(ZoneId id, uint64_t units) {
 void ZonedMapping::restart() {
     for (ZoneId id = zones_.conventional_zones; id < zones_.zones; ++id) recover(id);
     std::tie(stored_, log_.units_at_homes) = count_units();
-    for (SegmentId id = 0; id < log_.pool.segments(); ++id) release_if_empty(id);
+    for (SegmentId id = 0; id < log_.pool.segments(); ++id) {
+        const Segment& segment = log_.pool[id];
+        if (segment.state == Segment::State::Kept && segment.used == segment.lost) log_.release_home(id);
+    }
     PageMapping::restart();
 }
 
@@ -113,8 +116,8 @@ void ZonedMapping::audit() const {
 
 void ZonedMapping::serialize(Archive& archive) {
     PageMapping::serialize(archive);
-    archive("zone_blocks", blocks_, "zones", fixed_size(state_), "partial_units", partial_, "stored", stored_,
-            "units_at_homes", log_.units_at_homes);
+    archive("zone_blocks", blocks_, "zones", fixed_size(state_), "padded", padded_, "partial_units", partial_,
+            "stored", stored_, "units_at_homes", log_.units_at_homes);
     serialize_lasting(archive);
     archive.check("a zone", [this] {
         const auto is_sound = [this](const Zone& zone) {
@@ -124,7 +127,8 @@ void ZonedMapping::serialize(Archive& archive) {
         const auto ends_within = [this](const Record& record) {
             return record.finished_at == nowhere || record.finished_at <= zones_.units_per_zone;
         };
-        return std::ranges::all_of(state_, is_sound) && std::ranges::all_of(records_, ends_within);
+        return all_below(padded_ | std::views::values, log_.pool.segments()) &&
+               std::ranges::all_of(state_, is_sound) && std::ranges::all_of(records_, ends_within);
     });
 }
 

@@ -34,13 +34,17 @@ const Mapping::Context& checked_for_zones(const Mapping::Context& context) {
     if (config.holds(with_nvm_tier) || ram_region_bytes(config) > 0) {
         refuse("zns and ", config.holds(with_nvm_tier) ? "nvm.size" : "ram.size",
                " do not combine: that memory would keep back some of a zone's writes, which the flash needs "
-               "in order. Keep one");
-        return context;
+               "in order. Keep "
+               "one");
     }
+    if (config.holds({Placement::key, "fdp"}))
+        refuse("zns and fdp do not combine: the zones decide which data shares a block. Keep one");
+    return context;
+}
 
-    bool reaches_last_byte(const UnitWrite& write, uint32_t unit_size) {
-        return write.touched != 0 ? write.touched >> 63 != 0 : write.begin + write.bytes == unit_size;
-    }
+bool reaches_last_byte(const UnitWrite& write, uint32_t unit_size) {
+    return write.touched != 0 ? write.touched >> 63 != 0 : write.begin + write.bytes == unit_size;
+}
 
 }  // namespace
 
@@ -118,7 +122,9 @@ std::optional<OpRef> ZonedMapping::take(const UnitWrite& write) {
     if (buffers_.of(program) == nullptr) {
         if (is_late) return try_park(write);
         const bool is_new = !is_written(write.unit);
-        const SlcOffer offer = offer_to_slc_mode(write);
+        // As a device's own copies do, the host layer's go straight to native blocks.
+        const SlcOffer offer =
+            write.tags.flow == Tags::flow_of_copies ? SlcOffer{} : offer_to_slc_mode(write);
         if (offer.program) count_parked(is_new);
         if (offer.is_taken) return offer.program;
         if (program < program_at(id, state_[id].placed)) return try_park(write);
@@ -195,6 +201,7 @@ void ZonedMapping::reset(ZoneId id) {
     end_finishing(state_[id]);
     const std::vector<SegmentId> open = blocks_.leave_all(id);
     std::set<SegmentId> own(open.begin(), open.end());
+    while (const auto padded = padded_.extract(id)) own.insert(padded.mapped());
     SegmentId last = none;
     for (Unit unit = first; unit < end; ++unit) {
         const Address address = table_.address_of(unit);

@@ -84,7 +84,7 @@ private:
     void add_parked_data(Frontier& at, Unit unit, Address parked_at, Intent intent);
     void move_on(ZoneId id);
     void close_if_complete(ZoneId id);
-    void release_if_empty(SegmentId id);
+    void note_if_empty(ZoneId id, SegmentId segment);
 
     std::optional<Program> bring_towards(Unit unit, Intent intent) override;
     void leave(SegmentId open) override { blocks_.leave(open); }
@@ -105,7 +105,8 @@ private:
     ZoneBlocks blocks_;
     std::vector<Zone> state_;
     std::vector<Record> records_;
-    std::set<Unit> partial_;  // units whose last bytes are yet to come
+    std::multimap<ZoneId, SegmentId> padded_;  // segments without data, by which a reset would find them
+    std::set<Unit> partial_;                   // units whose last bytes are yet to come
     std::deque<ZoneId> wanted_;
     std::set<DomainId> unchecked_;  // that have given a segment, of which garbage collection does not know
     bool has_news_ = false, closes_when_parked_ = false, is_stranded_ = false;
