@@ -68,14 +68,14 @@ def test_write_amplification_is_that_of_the_closed_form(start, requests, warmup,
 
 
 def test_small_zones_have_greedy_cleanings_mean_field_value():
-    """64 pages a block at a spare of 0.20, as in validation/theory.py. The device keeps 1% and 9 blocks."""
-    keys = {"nand.blocks_per_plane": 2000, "ftl.spare": 1 - 0.8 * (1971 - 2.5) / 2000}
+    """64 pages a block at a spare of 0.20, as in validation/theory.py. The device keeps 7 blocks."""
+    keys = {"nand.blocks_per_plane": 2000, "ftl.spare": 1 - 0.8 * (1993 - 2.5) / 2000}
     result = run({**WRITES, "requests": 5000}, keys=keys, untimed=True)
     assert result["write_amplification"] == pytest.approx(2.60, 0.02)
 
 
 def test_the_figures_are_the_applications_and_the_copies_cross_the_link():
-    result = run({**WRITES, "requests": 2000}, keys=SMALL | {"ftl.spare": 0.25, "energy.link_byte": "1nJ"})
+    result = run({**WRITES, "requests": 2000}, keys=SMALL | {"ftl.spare": 0.22, "energy.link_byte": "1nJ"})
     layer, causes = result["zones.host_layer"], result["write_amplification_by_cause"]
     assert (result["host.writes"], result["host.reads"]) == (2000, 0)
     assert layer["bytes_written"] == 2000 * UNIT + layer["bytes_copied"]

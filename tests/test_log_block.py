@@ -130,7 +130,11 @@ def test_sequential_writes_switch_under_bast_and_copy_under_nftl(scheme, by_hand
     [
         ("bast", {"bast.log_blocks": 102}, "Raise ftl.spare to 0.102"),
         ("nftl", {"ftl.spare": 0.001}, "Raise ftl.spare to 0.003"),
-        ("nftl", {"ftl.cleaning": "fifo"}, 'ftl.cleaning does nothing unless ftl.mapping = "dftl or page"'),
+        (
+            "nftl",
+            {"ftl.cleaning": "fifo"},
+            'ftl.cleaning does nothing unless ftl.mapping = "dftl or page or zoned"',
+        ),
         ("nftl", {"nftl.replacement": "same-offset", "nand.program_order": "consecutive"}, "any order"),
     ],
 )

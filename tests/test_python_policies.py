@@ -127,8 +127,8 @@ def test_an_nvm_policy_places_by_the_app_s_name_and_idle_time_makes_its_room():
         idle={"policy": "timeout", "timeout": "10ms"},
     )
     assert seen == [
-        ((3, PAGE, 0, ("camera", 0, "data")), False),
-        ((5, PAGE, 1000 * US, ("chat", 0, "journal")), True),
+        ((3, PAGE, 0, ("camera", 0, "data", 0)), False),
+        ((5, PAGE, 1000 * US, ("chat", 0, "journal", 0)), True),
     ]
     assert (result["nvm.unit_writes"], result["nvm.write_backs"]) == (1, 1)
     assert latencies(result)[::2] == [200 * US, 25 * US]
