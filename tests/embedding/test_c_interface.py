@@ -168,7 +168,7 @@ def test_a_refused_call_leaves_the_device_usable(tmp_path):
         "stands for a driver": lambda: ssd.attach(b"nvme", callbacks),
         "choose nvme or ufs": lambda: ssd.attach(b"sata", callbacks),
         "beyond the device": lambda: ssd.send(offset=2**64 - 1),
-        "unknown operation": lambda: ssd.send(operation=5),
+        "unknown operation": lambda: ssd.send(operation=9),
         "size 0": lambda: ssd.send(size=0),
         "null pointer": lambda: ssd.submit(None),
         "KILNSIM_NEVER": lambda: ssd.advance(c.c_uint64(2**64 - 1)),
