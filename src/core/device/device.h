@@ -207,7 +207,7 @@ private:
     Options options_;
     Geometry geometry_;
     Layout layout_;
-    std::optional<LogPlan> log_plan_ = LogPlan::make(config_, layout_, geometry_);
+    std::unique_ptr<LogPlan> log_plan_ = LogPlan::make(config_, layout_, geometry_);
     uint64_t capacity_ = log_plan_ ? log_plan_->bytes() : layout_.units() * geometry_.unit_size;
     LogicalUnits logical_units_ = log_plan_ ? LogicalUnits(config_, layout_, geometry_).as_one(capacity_)
                                             : LogicalUnits(config_, layout_, geometry_);

@@ -72,14 +72,14 @@ void AgedBlocks::index() {
     first_hot_zone_ = cold_zones();
     hot_before_.assign(plan_.zones + 1, 0);
     turns_.assign(plan_.zones, 0);
-    Random random(seed_, RandomUse::Ageing);
-    among_zones_.emplace(std::max<uint64_t>(1, hot_blocks()), random);
-    in_full_zone_.emplace(plan_.zone_blocks, random);
+    random_ = Random(seed_, RandomUse::Ageing);
+    among_zones_ = Permutation(std::max<uint64_t>(1, hot_blocks()), random_);
+    in_full_zone_ = Permutation(plan_.zone_blocks, random_);
     for (ZoneId zone = first_hot_zone_; zone < plan_.zones; ++zone) {
         hot_before_[zone + 1] = hot_before_[zone] + valid_[zone];
         if (written_[zone] == 0) continue;
         turns_[zone] = turn_of(zone);
-        if (written_[zone] < plan_.zone_blocks) in_last_zone_.emplace(written_[zone], random);
+        if (written_[zone] < plan_.zone_blocks) in_last_zone_ = Permutation(written_[zone], random_);
     }
 }
 
@@ -87,7 +87,7 @@ uint64_t AgedBlocks::place_of(Unit block) const {
     if (block >= blocks_) return nowhere;
     const uint64_t hot_before = runs_.cold == 0 ? block : runs_.hot_among(block);
     if (runs_.cold > 0 && !runs_.is_hot(block)) return block - hot_before;
-    const uint64_t rank = (*among_zones_)(hot_before);
+    const uint64_t rank = among_zones_(hot_before);
     const auto zone =
         static_cast<ZoneId>(std::ranges::upper_bound(hot_before_, rank) - hot_before_.begin() - 1);
     const uint64_t turned = rank - hot_before_[zone] + turns_[zone];
@@ -102,7 +102,7 @@ Unit AgedBlocks::owner_of(uint64_t place) const {
     if (within >= written_[zone]) return nowhere;
     const uint64_t turned = order_in(zone).inverse(within);
     const uint64_t index = turned - turns_[zone] + (turned < turns_[zone] ? written_[zone] : 0);
-    return index < valid_[zone] ? runs_.offset_of_hot(among_zones_->inverse(hot_before_[zone] + index))
+    return index < valid_[zone] ? runs_.offset_of_hot(among_zones_.inverse(hot_before_[zone] + index))
                                 : nowhere;
 }
 

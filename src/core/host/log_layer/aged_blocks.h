@@ -35,7 +35,7 @@ private:
         return static_cast<ZoneId>(divide_up(blocks_ - hot_blocks(), plan_.zone_blocks));
     }
     const Permutation& order_in(ZoneId zone) const {
-        return written_[zone] == plan_.zone_blocks ? *in_full_zone_ : *in_last_zone_;
+        return written_[zone] == plan_.zone_blocks ? in_full_zone_ : in_last_zone_;
     }
     uint64_t turn_of(ZoneId zone) const { return scramble(seed_ + zone) % written_[zone]; }
 
@@ -46,7 +46,8 @@ private:
 
     ZoneId first_hot_zone_ = 0;
     std::vector<uint64_t> hot_before_, turns_;  // by zone
-    std::optional<Permutation> among_zones_, in_full_zone_, in_last_zone_;
+    Random random_{0};
+    Permutation among_zones_{1, random_}, in_full_zone_{1, random_}, in_last_zone_{1, random_};
 };
 
 }  // namespace kilnsim

@@ -69,7 +69,8 @@ void LogLayer::start_checking() {
 void LogLayer::begin_mount(LogLayer& before_cut, const HasData& has_data, Report& report) {
     map_.rebuild(has_data);
     io_.take_contents(before_cut.io_, has_data);
-    if ((ledger_ = std::move(before_cut.ledger_))) {
+    ledger_ = std::move(before_cut.ledger_);
+    if (ledger_) {
         ledger_->audit_mount(
             [this](Unit block) {
                 const uint64_t place = map_.place_of(block);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "data/ledger.h"
 #include "host/log_layer/collector.h"
 #include "host/split_request.h"

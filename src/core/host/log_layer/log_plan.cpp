@@ -51,9 +51,9 @@ const CountParam host_idle_zones{
 
 }  // namespace
 
-std::optional<LogPlan> LogPlan::make(const Config& config, const Layout& layout, const Geometry& geometry) {
-    if (!layout.zones().exists() || config[host_layer_kind] != HostLayer::Log) return std::nullopt;
-    return LogPlan(config, layout, geometry);
+std::unique_ptr<LogPlan> LogPlan::make(const Config& config, const Layout& layout, const Geometry& geometry) {
+    if (!layout.zones().exists() || config[host_layer_kind] != HostLayer::Log) return nullptr;
+    return std::make_unique<LogPlan>(config, layout, geometry);
 }
 
 LogPlan::LogPlan(const Config& config, const Layout& layout, const Geometry& geometry)

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memory>
+
 #include "ftl/layout.h"
 
 namespace kilnsim {
@@ -9,7 +11,9 @@ inline constexpr Condition with_host_layer{"zns.host_layer", "none", true};
 // The sizes that the host's log-structured layer works with. A block is a mapping unit. A place is a block's
 // position in the sequential zones, which are numbered from 0 here.
 struct LogPlan {
-    static std::optional<LogPlan> make(const Config& config, const Layout& layout, const Geometry& geometry);
+    // Null unless the device has the layer.
+    static std::unique_ptr<LogPlan> make(const Config& config, const Layout& layout,
+                                         const Geometry& geometry);
     LogPlan(const Config& config, const Layout& layout, const Geometry& geometry);
 
     uint64_t places() const { return zones * zone_blocks; }
