@@ -59,7 +59,8 @@ def test_a_trace_may_begin_with_zones_partly_written(start, op):
 def test_every_operation_is_replayed():
     on_zone = [(op, THEIRS, None) for op in ("open", "close", "finish")]
     trace = frame([("reset_all", None, None), *filling(1, end=96 * KIB, op="append"), *on_zone])
-    zones = run(trace, zone_size="1MiB")["zones"]
+    with pytest.warns(KilnsimWarning, match="finishing it programs the rest"):
+        zones = run(trace, zone_size="1MiB")["zones"]
     assert [zones[op]["count"] for op in ("reset", "append", "open", "close", "finish")] == [1] * 5
 
 
