@@ -156,6 +156,20 @@ def test_a_program_that_is_nearly_done_is_left_to_finish(threshold, left, expect
     assert result["nand.program_suspensions"] == (left > max(10, threshold))
 
 
+@pytest.mark.parametrize(
+    ("arrives", "program", "waits"), [(50, 238, 30 + 10), (80, 238, 80 + 10), (170, 200, 30)]
+)
+def test_a_program_finishes_its_pulse_before_it_is_suspended(arrives, program, waits):
+    result = replay(write(0), read(9, arrives * US), nand=SUSPENDS | {"program_pulse": "80us"})
+    assert latencies(result) == [program * US, (waits + 25) * US]
+
+
+def test_a_read_that_a_suspension_leaves_over_waits_for_one_more_pulse():
+    nand = SUSPENDS | {"program_pulse": "80us", "reads_in_suspension": 1}
+    result = replay(write(0), read(8, 50 * US), read(9, 50 * US), nand=nand)
+    assert latencies(result) == [(200 + 2 * 38) * US, 65 * US, (65 + 3 + 80 + 35) * US]
+
+
 def test_suspensions_are_capped():
     result = replay(write(0), read(8, 50 * US), read(9, 100 * US), nand=SUSPENDS | {"max_suspensions": 1})
     assert latencies(result) == [238 * US, 35 * US, (238 - 100 + 25) * US]
@@ -185,6 +199,11 @@ def test_a_read_suspends_an_erase():
     result = during_an_erase(suspend_erases=True, erase_suspend_time="40us", erase_resume_time="5us")
     assert latencies(result)[-1] == 65 * US
     assert result["drain_s"] == pytest.approx(1405e-6)
+
+
+def test_an_erase_finishes_its_pulse_too():
+    result = during_an_erase(suspend_erases=True, erase_suspend_time="40us", erase_pulse="400us")
+    assert latencies(result)[-1] == (300 + 40 + 25) * US
 
 
 def test_an_erase_that_is_nearly_done_is_left_to_finish():

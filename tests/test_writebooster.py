@@ -222,3 +222,23 @@ def test_what_cannot_work_is_refused(keys, message):
 def test_a_device_too_full_for_a_buffer_is_warned_of():
     with pytest.warns(kilnsim.KilnsimWarning, match="too full to lend"):
         kilnsim.run("phone-ufs4", {"flow": [{"requests": 10}]})
+
+
+@pytest.mark.parametrize("pace", [0.25, 1])
+def test_an_overrun_buffer_is_flushed_in_step_with_the_host(pace):
+    """Its 320 pages each cost a read, a program and a sixteenth of an erase, and then the host has the die alone."""
+    flow = {"pattern": "sequential", "requests": 2000}
+    result = run_flows([flow], "empty", ON, **device(20, busy_flush=pace))
+    ends = result.requests["completed_ns"].sort()
+    flushed_at = 320 + round(320 / pace)
+    flush = 10 * US + PROGRAM + 1500 * US / SLC_BLOCK
+    assert ends[319] == 320 * SLC_PROGRAM
+    assert ends[flushed_at] - ends[320] == pytest.approx(320 / pace * PROGRAM + 320 * flush, rel=0.02)
+    assert ends[1999] - ends[1799] == 200 * PROGRAM
+    assert result["schemes.writebooster.buffered_bytes"] == 320 * PAGE
+
+
+@pytest.mark.parametrize(("pause", "last_takes"), [(50 * MS, PROGRAM), (S, SLC_PROGRAM)])
+def test_it_takes_writes_again_after_idle_time(pause, last_takes):
+    result = boosted(*one_by_one(range(100)), write(100, 100 * MS + pause), busy_flush=1)
+    assert latencies(result)[-1] == last_takes

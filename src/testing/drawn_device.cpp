@@ -103,6 +103,7 @@ Settings draw_settings(Random& random, const Catalogue& catalogue, const Setting
         {"writebooster.size", {"0B", "1B", "10%", "10%", "40%"}},
         {"writebooster.enabled", {"true", "true", "true", "false"}},
         {"writebooster.logical_unit", {"0", "1"}},
+        {"writebooster.busy_flush", {"0", "0.4", "3"}},
         {"writebooster.endurance", {"3", "30000"}},
         {"ftl.parity_stripe", {"0", "0", "1", "3", "7", "63"}},
         {"zns.dies", {"0", "0", "1"}},
@@ -185,6 +186,18 @@ Settings draw_settings(Random& random, const Catalogue& catalogue, const Setting
         {"power.sleep_after", {"", "1ms,5ms"}},
         {"power.wake_time", {"100us"}},
         {"power.idle", {"1mW"}},
+        {"fdp.handles", {"1", "2", "3"}},
+        {"power.caps", {"", "", "50mW,5mW"}},
+        {"power.state", {"0", "1"}},
+        {"energy.program", {"0J", "5uJ"}},
+        {"nand.program_pulse", {"0us", "70us"}},
+        {"nand.reads_in_suspension", {"0", "1"}},
+        {"nand.erase_pulse", {"0us", "400us"}},
+        {"firmware.write_backlog", {"0B", "0B", "1B", "32KiB"}},
+        {"firmware.long_read", {"4KiB"}},
+        {"firmware.long_read_delay", {"0us", "40us"}},
+        {"host.interrupt_interval", {"0ns", "0ns", "150us"}},
+        {"host.coalescing_depth", {"1", "3"}},
     };
     for (const auto& [key, texts] : values) settings[key] = one_of(random, texts);
     for (const auto& [key, text] : pinned) settings[key] = text;

@@ -53,6 +53,21 @@ void reports_its_power_and_the_blocks_in_use() {
     check(in_use() == 8, "after deallocation");
 }
 
+void keeps_to_the_power_state_that_the_driver_sets() {
+    Host host("power.active = 1W\npower.caps = 8.5W,1.1W\nenergy.program = 200uJ\n");
+    host.start_up();
+    host.admin({.opcode = 6, .prp1 = buffer, .d10 = 1});
+    check(host.get<uint8_t>(buffer + 263) == 1, "two power states");
+    check(host.get<uint16_t>(buffer + 2048) == 850 && host.get<uint16_t>(buffer + 2080) == 110, "their caps");
+    host.write_blocks(0, 8, 1, fua);
+    check(host.figure("power.delayed_commands") == 0, "7.5 W cover a program");
+    host.admin({.opcode = 9, .d10 = 2, .d11 = 2}, 2);
+    host.admin({.opcode = 9, .d10 = 2, .d11 = 1});
+    check(host.admin({.opcode = 10, .d10 = 2}) == 1, "the state reads back");
+    for (const uint64_t block : {8, 16}) host.write_blocks(block, 8, 1, fua);
+    check(host.figure("power.delayed_commands") > 0, "0.1 W do not");
+}
+
 void is_reset_with_the_computer() {
     Host host(with_cache);
     host.start_up();
@@ -395,6 +410,7 @@ int main() {
         const ScratchFolder folder;
         identifies_itself();
         reports_its_power_and_the_blocks_in_use();
+        keeps_to_the_power_state_that_the_driver_sets();
         is_reset_with_the_computer();
         takes_the_models_time_and_the_transfers();
         writes_reach_flash_when_asked();

@@ -64,6 +64,7 @@ Device::Device(Config config, Options options, Device* before_cut)
       read_ahead_(ReadAhead::make(config_, layout_, geometry_, cache_)),
       lost_(LostData::make(config_, layout_, flash_, *mapping_, cache_)),
       thermal_(Thermal::make(config_, flash_, events_, [this] { return all_joules(); })),
+      power_cap_(PowerCap::make(config_, power_, flash_, events_, [this] { return joules_of_work(); })),
       breakdown_(config_.catalogue(), flash_.causes_at_work()),
       preconditioned_units_(layout_.partitions().size()) {
     flash_.set_timed(options.timed);
@@ -90,6 +91,7 @@ Device::Device(Config config, Options options, Device* before_cut)
     if (thermal_) adopt(*thermal_);
     if (by_logical_unit_) adopt(*by_logical_unit_);
     if (layer_) adopt(*layer_);
+    if (power_cap_) adopt(*power_cap_);  // last, to read its meter once the others' counts are reset
     units_.read_ahead = read_ahead_.get();
     units_.lost = lost_.get();
     add_all_series(series_);
@@ -242,7 +244,12 @@ void Device::drain() {
     note_activity();
 }
 
-double Device::joules() const { return power_.joules(now()) + controller_.link_energy(link_bytes()); }
+// Quicker than going through all the stages, for each flash command.
+double Device::joules_of_work() const {
+    double joules = flash_.joules() + cache_.joules() + link_joules();
+    for (const auto& tier : tiers_) joules += tier->all_joules();
+    return joules;
+}
 
 void Device::add_series(Series& series) const {
     const auto count = [&series](const char* name, const auto& value) {

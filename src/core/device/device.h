@@ -5,6 +5,7 @@
 #include "device/slowest_requests.h"
 #include "host/controller.h"
 #include "host/log_layer/log_layer.h"
+#include "host/power_cap.h"
 #include "host/zones/zone_commands.h"
 #include "observers/referee.h"
 #include "thermal/thermal.h"
@@ -122,6 +123,7 @@ public:
     // For a controller through which a driver steers the device. What it sets is not saved with the device.
     Link& link() { return controller_.link(); }
     PowerStates& power() { return power_; }
+    PowerCap* power_cap() { return power_cap_.get(); }  // null where it has none
     IdleManager& idle() { return idle_; }
     Mapping& mapping() { return *mapping_; }
 
@@ -187,7 +189,9 @@ private:
     void note_activity() {
         power_.set_busy(now(), controller_.has_commands_inside() || flash_.scheduler.is_busy());
     }
-    double joules() const override;
+    double link_joules() const { return controller_.link_energy(link_bytes()); }
+    double joules() const override { return power_.joules(now()) + link_joules(); }
+    double joules_of_work() const;
     void add_series(Series& series) const override;
     HotRuns hot_runs(const Start& start) const;
     void exchange_history(Archive& archive);
@@ -226,6 +230,7 @@ private:
     std::unique_ptr<ReadAhead> read_ahead_;
     std::unique_ptr<LostData> lost_;
     std::unique_ptr<Thermal> thermal_;
+    std::unique_ptr<PowerCap> power_cap_;
     Breakdown breakdown_;
     std::unique_ptr<LogicalUnitStats> by_logical_unit_ =
         LogicalUnitStats::make(logical_units_, breakdown_, options_.timed);

@@ -87,6 +87,9 @@ Controller::Controller(const Config& config, UnitPath& units, Flash& flash, Even
       drivers_(link_->has_driver_for_each_queue ? link_->queues : 1),
       to_device_(lanes_[0]),
       to_host_(lanes_[link_->is_duplex ? 1 : 0]),
+      intake_(Intake::make(config, work_.commands, Callback<CommandId>::to<&Controller::begin>(this))),
+      coalescing_(Coalescing::make(config, work_.commands, events,
+                                   Callback<CommandId>::to<&Controller::tell_host>(this))),
       cores_(config[core_count]),
       side_traffic_(
           {*link_, to_device_, to_host_, cores_, power, events, link_latency_, firmware_.command({})}),
@@ -200,7 +203,7 @@ Server& Controller::core_for(const Request& request) {
 void Controller::take(CommandId id) {
     ++inside_;
     ++inside_from_[work_.commands[id].queue];
-    tasks_ ? tasks_->offer(id) : start(id);
+    intake_ ? intake_->offer(id) : begin(id);
 }
 
 // Link and firmware serve in order, so their times are known at once and need no events.
@@ -229,6 +232,7 @@ void Controller::split(CommandId id, Server& core) {
     const bool is_refused = request.zone_error != ZoneError::None;
     const Operation operation = is_refused ? Operation::Zone : request.operation;
     const uint64_t end = request.offset + (is_refused ? 0 : request.size);
+    const Time delay = firmware_.delay(request);
     command.pieces_left = 0;
     uint64_t offset = request.offset;
     do {
@@ -236,8 +240,9 @@ void Controller::split(CommandId id, Server& core) {
         const uint64_t piece_end =
             moves_data ? std::min(end, (by_burst_.quotient(offset) + 1) * burst_) : end;
         const PieceId piece = new_piece(id, operation, offset, piece_end);
-        in_firmware_.push(core.reserve(command.timeline.mark, firmware_.piece(request, offset, piece_end)),
-                          piece);
+        const Time prepared =
+            core.reserve(command.timeline.mark, firmware_.piece(request, offset, piece_end));
+        in_firmware_.push(prepared + delay, piece);
         ++command.pieces_left;
         offset = piece_end;
     } while (offset < end);
@@ -319,7 +324,13 @@ void Controller::on_response(CommandId id) {
     --inside_;
     --inside_from_[command.queue];
     if (tasks_) tasks_->end_command();
+    if (intake_) intake_->ended(id);
     if (waiting_ > 0) give_slot(command.queue);
+    coalescing_ ? coalescing_->respond(id, inside_) : tell_host(id);
+}
+
+void Controller::tell_host(CommandId id) {
+    Command& command = work_.commands[id];
     if (processor_.ever_sleeps()) {
         command.timeline.spend(Part::Wake, processor_.awake_at(events_.now()));
     } else if (complete_time_ == 0) {

@@ -1,9 +1,11 @@
 #pragma once
 
 #include "host/arbitration.h"
+#include "host/coalescing.h"
 #include "host/data_path.h"
 #include "host/firmware.h"
 #include "host/hpb.h"
+#include "host/intake.h"
 #include "host/link.h"
 #include "host/power.h"
 #include "host/task_queue.h"
@@ -51,6 +53,7 @@ private:
     void update_turns(uint32_t queue);
     uint64_t take_next(uint32_t of_class);
     void take(CommandId id);
+    void begin(CommandId id) { tasks_ ? tasks_->offer(id) : start(id); }
     void start(CommandId id);
     void split(CommandId id, Server& core);
     [[gnu::noinline]] void split_after_flush(CommandId id) {
@@ -65,6 +68,7 @@ private:
     void answer(PieceId id);
     void transfer(PieceId id) { work_.pieces[id].operation == Operation::Read ? answer(id) : receive(id); }
     [[gnu::flatten]] void on_response(CommandId id);
+    void tell_host(CommandId id);
     void complete(CommandId id);
     Server& idlest_core();
     Server& core_for(const Request& request);
@@ -99,6 +103,8 @@ private:
     Lane& to_device_;
     Lane& to_host_;
     std::unique_ptr<TaskQueue> tasks_;  // where the link has them
+    std::unique_ptr<Intake> intake_;
+    std::unique_ptr<Coalescing> coalescing_;
     std::vector<Server> cores_;
     SideTraffic side_traffic_;
     std::unique_ptr<Hpb> hpb_;

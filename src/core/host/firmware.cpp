@@ -28,6 +28,15 @@ const SizeParam buffer_line{{.key = "firmware.buffer_line",
 const TimeParam merge_time{firmware_time("firmware.merge_time",
                                          "Further time for a write that starts or ends inside a buffer line.",
                                          {"firmware.buffer_line", "0", true})};
+const TimeParam long_read_delay{firmware_time("firmware.long_read_delay",
+                                              "Further latency of a long read, which misses the controller's "
+                                              "fast path. It holds up no other request.")};
+const SizeParam long_read{
+    {.key = "firmware.long_read",
+     .fallback = "8KiB",
+     .max = "4GiB",
+     .help = "A read is long from this size on, unless it begins where the last read ended.",
+     .only_with = {"firmware.long_read_delay", "0", true}}};
 
 }  // namespace
 
@@ -39,6 +48,8 @@ FirmwareCosts::FirmwareCosts(const Config& config, uint32_t page_size)
               {config[other_command]}}},
       by_page_(page_size),
       line_(config[buffer_line]),
-      merge_time_(config[merge_time]) {}
+      merge_time_(config[merge_time]),
+      long_read_(config[long_read]),
+      long_read_delay_(config[long_read_delay]) {}
 
 }  // namespace kilnsim

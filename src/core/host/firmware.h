@@ -1,5 +1,7 @@
 #pragma once
 
+#include <utility>
+
 #include "host/request.h"
 #include "sim/divisor.h"
 #include "sim/params.h"
@@ -25,6 +27,13 @@ public:
         return offset < end ? (by_page_.quotient(end - 1) - by_page_.quotient(offset) + 1) * cost.page : 0;
     }
 
+    // Time that the request spends on its way, and that holds up no other. Ask once for each, in order.
+    Time delay(const Request& request) {
+        if (long_read_delay_ == 0 || request.operation != Operation::Read) return 0;
+        const bool follows = std::exchange(last_read_end_, request.offset + request.size) == request.offset;
+        return request.size >= long_read_ && !follows ? long_read_delay_ : 0;
+    }
+
 private:
     struct Cost {
         Time command = 0, page = 0;
@@ -39,6 +48,8 @@ private:
     Divisor by_page_;
     uint64_t line_;
     Time merge_time_;
+    uint64_t long_read_, last_read_end_ = nowhere;
+    Time long_read_delay_;
 };
 
 }  // namespace kilnsim

@@ -51,6 +51,13 @@ const CountParam max_suspensions{{.key = "nand.max_suspensions",
                                   .min = "1",
                                   .max = "1_000_000",
                                   .help = "Times that one program or erase may be suspended."}};
+const CountParam reads_in_suspension{
+    {.key = "nand.reads_in_suspension",
+     .fallback = "0",
+     .max = "1_000_000",
+     .help = "Reads that one suspension serves, before the operation resumes. 0: nand.overtake_limit.",
+     .only_with = {"nand.suspend_programs", "true"},
+     .or_with = {"nand.suspend_erases", "true"}}};
 const TimeParam program_threshold{suspension_time(
     "nand.program_suspend_threshold", "0us",
     "A program with no more than this left, or than suspending it would take, is left to finish.",
@@ -59,6 +66,13 @@ const TimeParam erase_threshold{suspension_time(
     "nand.erase_suspend_threshold", "0us",
     "An erase with no more than this left, or than suspending it would take, is left to finish.",
     "nand.suspend_erases")};
+const TimeParam program_pulse{suspension_time(
+    "nand.program_pulse", "0us",
+    "A program goes in pulses of this length, and finishes the present one before it is suspended. 0us: it "
+    "stops at once.",
+    "nand.suspend_programs")};
+const TimeParam erase_pulse{
+    suspension_time("nand.erase_pulse", "0us", "The same, for an erase.", "nand.suspend_erases")};
 
 }  // namespace
 
@@ -72,11 +86,13 @@ Scheduler::Scheduler(const Config& config, Flash& flash, Events& events)
       arbitration_(static_cast<Arbitration>(config[arbitration])),
       lets_lone_operations_by_(!commands_.policy().minds_lone_operations()),
       program_suspension_{config[suspend_programs], config[program_entry], config[program_resume],
-                          config[program_threshold]},
+                          config[program_threshold], config[program_pulse]},
       erase_suspension_{config[suspend_erases], config[erase_entry], config[erase_resume],
-                        config[erase_threshold]},
+                        config[erase_threshold], config[erase_pulse]},
       max_suspensions_(config[max_suspensions]),
-      most_reads_in_suspension_(TransactionScheduler::overtake_limit(config)),
+      most_reads_in_suspension_(config[reads_in_suspension] > 0
+                                    ? config[reads_in_suspension]
+                                    : TransactionScheduler::overtake_limit(config)),
       workers_(flash.geometry.dies / (config[die_interleaving] ? 1 : flash.geometry.dies_per_chip)),
       channels_(flash.geometry.channels),
       due_channels_(channels_.size()),
@@ -228,7 +244,10 @@ void Scheduler::start_command(Die& die) {
 
     hold(die);
     occupy_channel(die, on_channel);
-    const Time ends = events_.now() + on_channel + in_array;
+    Time ends = events_.now() + on_channel + in_array;
+    if (power_gate != nullptr) [[unlikely]] {
+        ends = std::max(ends, power_gate->admit(die.group.size) + in_array);
+    }
     if (kind == OpKind::Read) {
         die.state = State::Sensing;
         die.unloaded = 0;
@@ -241,8 +260,10 @@ void Scheduler::start_command(Die& die) {
         die.suspensions = 0;
         go_on_at<&Scheduler::end_writing>(die, ends);
     }
-    if (ops_.recorder != nullptr) ops_.recorder->began(die.queue.die(), die.group, on_channel, in_array);
-    if (was_queued) commands_.policy().started(die.queue, die.group.members(), on_channel + in_array);
+    const Time held = ends - events_.now();
+    if (ops_.recorder != nullptr)
+        ops_.recorder->began(die.queue.die(), die.group, on_channel, held - on_channel);
+    if (was_queued) commands_.policy().started(die.queue, die.group.members(), held);
 }
 
 void Scheduler::start_unloading(Die& die) {
@@ -342,8 +363,10 @@ void Scheduler::try_suspending(Die& die) {
     if (!suspension.allowed || ops_[die.group.ids[0]].kind == OpKind::Maintenance ||
         die.suspensions >= max_suspensions_)
         return;
-    const Time stops = std::max(events_.now(), die.write_starts);
-    die.write_left = die.write_ends - stops;
+    Time stops = std::max(events_.now(), die.write_starts);
+    // At least one pulse, so that it gets on however often it is suspended.
+    if (suspension.pulse > 0) stops += suspension.pulse - (stops - die.write_starts) % suspension.pulse;
+    die.write_left = die.write_ends - std::min(stops, die.write_ends);
     if (die.write_left <= std::max(suspension.entry, suspension.threshold)) return;
 
     ++die.suspensions;
@@ -365,6 +388,8 @@ void Scheduler::resume(Die& die) {
     go_on_at<&Scheduler::end_writing>(die, die.write_ends);
     if (ops_.recorder != nullptr)
         ops_.recorder->resumed(die.queue.die(), die.group, die.write_starts, die.write_ends);
+    // The reads that were left over get the die after the next pulse.
+    if (die.queue.has_interrupting_read() && suspension_of(die.group).pulse > 0) try_suspending(die);
 }
 
 void Scheduler::hold(Die& die) {

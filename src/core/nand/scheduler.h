@@ -2,6 +2,7 @@
 
 #include "nand/costs.h"
 #include "nand/ecc.h"
+#include "nand/power_gate.h"
 #include "nand/scheduling/commands.h"
 #include "sim/events.h"
 #include "sim/report.h"
@@ -20,6 +21,7 @@ struct DieUse {
 class Scheduler : Pinned {
 public:
     Callback<OpId> on_start;
+    PowerGate* power_gate = nullptr;
 
     // The flash hears of each operation's end.
     Scheduler(const Config& config, Flash& flash, Events& events);
@@ -60,7 +62,7 @@ private:
 
     struct Suspension {
         bool allowed = false;
-        Time entry = 0, resume = 0, threshold = 0;
+        Time entry = 0, resume = 0, threshold = 0, pulse = 0;
     };
 
     struct Channel;

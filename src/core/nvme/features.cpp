@@ -38,8 +38,8 @@ Outcome Features::access(const Command& command, bool sets) {
         case Arbitration:
             return plain(values_.arbitration, 0xffffff07);
         case PowerManagement:
-            if (sets && bits(given, 4, 0) != 0) return {Status::InvalidField};  // there is one power state
-            return plain(values_.power, 0xe0);
+            if (sets && !enter_power_state(given)) return {Status::InvalidField};
+            return plain(values_.power, 0xff);
         case TemperatureThreshold: {
             const uint32_t sensor = bits(given, 19, 16), side = bits(given, 21, 20);
             if (side > 1 || (sensor != 0 && !(sets && sensor == 0xf))) return {Status::InvalidField};
@@ -75,6 +75,15 @@ Outcome Features::access(const Command& command, bool sets) {
         default:
             return {Status::InvalidField};
     }
+}
+
+bool Features::enter_power_state(uint32_t feature_value) {
+    const uint32_t state = bits(feature_value, 4, 0);
+    PowerCap* const cap = model_.power_cap();
+    if (cap == nullptr) return state == 0;
+    if (state >= cap->caps().size()) return false;
+    cap->enter(state);
+    return true;
 }
 
 Status Features::set_queue_counts(uint32_t wanted) {

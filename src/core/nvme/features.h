@@ -28,12 +28,18 @@ public:
     uint32_t last_submission_queue() const { return bits(values_.queue_counts, 15, 0) + 1; }
     uint32_t last_completion_queue() const { return bits(values_.queue_counts, 31, 16) + 1; }
 
-    void reset() { values_ = {.temperatures = {thresholds(model_).warning, 0}}; }
+    void reset() {
+        const PowerCap* const cap = model_.power_cap();
+        values_ = {.power = cap == nullptr ? 0 : cap->configured_state(),
+                   .temperatures = {thresholds(model_).warning, 0}};
+        enter_power_state(values_.power);
+    }
     void serialize(Archive& archive) {
         archive("arbitration", values_.arbitration, "power", values_.power, "temperatures",
                 values_.temperatures, "error_recovery", values_.error_recovery, "write_cache",
                 values_.write_cache, "queue_counts", values_.queue_counts, "atomicity", values_.atomicity,
                 "events", values_.events);
+        archive.check("the power state", [this] { return enter_power_state(values_.power); });
         if (host_memory.is_wanted() && !archive.optional("host_memory", host_memory)) host_memory.take_back();
     }
 
@@ -51,8 +57,9 @@ private:
 
     Outcome access(const Command& command, bool sets);
     Status set_queue_counts(uint32_t wanted);
+    bool enter_power_state(uint32_t feature_value);  // false if there is no such state
 
-    const Device& model_;
+    Device& model_;
     const Queues& queues_;
     Interrupts& interrupts_;
     Values values_;

@@ -65,12 +65,24 @@ void describe_controller(Structure& data, const Device& model, bool has_placemen
     data.put<uint16_t>(340, DataPlacement::endurance_group);             // ENDGIDMAX
 }
 
-// The controller's most, with a program under way on every plane.
-void describe_power_state(Structure& data, Device& model) {
+// Without a cap, the most is the controller's with a program under way on every plane.
+std::vector<double> most_watts_by_state(Device& model) {
+    if (const PowerCap* const cap = model.power_cap()) return cap->caps();
     const NandCosts::Cost& program = model.flash().costs.program(0);
-    const double watts =
-        model.power().range().second + model.geometry().planes * ratio(program.energy * 1e9, program.time);
-    data.put<uint16_t>(2048, static_cast<uint16_t>(std::min(std::ceil(watts * 100), 65535.0)));  // MP
+    return {model.power().range().second +
+            model.geometry().planes * ratio(program.energy * 1e9, program.time)};
+}
+
+void describe_power_states(Structure& data, Device& model) {
+    const std::vector<double> watts = most_watts_by_state(model);
+    data.put<uint8_t>(263, static_cast<uint8_t>(watts.size() - 1));  // NPSS
+    for (size_t state = 0; state < watts.size(); ++state) {
+        const size_t descriptor = 2048 + 32 * state;
+        const double hundredths = std::min(std::ceil(watts[state] * 100 - 1e-6), 65535.0);
+        data.put<uint16_t>(descriptor, static_cast<uint16_t>(std::max(hundredths, 0.0)));  // MP
+        for (const size_t rank : {12, 13, 14, 15})  // RRT, RRL, RWT, RWL
+            data.put<uint8_t>(descriptor + rank, static_cast<uint8_t>(state));
+    }
 }
 
 void describe_namespace(Structure& data, const Drive& drive, uint32_t id) {
@@ -119,7 +131,7 @@ Status identify(const Command& command, Drive& drive, const DataPlacement& place
             return Status::Success;
         case OfController:
             describe_controller(data, drive.model, placement.exists());
-            describe_power_state(data, drive.model);
+            describe_power_states(data, drive.model);
             HostMemory(drive.model).describe(data);
             return Status::Success;
         case ActiveNamespaces:

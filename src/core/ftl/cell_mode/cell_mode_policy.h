@@ -47,6 +47,7 @@ public:
     // With upkeep: the native units that the buffer's blocks may take, while so many of the host's hold no
     // data.
     virtual uint64_t most_units(uint64_t /*unwritten_units*/) const { return nowhere; }
+    virtual bool is_flush_due() const { return false; }  // of one more segment, although the host is busy
     virtual void describe(SlcBuffer::Status& /*status*/) const {}  // adds what only the policy knows
 };
 

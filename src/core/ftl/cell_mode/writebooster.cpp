@@ -1,7 +1,9 @@
 // UFS WriteBooster, and the SLC caches of client SSDs, which work alike. See docs/writebooster.md.
 
 #include "ftl/cell_mode/cell_mode_policy.h"
+#include "ftl/cell_mode/overrun.h"
 #include "ftl/logical_units.h"
+#include "sim/conditions.h"
 
 namespace kilnsim {
 namespace {
@@ -45,6 +47,14 @@ const ChoiceParam<BoosterFlush> booster_flush{
              "idle for the first of power.sleep_after, or never. A UFS driver's flags replace this.",
      .choices = "idle,hibernation,never",
      .only_with = with_booster_blocks}};
+const NumberParam busy_flush{
+    {.key = "writebooster.busy_flush",
+     .fallback = "0",
+     .max = "100",
+     .help = "Once writes overrun the buffer, it takes no more until idle time, and flushes this many bytes "
+             "for each byte that the host goes on to write. 0: it waits for idle time.",
+     .only_with = {"writebooster.flush", "idle"},
+     .also_with = with_idle_work}};
 const SwitchParam booster_enabled{{.key = "writebooster.enabled",
                                    .fallback = "true",
                                    .help = "Whether writes go to the buffer. If not, it keeps its blocks.",
@@ -120,18 +130,25 @@ public:
           preserves_capacity_(!context.config[reduces_user_space]),
           life_(uint64_t{context.layout.rows_for_slc(plan_.fixed_slc_bytes)} * context.flash.geometry.planes *
                 context.config[booster_endurance]),
-          spent_before_(nearest(context.config[booster_wear] * static_cast<double>(life_))) {}
+          spent_before_(nearest(context.config[booster_wear] * static_cast<double>(life_))),
+          overrun_(context.config[busy_flush], context.flash, context.idle) {}
 
     Plan plan() const override { return plan_; }
     Choice choose(const UnitWrite& write, bool /*overwrites*/) override {
-        const bool is_served = write.unit >= served_.first && write.unit < served_.end;
-        return {is_served && is_on() ? CellMode::Slc : CellMode::Native};
+        return {serves(write) && is_on() && !overrun_.has_begun() ? CellMode::Slc : CellMode::Native};
     }
-    void placed(const UnitWrite& /*write*/, Choice choice) override { placed_run(choice.mode, 1); }
+    void placed(const UnitWrite& write, Choice choice) override {
+        serves(write) ? placed_run(choice.mode, 1) : void(passed_by_ += unit_size_);
+    }
     void placed_run(CellMode mode, uint64_t units) override {
         (mode == CellMode::Slc ? buffered_ : passed_by_) += units * unit_size_;
+        if (mode == CellMode::Native) overrun_.note_bypass(units);
     }
-    void emptying_slc(uint32_t blocks) override { erases_ += blocks; }
+    void emptying_slc(uint32_t blocks) override {
+        erases_ += blocks;
+        overrun_.note_flush(blocks);
+    }
+    bool is_flush_due() const override { return overrun_.is_flush_due(); }
 
     uint64_t most_units(uint64_t unwritten_units) const override {
         return is_worn_out() ? 0 : preserves_capacity_ ? unwritten_units : nowhere;
@@ -157,10 +174,16 @@ public:
             std::get<uint64_t>(report.at("migration.units_moved")) * unit_size_;
         report["schemes.writebooster.life_used"] = life_used();
     }
-    void serialize(Archive& archive) override { archive("erases", erases_); }
-    void serialize_lasting(Archive& archive) override { serialize(archive); }
+    void serialize(Archive& archive) override {
+        serialize_lasting(archive);
+        archive.optional("overrun", overrun_);
+    }
+    void serialize_lasting(Archive& archive) override { archive("erases", erases_); }
 
 private:
+    bool serves(const UnitWrite& write) const {
+        return write.unit >= served_.first && write.unit < served_.end;
+    }
     bool is_worn_out() const { return spent_before_ + erases_ >= life_; }
     bool is_on() const { return is_enabled_ && !is_worn_out(); }
     double life_used() const { return life_ == 0 ? 0 : std::min(1.0, ratio(spent_before_ + erases_, life_)); }
@@ -170,6 +193,7 @@ private:
     uint32_t logical_unit_, unit_size_;
     bool is_enabled_, preserves_capacity_;
     uint64_t life_, spent_before_, erases_ = 0;  // erases of blocks
+    Overrun overrun_;
     uint64_t& buffered_ = counter(boosted_bytes);
     uint64_t passed_by_ = 0;
 };

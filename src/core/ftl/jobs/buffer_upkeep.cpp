@@ -61,7 +61,12 @@ void BufferUpkeep::resize_all() {
     for (DomainId domain = 0; domain < pool_.domains; ++domain) resize(domain, segments);
 }
 
+SegmentId BufferUpkeep::due_for_flush(DomainId domain) const {
+    return policy_.is_flush_due() && cleaner_.may_empty_buffer() ? log_.slc.first(domain, true) : none;
+}
+
 bool BufferUpkeep::tend(DomainId domain) {
+    if (due_for_flush(domain) != none) cleaner_.wake_at_next_check(domain);
     const uint32_t segments = allowed_now();
     if (segments < pool_.slc_quota(domain)) {
         resize_all();
@@ -74,6 +79,7 @@ bool BufferUpkeep::tend(DomainId domain) {
 }
 
 SegmentId BufferUpkeep::nominate(DomainId domain, Occasion occasion) {
+    if (occasion == Occasion::Woken) return due_for_flush(domain);
     if (occasion != Occasion::IdleTime || !needs_idle_time(domain)) return none;
     resize(domain, allowed_now());
     return needs_idle_time(domain) ? log_.pick_victim(domain) : none;

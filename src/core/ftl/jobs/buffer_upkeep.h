@@ -34,6 +34,7 @@ private:
     uint32_t allowed_now() const;
     uint32_t wanted(DomainId domain, uint32_t allowed, uint64_t valid_in_domain) const;
     bool resize(DomainId domain, uint32_t allowed);
+    SegmentId due_for_flush(DomainId domain) const;
 
     Log& log_;
     SegmentPool& pool_;

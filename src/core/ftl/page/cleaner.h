@@ -86,6 +86,7 @@ public:
         return tasks_[domain].victim != none && log_.is_in_fixed_buffer(tasks_[domain].victim);
     }
     bool erase_stale_slc(DomainId domain);  // one segment, beside any victim. False if none is wholly stale
+    void wake_at_next_check(DomainId domain) { tasks_[domain].is_woken = true; }
     bool can_spare_segment(DomainId domain) const;
 
     // For the log's `homes`.
