@@ -30,6 +30,17 @@ def test_a_sequential_flow_resets_each_zone_before_it_writes_it_again(untimed):
     assert empty["zones.reset.count"] == 90
 
 
+def test_resets_do_not_count_in_the_rate():
+    result = run({"requests": 400})
+    assert result["host.iops"] == pytest.approx(400 / result["total_time_s"])
+    assert result["latency.all.mean_us"] == result["latency.write.mean_us"]
+
+
+def test_a_start_that_cannot_age_the_zones_is_named():
+    with pytest.warns(kilnsim.KilnsimWarning, match="zones do not age"):
+        run({"requests": 4}, start="steady")
+
+
 def test_a_closed_loop_drains_for_a_reset_and_waits_for_it():
     log = run({"requests": 40}, log_requests=True).requests
     resets, writes = log.filter(zone_action="reset"), log.filter(op="write")

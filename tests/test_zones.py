@@ -53,6 +53,20 @@ def test_the_host_layer_s_copies_go_past_writebooster():
     )
 
 
+def test_copies_that_are_left_out_of_the_figures_take_no_migration_with_them():
+    keys = {
+        "nand.cell": "tlc",
+        "nand.blocks_per_plane": 200,
+        "ftl.spare": 0.2,
+        "writebooster.user_space": "reduce",
+    }
+    burst = {"rate": 5000, "burst_requests": 300, "burst_gap": "10s", "requests": 350}
+    workload = {"precondition": "steady", "warmup_requests": 250, "flow": [burst]}
+    result = kilnsim.run("ideal", workload, ["zns", "writebooster"], keys)
+    assert result["window.left_out_bytes_programmed"] > 0
+    assert result["nand.bytes_programmed_by_cause.migration"] == result["migration.units_moved"] * 4096 > 0
+
+
 @pytest.mark.parametrize(
     ("device", "keys", "words"),
     [

@@ -61,7 +61,8 @@ Report RequestStats::report(bool timed, const Breakdown& breakdown) const {
     ByOperation all;
     for (size_t operation = 0; operation < operations_.size(); ++operation) {
         const ByOperation& figures = operations_[operation];
-        merge(all, figures);
+        // Zone operations stay out of the totals, which are then those of the same work without zones.
+        if (Operation(operation) != Operation::Zone) merge(all, figures);
         if (Operation(operation) == Operation::Zone && figures.count == 0) continue;
         const std::string_view name = operation_names[operation];
         report[count_keys[operation]] = figures.count;
@@ -100,7 +101,7 @@ Report AppStats::report(bool timed) const {
     Histogram all;
     for (size_t operation = 0; operation < latencies_.size(); ++operation) {
         const Histogram latencies = latencies_[operation].expanded();
-        all += latencies;
+        if (Operation(operation) != Operation::Zone) all += latencies;
         const uint64_t count = totals_.count[operation];
         if (Operation(operation) == Operation::Zone && count == 0) continue;
         report[count_keys[operation]] = count;

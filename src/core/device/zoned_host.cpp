@@ -127,7 +127,29 @@ FlashCounters Device::layers_work_for_others() const {
         .read_energy = all.read_energy};
     FlashCounters work;
     work.add(reading, std::min(1.0, ratio(bytes, layer_->bytes_read())));
-    work.add(all.without(reading), ratio(bytes, layer_->bytes_written()));
+
+    // Copies go straight to native blocks, so they have no part in SLC mode's programs, nor in migration.
+    FlashCounters writing = all.without(reading);
+    const auto of = [](FlashCounters& counters, Cause cause) -> uint64_t& {
+        return counters.bytes_programmed[static_cast<size_t>(cause)];
+    };
+    const auto programmed = static_cast<double>(FlashCounters::sum(writing.bytes_programmed));
+    const double copied = bytes * ratio(of(writing, Cause::Host), layer_->bytes_written());
+    const double with_parity = programmed / (programmed - static_cast<double>(of(writing, Cause::Parity)));
+    if (!(copied > 0)) return work;
+    const double native = programmed - static_cast<double>(writing.slc_programs * geometry_.page_size);
+    const double share = copied * with_parity / programmed;
+    const uint64_t erases = nearest(static_cast<double>(writing.erases - writing.slc_erases) *
+                                    std::min(1.0, copied * with_parity / native));
+    const double erase_energy =
+        writing.erases == 0 ? 0 : writing.erase_energy * ratio(erases, writing.erases);
+    writing.bytes_programmed = {};
+    writing.slc_erases = 0;
+    work.add(writing, share);
+    of(work, Cause::Host) = nearest(copied);
+    of(work, Cause::Parity) = nearest(copied * (with_parity - 1));
+    work.erases = erases;
+    work.erase_energy = erase_energy;
     return work;
 }
 

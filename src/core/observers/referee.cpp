@@ -160,8 +160,11 @@ void Referee::judge_rates(const Report& report, const Window& window, const Cell
 void Referee::judge_queue(const Report& report) const {
     if (began_with_requests_ || requests_ > 0 || figure(report, "host.failed") > 0) return;
     if (first_arrival_ >= last_change_) return;
-    const double queue =
-        static_cast<double>(request_time_) / static_cast<double>(last_change_ - first_arrival_);
+    if (figure(report, "host.iops") == 0) return;  // there were only zone operations
+    const double in_zone_operations =
+        figure(report, "host.zone_operations") * figure(report, "latency.zone.mean_us") * 1000;
+    const double queue = (static_cast<double>(request_time_) - in_zone_operations) /
+                         static_cast<double>(last_change_ - first_arrival_);
     within("host.iops times latency.all.mean_us, the mean number of requests in the system,",
            figure(report, "host.iops") * figure(report, "latency.all.mean_us") / 1e6, queue, queue);
 }

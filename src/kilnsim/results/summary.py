@@ -413,6 +413,8 @@ def _power_loss(result: Figures) -> list[str]:
         f"  mount {'from a checkpoint' if mount['used_checkpoint'] else 'by a full scan'}: {mount['time_s']:.4g} s, "
         f"{mount['page_reads']:,} page reads; then {mount['repair_s']:.4g} s to come to rest",
     ]
+    if scan := mount.get("host_layer_s"):
+        lines.append(f"  the host layer then needs {scan:.4g} s to rebuild its table")
     if merges := mount.get("unfinished_merges"):
         lines.append(f"  unfinished merges, repeated or undone: {merges:,}")
     if keys := result["workload"].get("power_cut_sets"):

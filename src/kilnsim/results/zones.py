@@ -54,12 +54,23 @@ def _smaller_capacity(result: Mapping[str, Any]) -> list[str]:
 
 def zone_warnings(result: Mapping[str, Any]) -> list[str]:
     warnings = _smaller_capacity(result)
+    start = result["workload"].get("precondition")
+    if (
+        start in ("steady", "used")
+        and result["config"].get("zns.host_layer") == "none"
+        and result["host"]["writes"]
+    ):
+        warnings.append(
+            f"zones do not age, so this {start} device is only filled, where a conventional one would be scattered. "
+            'Compare from --precondition full, or set zns.host_layer = "log" for a disk with the same history'
+        )
     for flow in result["flows"]:
         trace = flow.get("trace", {})
         if displaced := trace.get("writes_displaced"):
             warnings.append(
                 f"{flow['name']}: {displaced:,} write(s) did not follow their zone's last, and went to its write "
-                "pointer. A further pass does that, and so do lost events"
+                "pointer. One at a zone's start, or without room, reset the zone first. A further pass does that, "
+                "and so do lost events"
             )
         room = trace.get("device_zones_for_each", 0) * result.get("zones", {}).get("capacity_bytes", 0)
         pads = result["config"].get("zns.finish") == "pads" and result["zones"]["finish"]["count"]
