@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from kilnsim import InputError, _core
+from kilnsim import InputError, KilnsimWarning, _core
 from kilnsim.calibrate import calibrate_drive, write_jobs
 from kilnsim.calibrate.drive.fitting import read_measurements
 from kilnsim.calibrate.drive.slc_cache import phases
@@ -165,3 +165,13 @@ def test_logs_that_are_refused(measured, file, old, new, message):
     (measured / file).write_bytes((measured / file).read_bytes().replace(old.encode(), new.encode()))
     with pytest.raises(InputError, match=message):
         read_measurements([measured])
+
+
+def test_a_meter_s_damaged_lines_can_be_skipped(measured):
+    whole = read_measurements([measured])
+    with (measured / "power.csv").open("a") as log:
+        log.write(f"{BEGAN + 50};n/a\r\n")
+    with pytest.raises(InputError, match="--skip-damaged"):
+        read_measurements([measured])
+    with pytest.warns(KilnsimWarning, match="left out 1 damaged"):
+        assert read_measurements([measured], skip_damaged=True) == whole

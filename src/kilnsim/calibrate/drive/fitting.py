@@ -105,7 +105,7 @@ def read_measurements(
     for other in (path for path in paths if not is_of_whole_drive(path)):
         raise InputError(f"{other} is no table with a column `kind`: fit traces and single fio jobs apart")
     parts = [
-        read_results(path) if path.is_dir() else read_table(path, skip_damaged=skip_damaged) for path in paths
+        (read_results if path.is_dir() else read_table)(path, skip_damaged=skip_damaged) for path in paths
     ]
     measured: Measured = {}
     for kind in KINDS:

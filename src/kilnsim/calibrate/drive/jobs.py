@@ -63,7 +63,7 @@ def _section(name: str, options: Options) -> str:
     return "".join([f"[{name}]\n", *(f"{key}={value}\n" for key, value in options.items())])
 
 
-def read_results(folder: Path) -> Measured:
+def read_results(folder: Path, *, skip_damaged: bool = False) -> Measured:
     measured: Measured = {}
     missing = []
     for kind in KINDS:
@@ -72,7 +72,7 @@ def read_results(folder: Path) -> Measured:
                 missing.append(trial.name)
                 continue
             try:
-                rows = trial.read(Outputs(results))
+                rows = trial.read(Outputs(results, skip_damaged))
             except InputError:
                 raise
             except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:

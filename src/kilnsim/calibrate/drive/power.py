@@ -16,6 +16,7 @@ from kilnsim.calibrate.drive.steps import ERASE, FILL, Outputs, Step, run_fio
 from kilnsim.calibrate.fio_json import PATTERNS
 from kilnsim.calibrate.fio_results import Job
 from kilnsim.errors import InputError
+from kilnsim.traces.source import Source
 
 _OPERATIONS = ("read", "write", "randread", "idle")
 _SECONDS, _SIMULATED = 20, "200ms"
@@ -193,7 +194,7 @@ def _step(run: Transfers) -> Step:
 
 def _meter(outputs: Outputs) -> PowerLog | None:
     path = outputs.folder.parents[1] / "power.csv"
-    return PowerLog(path) if path.exists() else None
+    return PowerLog(Source(path, skip_damaged=outputs.skip_damaged)) if path.exists() else None
 
 
 def _read_idle(outputs: Outputs) -> list[Row[Transfers]]:

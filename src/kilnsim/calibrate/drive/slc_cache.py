@@ -14,6 +14,7 @@ from kilnsim.calibrate.drive.steps import ERASE, Outputs, Step, run_fio
 from kilnsim.calibrate.fio_results import Job
 from kilnsim.calibrate.measurements import Floats
 from kilnsim.errors import InputError
+from kilnsim.traces.source import Source
 
 _FIRST = 0.005  # of the capacity: what gives the rate at the start, and the smallest cache that is seen
 _FASTER = 1.2  # the least that a cache adds to the rate
@@ -116,7 +117,8 @@ class SlcCache(Kind[Filling]):
 def _read_phases(outputs: Outputs) -> list[Row[Filling]]:
     (job,) = outputs.jobs("measure")
     capacity = outputs.positive(job["write"]["io_bytes"])
-    seconds, written = bytes_over_time(outputs.folder / "rate_bw.log", capacity)
+    log = Source(outputs.folder / "rate_bw.log", skip_damaged=outputs.skip_damaged)
+    seconds, written = bytes_over_time(log, capacity)
     early = max(1, int(np.searchsorted(written, _FITTED_FILL * capacity)))
     whole = {"mb_s": phases(seconds, written, capacity)["mb_s"]}
     return [

@@ -56,6 +56,8 @@ class Outputs:
     """Of one trial."""
 
     folder: Path
+    skip_damaged: bool = False
+    """Of the lines of its logs."""
 
     def jobs(self, name: str) -> list[Any]:
         """The entries of fio's report."""
