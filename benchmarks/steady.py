@@ -17,7 +17,7 @@ DRIVES = {
     "each plane alone": ["nvme-tlc", "--set=nand.blocks_per_plane=2671"],
 }
 FILLS = (0.001, 0.05, 0.2, 0.5, 1)
-SKEWS = {
+SKEWS: dict[str, dict[str, object]] = {
     "Zipf": {"pattern": "zipf"},
     "two zones": {"pattern": "hot-cold", "hot_space": 0.05, "hot_requests": 0.95, "scatter": "4KiB"},
 }

@@ -128,3 +128,8 @@ def test_a_nearly_empty_device_ages_with_all_its_data(allocation):
     assert result["nand.reads_by_cause.host"] == result["host.reads"] > 400
     assert result["nand.erases"] > 0
     assert result["write_amplification"] == pytest.approx(1, abs=0.01)
+
+
+def test_a_run_too_short_for_a_heavy_skew_says_so():
+    with pytest.warns(KilnsimWarning, match="victims are by turns"):
+        run(ZIPF, requests=100)

@@ -36,6 +36,7 @@ if TYPE_CHECKING:
 
 
 _OF_THE_RUN_ALONE = ("requests", "duration", "delay", "period", "period_requests")
+_ENOUGH_VICTIMS = 8
 _SURVIVES_POWER_CUTS = {"recovery.method": "scan", "nand.paired_pages": "together"}
 
 
@@ -425,6 +426,13 @@ def check_data(result: Result) -> None:
         )
 
 
+def _has_too_few_victims(result: Result) -> bool:
+    if result["config"].get("sim.steady_writes") != "workload" or result["workload.precondition"] != "steady":
+        return False
+    is_heavy = any(float(flow.get("zipf_exponent", 0)) > 0.9 for flow in result["workload.flow"])
+    return bool(is_heavy and result["host.writes"] and result["cleaning.victims"] < _ENOUGH_VICTIMS)
+
+
 def _warn_of_surprises(result: Result) -> None:
     reached = result["lifetime"].get("reached")
     if reached is False and not result["lifetime.worn_out"]:
@@ -451,6 +459,12 @@ def _warn_of_surprises(result: Result) -> None:
         warn(warning)
     for message in zone_warnings(result.parts()[0]):
         warn(message)
+    if _has_too_few_victims(result):
+        warn(
+            "under so heavy a Zipf skew, victims are by turns much emptier and much fuller than the mean, and this "
+            f"run saw only {result['cleaning.victims']}: its figures may be a quarter off. "
+            f"Make it long enough for {_ENOUGH_VICTIMS}"
+        )
     if loss := loss_text(result["errors"]):
         warn(loss)
     if (
