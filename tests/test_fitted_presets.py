@@ -106,6 +106,8 @@ def test_ufs4_measured_with_and_without_its_buffer(schemes, mib_s):
 )
 def test_micron_7450_max_on_shorter_blocks(distribution, fill, bar):
     ((kind, rows),) = read_measurements([bundled("validation") / "devices" / "micron-7450-max.csv"]).items()
-    row = next(row for row in rows if (row.conditions.distribution, row.conditions.fill) == (distribution, fill))
+    row = next(
+        row for row in rows if (row.conditions.distribution, row.conditions.fill) == (distribution, fill)
+    )
     points = compare(kind, row, kind.stand_in(Bench(configure("micron-7450-max").settings)))
     assert [point.simulated for point in points] == pytest.approx(list(row.measured.values()), rel=bar)

@@ -1,5 +1,5 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import overload, Any, Self, TypeAlias
+from typing import Any, Self, TypeAlias, overload
 
 from kilnsim.support.batch import Batch
 

@@ -113,6 +113,7 @@ Settings draw_settings(Random& random, const Catalogue& catalogue, const Setting
         {"zns.max_open", {"1", "3", "0"}},
         {"zns.max_active", {"3", "5", "0"}},
         {"zns.write_buffers", {"1", "2", "14"}},
+        {"zns.host_logs", {"1", "1", "2"}},
         {"zns.reset_time", {"0ns", "1.6ms"}},
         {"zns.append_time", {"0ns", "3us"}},
         {"slc_mode.wear", {"0.3", "1"}},

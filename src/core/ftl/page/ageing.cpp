@@ -59,7 +59,7 @@ public:
     void overwrite_by_zones(const Skew& skew) {
         constexpr double victims_in_mean = 128, tolerance_per_victim = 1.0 / 4096;
         const uint64_t total = writes_to_settle(skew, pool_.domain(0));
-        census_.emplace(pool_, skew, random_);
+        census_ = std::make_unique<ZoneCensus>(pool_, skew, random_);
         double mean_valid = 0;
         double tolerance = 0;
         for (uint64_t written = 0, turns = 0; written < 2 * total; ++turns) {
@@ -375,7 +375,7 @@ private:
         parcels_;                    // each starts at this one of a segment's valid units
     std::vector<uint32_t> staying_;  // by a segment's index
     uint32_t last_gain_ = 0;
-    std::optional<ZoneCensus> census_;
+    std::unique_ptr<ZoneCensus> census_;
 };
 
 }  // namespace

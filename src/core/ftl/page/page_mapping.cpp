@@ -282,7 +282,7 @@ bool PageMapping::waits_for_slc_mode() const {
         return log_.has_room_for_new_data(log_.frontier(log_.slc_slot, domain));
     };
     const auto has_credit = [this](DieId die) { return flash_.has_credit(die); };
-    return buffer_->takes_writes() &&
+    return buffer_ && buffer_->takes_writes() &&
            std::ranges::any_of(std::views::iota(0U, log_.pool.domains), has_room) &&
            !std::ranges::all_of(std::views::iota(0U, geometry_.dies), has_credit);
 }

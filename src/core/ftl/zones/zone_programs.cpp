@@ -106,9 +106,9 @@ std::optional<Homes::Program> ZonedMapping::write_program(ZoneId id, Frontier& a
     const uint64_t number = program_at(id, state_[id].placed);
     const WriteBuffers::Gathering* const gathering = buffers_.of(number);
     if (gathering != nullptr && !intent.is_background()) {
-        const auto first =
-            std::ranges::find_if(gathering->writes, [](auto& write) { return write.has_value(); });
-        if (first != gathering->writes.end()) intent = (*first)->intent();
+        for (const std::optional<UnitWrite>& write : gathering->writes | std::views::reverse) {
+            if (write) intent = write->intent();  // the first one's stands
+        }
     }
     const uint32_t free_before = log_.pool.domain(at.domain).free;
     blocks_.move(at, [&] { log_.open_at_home(at, intent); });
@@ -121,9 +121,11 @@ std::optional<Homes::Program> ZonedMapping::write_program(ZoneId id, Frontier& a
     Program program{flash_.op_of(at.program)};
     flash_.begin_batch();
     const Unit first = number * geometry_.units_per_program;
+    const std::optional<UnitWrite> nothing;
     for (uint32_t index = 0; index < geometry_.units_per_program; ++index) {
-        if (gathering != nullptr && gathering->writes[index]) {
-            add_new_data(at, *gathering->writes[index]);
+        const std::optional<UnitWrite>& write = gathering != nullptr ? gathering->writes[index] : nothing;
+        if (write) {
+            add_new_data(at, *write);
         } else if (const Address parked_at = table_.address_of(first + index); parked_at != nowhere) {
             add_parked_data(at, first + index, parked_at, intent);
             ++program.units_moved;

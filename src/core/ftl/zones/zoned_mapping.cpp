@@ -29,13 +29,12 @@ const Counter zone_blocks_given_up{
 const Register<Mapping, ZonedMapping> registered{
     "zoned", "The host writes zones in order and resets them, as under ZNS and zoned UFS."};
 
-const Mapping::Context& checked_for_zones(const Mapping::Context& context) {
+Mapping::Context checked_for_zones(const Mapping::Context& context) {
     const Config& config = context.config;
     if (config.holds(with_nvm_tier) || ram_region_bytes(config) > 0) {
         refuse("zns and ", config.holds(with_nvm_tier) ? "nvm.size" : "ram.size",
                " do not combine: that memory would keep back some of a zone's writes, which the flash needs "
-               "in order. Keep "
-               "one");
+               "in order. Keep one");
     }
     if (config.holds({Placement::key, "fdp"}))
         refuse("zns and fdp do not combine: the zones decide which data shares a block. Keep one");
