@@ -158,6 +158,7 @@ Settings draw_settings(Random& random, const Catalogue& catalogue, const Setting
         {"pram_log.forced_merge", {"0", "4"}},
         {"pram_log.counter_bits", {"2", "10"}},
         {"cache.size", {"0B", "0B", "8KiB", "64KiB", "1MiB"}},
+        {"cache.overwrites", {"merge", "merge", "append"}},
         {"cache.write_limit", {"100%", "50%"}},
         {"cache.destage_level", {"0", "0.5", "1"}},
         {"cache.flush_after", {"never", "2ms"}},

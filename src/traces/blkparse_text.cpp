@@ -91,7 +91,7 @@ ParsedLines BlkparseText::parse(Text lines, int64_t first_line, Events& into) {
             // Alone, it is the bytes of a pass-through command, or the sector at which an empty request ends.
             if (!is_number(number)) return false;
             is_pass_through = submits && number != "0" && !event.is_on_zone();
-            if (event.is_on_zone()) fields.set_range(number, "0");
+            if (event.is_on_zone()) fields.set_start(number);
         }
     } else if (event.is_on_zone() && event.action() != Action::ResetAll) {
         event.flags |= flag::no_sector;

@@ -67,6 +67,9 @@ public:
         event.size = whole("sectors", sectors, sector_bytes);
         if (event.size != 0 || !is_nowhere(sector)) event.offset = whole("sector", sector, sector_bytes);
     }
+    void set_start(Text sector) {  // of a range without a length
+        if (!is_nowhere(sector)) event.offset = whole("sector", sector, sector_bytes);
+    }
     [[gnu::always_inline]] int64_t whole(Text title, Text text, int64_t unit = 1) {
         Text rest = text;
         const auto value = static_cast<int64_t>(take_digits(rest).value);
