@@ -114,7 +114,7 @@ void TraceWriter::complete(const Completion& completion) {
 
 void TraceWriter::write(const Row& row) {
     const Request& request = row.request;
-    if (request.zone_error != ZoneError::None || request.zone_action == ZoneAction::Report) return;
+    if (request.zone_error != ZoneError::None || request.zone_action == ZoneAction::List) return;
     if (zone_bytes_ > 0 && !std::exchange(has_named_zones_, true))
         stream_ << row.arrived - start_ << ",report,0," << zone_bytes_ << ",data,0,0,,,,\n";
     constexpr std::array<std::string_view, 4> operations{"read", "write", "discard", "flush"};

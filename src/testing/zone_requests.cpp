@@ -55,7 +55,7 @@ bool fit_to_zones(Request& request, const ZoneTable& zones, Random& random) {
     }
     if (request.operation == Operation::Discard) {
         constexpr std::array actions{ZoneAction::Open,   ZoneAction::Close, ZoneAction::Close,
-                                     ZoneAction::Finish, ZoneAction::Reset, ZoneAction::Report};
+                                     ZoneAction::Finish, ZoneAction::Reset, ZoneAction::List};
         return !random.chance(0.1) &&
                make_zone_operation(request, actions[random.below(actions.size())], zones, id);
     }

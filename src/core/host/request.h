@@ -12,7 +12,7 @@ enum class Operation : uint8_t { Read, Write, Discard, Flush, Zone };
 inline constexpr size_t operation_count = 5;
 
 // An append is a Write, and the others are the operation Zone. All but a report name their zone's first byte.
-enum class ZoneAction : uint8_t { None, Append, Open, Close, Finish, Reset, Report };
+enum class ZoneAction : uint8_t { None, Append, Open, Close, Finish, Reset, List };
 inline constexpr std::array<std::string_view, 7> zone_action_names{"",       "append", "open",  "close",
                                                                    "finish", "reset",  "report"};
 

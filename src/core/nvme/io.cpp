@@ -189,7 +189,7 @@ void IoCommands::report_zones(const Command& command) {
         Turns::when_due(turn, [this, command, disk, filter, size, data, finish] {
             const uint64_t address = first_block_of(command) * block_bytes;
             data->bytes = zone_report(disk, address, filter, bit(command.dword13, 16), size).bytes;
-            port_.submit(disk.zone_request(ZoneAction::Report, 0, flow_of(command)),
+            port_.submit(disk.zone_request(ZoneAction::List, 0, flow_of(command)),
                          [this, data, finish](bool) { send_data(port_, data, finish); });
         });
     });

@@ -31,7 +31,7 @@ void Scsi::report_zones(Task& task) {
         zone_report(disk, block * block_bytes, bits(task.cdb(14), 5, 0), bit(task.cdb(14), 7), allocated);
     if (task.data.size() == 0) return finish(task, Sense::InvalidField);
     task.is_io = true;
-    port_.submit(disk.zone_request(ZoneAction::Report, 0, task.flow),
+    port_.submit(disk.zone_request(ZoneAction::List, 0, task.flow),
                  task.after([&task, this, allocated](bool) { report(task, task.data, allocated); }));
 }
 

@@ -64,7 +64,7 @@ ZoneError ZoneCommands::admit_write(Request& request, ZoneId id) {
 ZoneError ZoneCommands::admit(Request& request) {
     const ZoneLayout& layout = table_.layout;
     if (request.operation == Operation::Read || request.operation == Operation::Flush ||
-        request.zone_action == ZoneAction::Report)
+        request.zone_action == ZoneAction::List)
         return ZoneError::None;
     const ZoneId id = layout.zone_at(request.offset);
     if (id < layout.conventional_zones || id == layout.zones) {
@@ -82,7 +82,7 @@ ZoneError ZoneCommands::admit(Request& request) {
 }
 
 bool ZoneCommands::is_ordered(const Request& request) const {
-    return is_timed_ && request.zone_error == ZoneError::None && request.zone_action != ZoneAction::Report &&
+    return is_timed_ && request.zone_error == ZoneError::None && request.zone_action != ZoneAction::List &&
            (request.operation == Operation::Write || request.operation == Operation::Zone) &&
            table_.layout.is_sequential(geometry_.unit_of(request.offset));
 }

@@ -109,7 +109,7 @@ void TracedZones::act(Request request, ZoneId group) {
                                                                    : true;
     if (request.zone_action == ZoneAction::Finish) in_use_->erase(zone);
     if (request.zone_action == ZoneAction::Open && applies) in_use_->insert(zone);
-    device_.submit(operation_on(zone, applies ? request.zone_action : ZoneAction::Report, request));
+    device_.submit(operation_on(zone, applies ? request.zone_action : ZoneAction::List, request));
 }
 
 void TracedZones::end_pass() {
