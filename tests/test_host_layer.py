@@ -177,3 +177,36 @@ def test_points_that_share_their_ageing_choose_for_themselves(tmp_path):
 def test_random_devices_keep_the_properties():
     pinned = {"ftl.mapping": "zoned", "zns.host_layer": "log", "recovery.method": "scan"}
     assert [_core.check_seed(seed, pinned) for seed in range(24)] == [None] * 24
+
+
+def test_copying_one_program_at_a_time_leaves_dies_idle():
+    def iops(size, window):
+        keys = CACHED | {"zns.host_copy_size": size, "zns.host_copy_window": window}
+        return run({**WRITES, "requests": 5000}, keys=keys)["host.iops"]
+
+    one_program = iops("16KiB", "16KiB")
+    assert iops("16KiB", "1MiB") > one_program
+    assert iops("256KiB", "16KiB") > one_program
+
+
+def test_zones_emptied_at_rest_spare_a_burst_its_waits():
+    def latency(zones):
+        keys = CACHED | {"idle.policy": "timeout", "zns.host_idle_zones": zones}
+        bursts = {
+            "pattern": "random",
+            "requests": 4000,
+            "rate": 40_000,
+            "burst_requests": 1000,
+            "burst_gap": "10s",
+        }
+        return run(bursts, keys=keys)["latency.write.mean_us"]
+
+    assert latency(4) < latency(0)
+
+
+def test_each_log_keeps_a_zone_open():
+    def open_zones(logs):
+        flows = [{**WRITES, "requests": 5000, "stream": stream} for stream in (1, 2)]
+        return run(*flows, keys=CACHED | {"zns.host_logs": logs})["zones"]["most_open"]
+
+    assert open_zones(2) == open_zones(1) + 1
