@@ -113,11 +113,11 @@ def test_a_sweep_with_nothing_to_rank_says_why(tmp_path):
 def test_an_unknown_field_names_the_nearest():
     run = result({})
     with pytest.raises(
-        KeyError, match=r"no field latency\.read\.p42_us; the nearest are latency\.read\.p\d+_us"
+        KeyError, match=r"no field latency\.read\.p42; the nearest are latency\.read\.p\d+_us"
     ):
-        run["latency.read.p42_us"]
+        run["latency.read.p42"]
     with pytest.raises(KeyError, match=r"result\.apps"):
-        run["apps.mail.host.reads"]
+        run["apps.host.reads"]
     with pytest.raises(KeyError, match="the nearest are seed"):
         run["seed.x"]
     assert run["config.ftl.cleaning"] == "greedy"

@@ -18,6 +18,7 @@ from kilnsim.version import __version__
 _COMMANDS = {
     "run": "run.run",
     "age": "run.age",
+    "show": "show.show",
     "compare": "explore.compare",
     "sweep": "explore.sweep",
     "list": "catalogue.list_presets",

@@ -39,6 +39,13 @@ Verify = Annotated[bool, Option("--verify", help="Check the data of every read."
 Out = Annotated[Path | None, Option(metavar="DIR", help="Write result.json and its tables here.")]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON document.")]
 
+Percentiles = Annotated[
+    list[str] | None,
+    Option(
+        "--percentile", metavar="PERCENT", help="Also print this percentile of the latency, such as 99.5."
+    ),
+]
+
 
 def scheme_names(given: list[str] | None) -> list[str]:
     return [name for text in given or [] for name in ([text] if Path(text).is_file() else text.split("+"))]

@@ -7,6 +7,7 @@ from kilnsim.cli import options
 from kilnsim.cli.parsing import Argument, Option
 from kilnsim.config.workload import TRACE_KEYS
 from kilnsim.errors import InputError
+from kilnsim.results.percentiles import checked_percent
 from kilnsim.simulation import runner
 from kilnsim.support.progress import progress_bar
 
@@ -41,6 +42,7 @@ def run(
             metavar="FROM..TO|slowest", help="Only this part of it; slowest runs twice, to find that request."
         ),
     ] = None,
+    percentiles: options.Percentiles = None,
     as_json: options.AsJson = False,
     queue_depth: Annotated[int | None, Option(help="Run as a closed loop of this depth.")] = None,
     format: Annotated[str | None, Option(help=_HELP["format"])] = None,
@@ -60,6 +62,7 @@ def run(
     """Simulate a workload on a device. --set flow.KEY=VALUE sets a key in every flow."""
     if log_requests and out is None:
         raise InputError("--log-requests needs --out DIR, where the log goes")
+    percents = list(map(checked_percent, percentiles or []))
     given = {
         "queue_depth": queue_depth,
         "format": format,
@@ -104,6 +107,7 @@ def run(
     except runner.DataMismatchError as error:
         print(error.result.to_json() if as_json else error.result)
         raise
+    result = result.with_percentiles(percents)
     print(result.to_json() if as_json else result)
 
 

@@ -11,7 +11,7 @@ OVERLOAD_FIGURES = (
 )
 CONSEQUENCE = "The queue grew without end, so latencies grow with the length of the run"
 
-_INCLUDES_QUEUE = re.compile(r"((flows|apps)\..*\.)?(latency|breakdown)\.\w+\.\w+", re.DOTALL)
+_INCLUDES_QUEUE = re.compile(r"((flows|apps)\..*\.)?(latency|breakdown)\.\w+\.(p\d+\.)?\w+", re.DOTALL)
 _FLOW_OVERLOADED = re.compile(r"flows\.(.*)\.host\.overloaded", re.DOTALL)
 
 

@@ -3,15 +3,27 @@
 import copy
 import csv
 import io
+import itertools
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from kilnsim.errors import InputError
+from kilnsim.errors import InputError, suggestion
 from kilnsim.results.figures import flattened, nested
 from kilnsim.results.geometry import Geometry
 from kilnsim.results.nulls import WHY_NULL, why_null
+from kilnsim.results.percentiles import (
+    SOURCE_LATENCIES,
+    Histograms,
+    Source,
+    checked_percent,
+    key_of,
+    percent_in,
+    sources_in,
+)
+from kilnsim.results.request_columns import OPERATIONS
 from kilnsim.support.outputs import (
     Content,
     Output,
@@ -30,7 +42,7 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 1
 
 Table = dict[str, list[Any]]
-_TABLES = ("series", "latencies", "wear", "blocks", "heatings")
+_TABLES = ("series", "latencies", "wear", "blocks", "heatings", SOURCE_LATENCIES)
 OWN = "own."
 """Before the name of a plug-in's table."""
 _FIGURES, _REQUESTS, _OWN_TABLES = "result.json", "requests.parquet", "tables.json"
@@ -55,28 +67,90 @@ class Result:
         self._figures, self._tables, self._requests = figures, tables, requests
 
     def __getitem__(self, key: str) -> Any:
-        node: Any = self._figures
-        rest = key
+        source, field = self._owner_of(key)
+        if percentile := self._percentile_named(source, field):
+            return percentile[0]
+        node: Any = source.figures
+        rest = field
         while isinstance(node, dict):
             if rest in node:
                 return node[rest]
             name, _, rest = rest.partition(".")
             node = node.get(name)
-        raise KeyError(f"there is no field {key}; {self._nearest(key)}")
-
-    def _nearest(self, key: str) -> str:
-        import difflib
-
-        if (group := key.partition(".")[0]) in ("flows", "apps", "slowest"):
-            return f"{group} is a list, and result.{group} its data frame"
-        fields = flattened({name: value for name, value in self._figures.items() if name != WHY_NULL})
-        if nearest := difflib.get_close_matches(key[:100], [*self._figures, *fields], n=5):
-            return f"the nearest are {', '.join(nearest)}"
-        return f"the groups and fields are {', '.join(self._figures)}"
+        raise KeyError(f"there is no field {key}; {_nearest(source, field)}")
 
     def why_null(self, key: str) -> str | None:
-        """The reason, if the run could not support this figure."""
-        return None if self[key] is not None else why_null(flattened(self._figures), key)
+        """The reason, if the run could not support this field."""
+        if self[key] is not None:
+            return None
+        source, field = self._owner_of(key)
+        if percentile := self._percentile_named(source, field):
+            return percentile[1]
+        return why_null(flattened(source.figures), field)
+
+    def percentile(
+        self, percent: float, op: str = "all", *, flow: str | int | None = None, app: str | None = None
+    ) -> float | None:
+        """Of the latency in microseconds, for a `percent` such as 99.5. None if there are too few requests."""
+        if op not in (known := [*OPERATIONS, "all"]):
+            raise InputError(f"the operation is {op!r}: choose one of {', '.join(known)}")
+        source = self._source(flow, app)
+        value, reason = self._histograms.percentile(source, op, checked_percent(percent))
+        if reason and reason == self._histograms.why_none_of(source):
+            raise InputError(reason)
+        return value
+
+    def with_percentiles(self, percents: Iterable[object]) -> "Result":
+        """With these as further fields of the run, and of each flow and app."""
+        if not (wanted := list(map(checked_percent, percents))):
+            return self
+        figures: Any
+        for figures, kind, number in sources_in(whole := self.to_dict()):
+            for op, percent in itertools.product(figures["latency"], wanted):
+                value, reason = self._histograms.percentile(Source(figures, kind, number), op, percent)
+                figures["latency"][op][key_of(percent)] = value
+                if reason:
+                    reasons = figures.setdefault(WHY_NULL, {}).setdefault("latency", {})
+                    reasons.setdefault(op, {})[key_of(percent)] = reason
+        return Result(whole, self._tables, self._requests)
+
+    @cached_property
+    def _histograms(self) -> Histograms:
+        return Histograms(self._tables)
+
+    def _percentile_named(self, source: Source, field: str) -> tuple[float | None, str | None] | None:
+        """None if the field is no percentile of a latency."""
+        if (percent := percent_in(field)) is None:
+            return None
+        group, _, op = field.rpartition(".p")[0].partition(".")
+        is_known = group == "latency" and op in source.figures["latency"]
+        return self._histograms.percentile(source, op, percent) if is_known else None
+
+    def _owner_of(self, key: str) -> tuple[Source, str]:
+        """A name may have points in it, so the longest that fits is meant."""
+        if not key.startswith(("flows.", "apps.")):
+            return Source(self._figures), key
+        owners = (each for each in sources_in(self._figures) if key.startswith(each.prefix))
+        owner = max(owners, key=lambda each: len(each.prefix))
+        if owner.kind == "flow":
+            owner = self._source(owner.figures["name"], None)
+        return owner, key.removeprefix(owner.prefix)
+
+    def _source(self, flow: str | int | None, app: str | None) -> Source:
+        if flow is None and app is None:
+            return Source(self._figures)
+        if flow is not None and app is not None:
+            raise InputError("give a flow or an app, not both")
+        kind, wanted = ("app", app) if flow is None else ("flow", flow)
+        among = [each for each in sources_in(self._figures) if each.kind == kind]
+        found = [each for each in among if wanted in (each.number, each.figures["name"])]
+        if len(found) > 1:
+            raise InputError(f"{len(found)} flows are called {wanted}: give each a name of its own")
+        if not found:
+            names = [each.figures["name"] for each in among]
+            hint = suggestion(str(wanted), names) if names else "the run has none"
+            raise InputError(f"there is no {kind} {wanted}; {hint}")
+        return found[0]
 
     def __str__(self) -> str:
         from kilnsim.results.summary import printable, summary
@@ -111,6 +185,15 @@ class Result:
     def latencies(self) -> "pl.DataFrame":
         """The latency histogram of each operation."""
         return _frame(self._tables["latencies"])
+
+    def latencies_of(self, *, flow: str | int | None = None, app: str | None = None) -> "pl.DataFrame":
+        """The same for one flow, by its name or number, or for one app."""
+        import polars as pl
+
+        if reason := self._histograms.why_none_of(source := self._source(flow, app)):
+            raise InputError(reason)
+        columns = {"op": pl.String, "latency_us": pl.Float64, "requests": pl.Int64}
+        return pl.DataFrame(self._histograms.of(source), columns, orient="row")
 
     @property
     def wear(self) -> "pl.DataFrame":
@@ -176,7 +259,7 @@ class Result:
         files: dict[str, Content] = {_FIGURES: self.to_json() + "\n"}
         if own := self._own_tables():
             files[_OWN_TABLES] = json.dumps({"format_version": FORMAT_VERSION, "tables": own}) + "\n"
-        for name in _TABLES:
+        for name in self._tables.keys() & _TABLES:
             files[f"{name}.csv"] = self._write_blocks if name == "blocks" else _as_csv(self._tables[name])
         files[_REQUESTS] = None if self._requests is None else self._write_requests
         return {output: files.get(output.path.name) for output in result_outputs(folder)}
@@ -202,6 +285,7 @@ class Result:
                     as_series=False
                 )
                 for name in _TABLES
+                if name != SOURCE_LATENCIES or (folder / f"{name}.csv").exists()
             }
             if (folder / _OWN_TABLES).exists():
                 own = json.loads((folder / _OWN_TABLES).read_bytes())["tables"]
@@ -213,6 +297,18 @@ class Result:
                 f"{folder} has format {version}, and this Kilnsim reads {FORMAT_VERSION}: upgrade it"
             )
         return cls(figures, tables, folder / _REQUESTS if (folder / _REQUESTS).exists() else None)
+
+
+def _nearest(source: Source, field: str) -> str:
+    import difflib
+
+    if (group := field.partition(".")[0]) in ("flows", "apps", "slowest"):
+        by_name = f", and {group}.NAME.FIELD a field of one" * (group != "slowest")
+        return f"{group} is a list, and result.{group} its data frame{by_name}"
+    fields = flattened({name: value for name, value in source.figures.items() if name != WHY_NULL})
+    if nearest := difflib.get_close_matches(field[:100], [*source.figures, *fields], n=5):
+        return f"the nearest are {', '.join(source.prefix + name for name in nearest)}"
+    return f"the groups and fields are {', '.join(source.figures)}"
 
 
 def _as_csv(table: Table) -> str:

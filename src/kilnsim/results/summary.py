@@ -10,6 +10,7 @@ from kilnsim.results.figures import TOTAL_TIME, flattened
 from kilnsim.results.handles import handle_notes, used_handles
 from kilnsim.results.nulls import WHY_NULL, null_notes, why_null
 from kilnsim.results.overload import CONSEQUENCE, overload_text
+from kilnsim.results.percentiles import percent_in
 from kilnsim.results.request_columns import OPERATIONS
 from kilnsim.results.zones import zone_notes
 from kilnsim.support.sizes import size_text
@@ -28,15 +29,7 @@ PARTS = {
     "transfer": "transfer",
     "ecc": "ECC",
 }
-_STATISTICS = {
-    "mean": "mean_us",
-    "p50": "p50_us",
-    "p95": "p95_us",
-    "p99": "p99_us",
-    "p99.9": "p999_us",
-    "p99.99": "p9999_us",
-    "max": "max_us",
-}
+_USUAL_PERCENTILES = ("p50", "p95", "p99", "p99.9", "p99.99")
 _MOST_APPS = 12
 _WIDTH = 100
 
@@ -148,7 +141,12 @@ def operations(result: Figures) -> list[str]:
 
 def latency_statistics(result: Figures) -> dict[str, str]:
     """The names and keys of those that it has."""
-    return {name: key for name, key in _STATISTICS.items() if key in result["latency"]["all"]}
+    keys = {percent: key for key in result["latency"]["all"] if (percent := percent_in(key)) is not None}
+    return {
+        "mean": "mean_us",
+        **{f"p{percent:f}": keys[percent] for percent in sorted(keys)},
+        "max": "max_us",
+    }
 
 
 def latency_notes(result: Figures) -> list[str]:
@@ -156,7 +154,7 @@ def latency_notes(result: Figures) -> list[str]:
     return null_notes(
         (f"{op} {name}", why_null(flat, f"latency.{op}.{key}"))
         for op in operations(result)
-        for name, key in _STATISTICS.items()
+        for name, key in latency_statistics(result).items()
     )
 
 
@@ -430,13 +428,18 @@ def _power_loss(result: Figures) -> list[str]:
 
 
 def _streams(title: str, streams: Sequence[Figures]) -> list[str]:
+    percentiles = {
+        f"{name} us": f"latency.all.{key}"
+        for name, key in (latency_statistics(streams[0]) if "all" in streams[0]["latency"] else {}).items()
+        if name == "p99" or name not in ("mean", "max", *_USUAL_PERCENTILES)
+    }
     columns = {
         "reads": "host.reads",
         "writes": "host.writes",
         "IOPS": "host.iops",
         "read mean us": "latency.read.mean_us",
         "write mean us": "latency.write.mean_us",
-        "p99 us": "latency.all.p99_us",
+        **percentiles,
         "max us": "latency.all.max_us",
         "total s": TOTAL_TIME,
     }

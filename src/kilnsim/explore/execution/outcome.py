@@ -20,9 +20,15 @@ class Outcome:
     warnings: list[str] = field(default_factory=list)
     wall_s: float | None = None
     figures: dict[str, Any] = field(default_factory=dict)
+    stored_tables: bytes = field(default=b"null", repr=False, compare=False)
+    """Left as JSON, since few callers want them."""
+
+    def tables(self) -> dict[str, Any]:
+        return json.loads(self.stored_tables) or {}
 
     def encoded(self, tables: object = None) -> bytes:
-        lines = {"format_version": FORMAT_VERSION, **vars(self)}, tables
+        fields = {name: value for name, value in vars(self).items() if name != "stored_tables"}
+        lines = {"format_version": FORMAT_VERSION, **fields}, tables
         return "".join(json.dumps(line, separators=(",", ":")) + "\n" for line in lines).encode()
 
     @classmethod
@@ -31,10 +37,11 @@ class Outcome:
         if stored.count(b"\n") != 2 or not stored.endswith(b"\n"):
             raise ValueError("it is cut short")
         try:
-            fields = json.loads(stored[: stored.index(b"\n")])
+            first, tables = stored.split(b"\n", 1)
+            fields = json.loads(first)
             if fields.pop("format_version") != FORMAT_VERSION:
                 raise ValueError("it has a later format")
-            return cls(**fields)
+            return cls(**fields, stored_tables=tables)
         except (AttributeError, KeyError, TypeError) as error:
             raise ValueError("it is not a point") from error
 
@@ -46,9 +53,8 @@ def point_file(folder: Path, key: str) -> Path:
 def load_result(folder: Path, key: str) -> Result:
     path = point_file(folder, key)
     try:
-        stored = path.read_bytes()
-        outcome = Outcome.decoded(stored)
-        tables = json.loads(stored.splitlines()[1])
+        outcome = Outcome.decoded(path.read_bytes())
+        tables = outcome.tables()
     except (OSError, ValueError) as error:
         raise InputError(
             f"cannot read {path}: {error}. The command that made {folder} restores it"

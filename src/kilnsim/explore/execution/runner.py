@@ -32,7 +32,7 @@ class Runner:
     outputs: Mapping[str, Kind]
     """The files that the caller will write there."""
     resolver: Resolver
-    kept_of: Callable[[dict[str, Any]], dict[str, Any]]
+    kept_of: Callable[[Outcome], dict[str, Any]]
     """The part of a point's figures that is to stay in memory."""
     jobs: int | None
     scheduler: str | None
@@ -98,7 +98,9 @@ class Runner:
         return outcome.status in ("ok", "failed")
 
     def _note(self, key: str, outcome: Outcome) -> None:
-        self.outcomes[key] = dataclasses.replace(outcome, figures=self.kept_of(outcome.figures))
+        self.outcomes[key] = dataclasses.replace(
+            outcome, figures=self.kept_of(outcome), stored_tables=b"null"
+        )
 
     def _started_backend(self) -> "Backend":
         if self._backend is None and self.scheduler:

@@ -6,7 +6,7 @@ from typing import Any
 
 from kilnsim.config.documents import locate, read_toml
 from kilnsim.errors import InputError, about, suggestion, warn
-from kilnsim.explore.columns import figures_of, matches
+from kilnsim.explore.columns import figures_of, matches, names_a_percentile
 from kilnsim.explore.execution.job import Job
 from kilnsim.explore.execution.outcome import Outcome, load_result
 from kilnsim.explore.execution.resolver import Resolver
@@ -56,7 +56,9 @@ def sweep(
         "sweep",
         FILES,
         resolver,
-        lambda figures: figures_of(figures, patterns),
+        lambda each: figures_of(
+            each.figures, patterns, each.tables() if names_a_percentile(patterns) else None
+        ),
         jobs,
         scheduler,
         parsed.timeout,

@@ -57,6 +57,7 @@ RESULT_TABLES = {
     for name, header in {
         "series": rb"time_s,reads,writes,bytes_read,bytes_written,",
         "latencies": rb"op,latency_us,requests\r?\n",
+        "source_latencies": rb"source,number,op,latency_us,requests\r?\n",
         "wear": rb"erases,blocks\r?\n",
         "blocks": rb"block,channel,die,plane,erases,heatings,state\r?\n",
         "heatings": rb"time_s,block\r?\n",
