@@ -124,7 +124,7 @@ def test_a_sweep_ranks_by_any_percentile(tmp_path):
         "set": {"flow.requests": 200, "flow.queue_depth": 4},
         "grid": {"nand.read_latency": ["20us", "40us"]},
         "objectives": {"latency.read.p99.5_us": "min"},
-        "constraints": ["latency.all.p1_us <= 50"],
+        "constraints": {"latency.all.p1_us": "<= 50"},
         "columns": ["latency.*.p99.95_us"],
     }
     table = kilnsim.sweep(plan, tmp_path, jobs=1).table
