@@ -27,12 +27,13 @@ const TimeParam epoch{{.key = "flin.epoch",
 const BandwidthParam light_reads{
     {.key = "flin.light_reads",
      .fallback = "32MiB/s",
-     .help = "A flow's reads are light after an epoch in which they were below this.",
+     .help = "A flow's reads are light after an epoch in which they were below this rate.",
      .only_with = chosen}};
-const BandwidthParam light_writes{{.key = "flin.light_writes",
-                                   .fallback = "256KiB/s",
-                                   .help = "The same for its programs.",
-                                   .only_with = chosen}};
+const BandwidthParam light_writes{
+    {.key = "flin.light_writes",
+     .fallback = "256KiB/s",
+     .help = "A flow's writes are light after an epoch in which they were below this rate.",
+     .only_with = chosen}};
 const NumberParam fairness_threshold{
     {.key = "flin.fairness_threshold",
      .fallback = "0.6",

@@ -48,7 +48,7 @@ public:
     void serialize(Archive& archive) override { archive("turns", fixed_size(turns_)); }
 
 private:
-    // A plane that is given more valid data than its capacity could no longer be cleaned.
+    // A plane that is given more valid data than its capacity would leave garbage collection no room.
     bool has_room(const Choice& choice, PlaneId plane) const {
         const Frontier& at = choice.log.frontier(choice.slot, plane);
         const uint64_t valid =

@@ -1,4 +1,4 @@
-// A garbage collection policy: which block is cleaned next?
+// A garbage collection policy: which block is the next victim?
 // This one takes the oldest block that is empty enough, and the emptiest if there is none.
 
 #include "ftl/cleaning/cleaning_policy.h"
@@ -14,11 +14,11 @@ const NumberParam most_valid{{.key = "mine.most_valid",
                               .help = "A block is empty enough with at most this share of valid data.",
                               .only_with = chosen}};
 const Counter full_victims{{.key = "schemes.mine.full_victims",
-                            .help = "Blocks that were cleaned though they were not empty enough.",
+                            .help = "Garbage collection's victims that were not empty enough.",
                             .series = "mine_full_victims",
                             .only_with = chosen}};
 
-// A segment is a block, or a superblock. A domain is the segments that are cleaned together: usually a
+// A segment is a block, or a superblock. A domain is the segments that are collected together: usually a
 // plane's.
 class OldestEmptyEnough : public CleaningPolicy {
 public:

@@ -11,7 +11,7 @@ constexpr Condition chosen{Link::key, "mine"};
 const BandwidthParam bandwidth{{.key = "mine.bandwidth",
                                 .fallback = "500MB/s",
                                 .min = "1kB/s",
-                                .help = "Of the wire, after line coding.",
+                                .help = "The data rate of the wire, after line coding.",
                                 .only_with = chosen}};
 const CountParam commands{{.key = "mine.commands",
                            .fallback = "16",

@@ -1,4 +1,4 @@
-// A policy for the host layer of a zoned device: which zone is cleaned next?
+// A garbage collection policy for the host layer of a zoned device: which zone is the next victim?
 // This one is greedy, but passes over young zones, whose data may yet go stale.
 
 #include "host/log_layer/victim_policy.h"
@@ -21,7 +21,7 @@ class OldAndEmpty : public VictimPolicy {
 public:
     explicit OldAndEmpty(const Context& context) : least_age_(context.config[least_age]) {}
 
-    // The zone with the highest merit is cleaned.
+    // The zone with the highest merit is the victim.
     double merit(double valid_share, double age) override {
         if (age >= least_age_) return 1 - valid_share;
         ++young_zones_;

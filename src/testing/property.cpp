@@ -103,7 +103,7 @@ private:
               "the causes do not add up to the pages programmed");
         check(count(report, "nand.bytes_programmed_by_cause.cleaning") ==
                   count(report, "cleaning.units_moved") * geometry.unit_size,
-              "cleaning programmed other than it moved");
+              "garbage collection programmed other than it moved");
         check(count(report, "nand.bytes_programmed_by_cause.migration") ==
                   count_or_none(report, "migration.units_moved") * geometry.unit_size,
               "migration programmed other than it moved");

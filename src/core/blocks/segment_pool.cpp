@@ -5,10 +5,11 @@
 namespace kilnsim {
 namespace {
 
-const PolicyParam<WearLeveller> levelling{{.fallback = "dynamic",
-                                           .help = "How erases are spread over the blocks.",
-                                           .shapes_state = true,
-                                           .takes_class = true}};
+const PolicyParam<WearLeveller> levelling{
+    {.fallback = "dynamic",
+     .help = "The wear levelling policy, which spreads the P/E cycles over the blocks.",
+     .shapes_state = true,
+     .takes_class = true}};
 
 uint32_t segment_size(const Geometry& geometry, uint32_t blocks) {
     constexpr uint64_t most = 1 << 27;

@@ -3,13 +3,13 @@
 namespace kilnsim {
 namespace {
 
-const CountParam gap{
-    {.key = "ftl.wear_gap",
-     .fallback = "100",
-     .min = "1",
-     .max = "1_000_000_000",
-     .help = "A block's data is moved once it is this many erases behind its plane's most worn.",
-     .only_with = {WearLeveller::key, "static"}}};
+const CountParam gap{{.key = "ftl.wear_gap",
+                      .fallback = "100",
+                      .min = "1",
+                      .max = "1_000_000_000",
+                      .help = "Static wear levelling moves a block's data once the block is this many P/E "
+                              "cycles behind the most worn block of its plane.",
+                      .only_with = {WearLeveller::key, "static"}}};
 
 class StaticLevelling : public FreeOrder {
 public:
@@ -39,7 +39,9 @@ private:
 };
 
 const Register<WearLeveller, StaticLevelling> registered{
-    "static", "As dynamic, and also move cold data out of blocks that lag by ftl.wear_gap erases."};
+    "static",
+    "Static wear levelling: as dynamic, and cold data is also moved out of blocks that lag by ftl.wear_gap "
+    "P/E cycles."};
 
 }  // namespace
 }  // namespace kilnsim

@@ -7,24 +7,25 @@ namespace {
 
 constexpr Condition chosen{WearLeveller::key, "swl"};
 
-const NumberParam threshold{
-    {.key = "swl.threshold",
-     .fallback = "100",
-     .min = "2",
-     .help = "T: unerased blocks are cleaned while erases / set flags is at least this.",
-     .only_with = chosen}};
+const NumberParam threshold{{.key = "swl.threshold",
+                             .fallback = "100",
+                             .min = "2",
+                             .help = "SWL's threshold T. SWL moves the data of blocks that have not been "
+                                     "erased while the erases divided by the set flags are at least T.",
+                             .only_with = chosen}};
 const CountParam blocks_per_flag{{.key = "swl.blocks_per_flag",
                                   .fallback = "1",
                                   .min = "1",
                                   .max = "1024",
-                                  .help = "Neighbouring blocks that share a flag of the table (2^k).",
+                                  .help = "The number of neighbouring blocks that share one flag of SWL's "
+                                          "block erasing table (2^k in the paper).",
                                   .only_with = chosen,
                                   .shapes_state = true}};
 
 const Counter moves{
-    {.key = "schemes.swl.actions", .help = "Blocks whose data SWL had moved.", .only_with = chosen}};
+    {.key = "schemes.swl.actions", .help = "Blocks whose data SWL moved.", .only_with = chosen}};
 const Counter resets{{.key = "schemes.swl.table_resets",
-                      .help = "Times that a table had all its flags set.",
+                      .help = "Times that a block erasing table had all its flags set, and was cleared.",
                       .only_with = chosen}};
 
 class Swl : public FreeOrder {
@@ -114,8 +115,9 @@ private:
     uint64_t& resets_ = counter(resets);
 };
 
-const Register<WearLeveller, Swl> registered{
-    "swl", "As dynamic, and also clean blocks that a table shows have not been erased."};
+const Register<WearLeveller, Swl> registered{"swl",
+                                             "As dynamic, and a block erasing table also finds blocks that "
+                                             "have not been erased, whose data is then moved."};
 
 }  // namespace
 }  // namespace kilnsim

@@ -9,31 +9,33 @@
 namespace kilnsim {
 namespace {
 
-const NumberParam spare{{.key = "ftl.spare",
-                         .fallback = "0.1",
-                         .max = "0.99",
-                         .help = "The share of physical space that the host does not see.",
-                         .shapes_state = true}};
+const NumberParam spare{
+    {.key = "ftl.spare",
+     .fallback = "0.1",
+     .max = "0.99",
+     .help = "Over-provisioning (OP), as the share of the raw flash that the host does not see. Data sheets "
+             "give it as a share p of the user capacity instead: then set p / (1 + p), so 28% is 0.219.",
+     .shapes_state = true}};
 const TextParam order{
     {.key = "ftl.plane_order",
      .fallback = "CWDP",
-     .help = "How addresses stripe over channels, ways (chips), dies and planes, fastest first: "
-             "any of the 24 orders of C, W, D and P.",
+     .help =
+         "The plane allocation order: how LBAs are striped over channels (C), ways or chips (W), dies (D) "
+         "and planes (P), the fastest-changing first. It may be any of the 24 orders of those letters.",
      .only_with = {"ftl.allocation", "static"},
      .shapes_state = true}};
-const TextParam partition_list{
-    {.key = "ftl.partitions",
-     .help =
-         "Splits the addresses into ranges that are confined to parts of the flash, one text each, such as "
-         "\"channels=0-3 chips=0,1 dies=0 planes=0\" or \"all\". A flow names its partition by number.",
-     .only_with = with_page_log,
-     .shapes_state = true}};
+const TextParam partition_list{{.key = "ftl.partitions",
+                                .help = "Splits the LBAs into ranges that are each confined to a part of the "
+                                        "flash. Give one text for each, such as \"channels=0-3 chips=0,1 "
+                                        "dies=0 planes=0\" or \"all\". A flow names its partition by number.",
+                                .only_with = with_page_log,
+                                .shapes_state = true}};
 const CountParam parity_stripe{
     {.key = "ftl.parity_stripe",
      .fallback = "0",
      .max = "65535",
-     .help = "Programs of data for each one of parity, from which a page that cannot be read is rebuilt. "
-             "The parity comes out of ftl.spare. 0: there is none.",
+     .help = "The number of data programs for each program of parity (RAID or RAIN), from which an "
+             "unreadable page is rebuilt. The parity comes out of the over-provisioning. 0 means no parity.",
      .only_with = {"ftl.allocation", "superblock"},
      .shapes_state = true}};
 
@@ -129,7 +131,8 @@ Layout::Layout(const Config& config, const Geometry& geometry)
     }
 
     double pages_seen = (1 - config[spare]) * geometry.blocks_per_plane * geometry.pages_per_block;
-    if (!share_out(pages_seen, sharers)) refuse("ftl.spare leaves the host no room: lower it, or add blocks");
+    if (!share_out(pages_seen, sharers))
+        refuse("the over-provisioning (ftl.spare) leaves the host no room: lower it, or add blocks");
     unclaimed_units_ = units_;
     if (config[parity_stripe] > 0) make_room_for_parity(config[parity_stripe]);
     uint32_t claimed_rows = 0;
@@ -174,7 +177,8 @@ void Layout::make_room_for_parity(uint32_t data_programs) {
     const uint64_t in_row = data_programs_in_row(CellMode::Native);
     const uint64_t data_units = in_row * geometry_.units_per_program * geometry_.blocks_per_plane;
     if (units_ > data_units) {
-        refuse("ftl.spare is too small for the parity, which takes ", 1 - ratio(data_units, geometry_.units),
+        refuse("the over-provisioning (ftl.spare) is too small for the parity, which takes ",
+               1 - ratio(data_units, geometry_.units),
                " of the flash: raise ftl.spare, or ftl.parity_stripe");
     }
     by_superblock_ = Divisor(in_row);

@@ -10,10 +10,9 @@ namespace {
 
 const TextParam logical_unit_list{
     {.key = "host.logical_units",
-     .help =
-         "Divides the capacity among UFS logical units or NVMe namespaces, which share the flash: a size, "
-         "a percentage or \"rest\" for each, such as [\"rest\", \"4MiB\"]. \"partitions\" makes one of each "
-         "of ftl.partitions. By default there is one."}};
+     .help = "Divides the capacity among UFS logical units or NVMe namespaces, which share the flash. Give a "
+             "size, a percentage or \"rest\" for each, such as [\"rest\", \"4MiB\"]. \"partitions\" makes "
+             "one for each of ftl.partitions. By default there is one."}};
 
 // Each is rounded down to the grid, and the last takes what that leaves.
 std::vector<uint64_t> divide_capacity(const std::vector<std::string_view>& texts, uint64_t capacity,

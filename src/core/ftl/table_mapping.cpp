@@ -8,26 +8,27 @@ namespace {
 const ChoiceParam<UnwrittenReads> unwritten_reads{
     {.key = "ftl.unwritten_reads",
      .fallback = "auto",
-     .help = "Whether reading what was never written needs no flash access, or is charged as a read. "
-             "auto: charged on a used phone, where a trace's files lie beyond the filled part too.",
+     .help = "Whether a read of an LBA that was never written needs no flash access (zeros), or is charged "
+             "as a flash read (flash). auto charges it under the precondition used, where a trace's files "
+             "lie beyond the filled part too.",
      .choices = "zeros,flash,auto"}};
 const TimeParam padding_timeout{
     {.key = "ftl.padding_timeout",
      .fallback = "100ms",
      .max = "365d",
-     .help = "Partly filled programs are padded once no write has come for this long."}};
+     .help = "A partly filled program is padded and written once no write has come for this long."}};
 const CountParam reserve_blocks{
     {.key = "ftl.reserve_blocks",
      .fallback = "2",
      .min = "1",
      .max = "1_000_000_000",
-     .help = "Erased blocks in each plane that are kept for cleaning and merges. Losing "
-             "this many in a row can end the device's life.",
+     .help = "The number of erased blocks in each plane that are kept for garbage collection and merges. "
+             "Losing this many in a row can end the device's life.",
      .shapes_state = true}};
-const SwitchParam copies_back{
-    {.key = "ftl.copy_back",
-     .fallback = "false",
-     .help = "Whether cleaning and merges copy pages inside their plane, without channel or ECC."}};
+const SwitchParam copies_back{{.key = "ftl.copy_back",
+                               .fallback = "false",
+                               .help = "Whether garbage collection and merges use copy-back, which copies a "
+                                       "page inside its plane without the channel or the ECC."}};
 
 }  // namespace
 

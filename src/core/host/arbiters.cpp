@@ -39,9 +39,9 @@ private:
     std::array<size_t, 2> turns_{};
 };
 
-const Register<Arbiter, RoundRobin> round_robin{"round-robin", "Each queue in turn."};
+const Register<Arbiter, RoundRobin> round_robin{"round-robin", "The queues take turns."};
 const Register<Arbiter, ByPriority> by_priority{
-    "priority", "Urgent flows first, with high, medium and low sharing 4 : 2 : 1."};
+    "priority", "Urgent flows go first, and high, medium and low priority share the rest 4 : 2 : 1."};
 
 }  // namespace
 }  // namespace kilnsim

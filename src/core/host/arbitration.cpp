@@ -4,7 +4,9 @@ namespace kilnsim {
 namespace {
 
 const PolicyParam<Arbiter> arbiter_kind{
-    {.fallback = "priority", .help = "Who is next for a slot in the device, or for room for a write."}};
+    {.fallback = "priority",
+     .help = "The arbitration policy, which chooses the next request to get a command slot in the device, or "
+             "buffer space for a write."}};
 
 }  // namespace
 

@@ -3,12 +3,11 @@
 namespace kilnsim {
 namespace {
 
-const TimeParam interrupt_interval{
-    {.key = "host.interrupt_interval",
-     .fallback = "0ns",
-     .max = "1s",
-     .help =
-         "Interrupt coalescing: a busy device reports completions at most this often. 0ns: each at once."}};
+const TimeParam interrupt_interval{{.key = "host.interrupt_interval",
+                                    .fallback = "0ns",
+                                    .max = "1s",
+                                    .help = "Interrupt coalescing: a busy device reports completions at most "
+                                            "once in this time. With 0ns, it reports each at once."}};
 const CountParam coalescing_depth{
     {.key = "host.coalescing_depth",
      .fallback = "1",

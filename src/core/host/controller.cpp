@@ -9,35 +9,36 @@ ParamSpec host_time(std::string_view key, std::string_view help) {
     return {.key = key, .fallback = "0ns", .max = "100s", .help = help};
 }
 
-const PolicyParam<Link> link_kind{{.fallback = "ideal", .help = "The link to the host, and its queues."}};
+const PolicyParam<Link> link_kind{
+    {.fallback = "ideal", .help = "The host interface: the link to the host, and its queues."}};
 const TimeParam link_latency{
-    host_time("host.link_latency", "Delay of each command on the link. It holds up no other.")};
-const TimeParam submit_time{
-    host_time("host.submit_time",
-              "The host driver's time to submit, one request at a time, or one for each UFS queue.")};
-const TimeParam complete_time{host_time(
-    "host.complete_time", "The host driver's time to complete, one at a time, or one for each UFS queue.")};
-const SizeParam burst_size{
-    {.key = "host.burst_size",
-     .fallback = "64KiB",
-     .max = "4GiB",
-     .help =
-         "Long requests move in pieces of this size, rounded up to pages, so that link and flash overlap. "
-         "0B: all data moves at once."}};
+    host_time("host.link_latency", "The delay of each command on the link. It holds up no other command.")};
+const TimeParam submit_time{host_time("host.submit_time",
+                                      "The time that the host's driver takes to submit a request. It submits "
+                                      "one at a time, or one in each UFS queue.")};
+const TimeParam complete_time{host_time("host.complete_time",
+                                        "The time that the host's driver takes to complete a request. It "
+                                        "completes one at a time, or one in each UFS queue.")};
+const SizeParam burst_size{{.key = "host.burst_size",
+                            .fallback = "64KiB",
+                            .max = "4GiB",
+                            .help = "Long requests move in pieces of this size, rounded up to pages, so that "
+                                    "the link and the flash overlap. With 0B, all data moves at once."}};
 const BandwidthParam sustained_bandwidth{
     {.key = "host.sustained_bandwidth",
      .fallback = "unlimited",
      .min = "1kB/s",
-     .help = "Caps the data rate of both directions together, as a bridge or a throttle does. A piece (see "
-             "host.burst_size) waits for those before it, and then moves at the link's own rate."}};
+     .help = "A cap on the data rate of both directions together, as a bridge or a throttle sets. A piece "
+             "(see host.burst_size) waits for those before it, and then moves at the link's own rate."}};
 const EnergyParam link_byte_energy{
-    {.key = "energy.link_byte", .fallback = "0J", .help = "Moving a byte over the link."}};
+    {.key = "energy.link_byte", .fallback = "0J", .help = "The energy to move one byte over the host link."}};
 
-const CountParam core_count{{.key = "firmware.cores",
-                             .fallback = "1",
-                             .min = "1",
-                             .max = "256",
-                             .help = "Commands that the firmware works on at once."}};
+const CountParam core_count{
+    {.key = "firmware.cores",
+     .fallback = "1",
+     .min = "1",
+     .max = "256",
+     .help = "The number of controller cores, and so of commands that the firmware works on at once."}};
 
 std::unique_ptr<Link> checked(std::unique_ptr<Link> link) {
     if (link->queues == 0 || link->queues > 65535 || link->queue_depth == 0 || link->device_depth == 0)

@@ -13,26 +13,29 @@ ParamSpec hpb_size(std::string_view key, std::string_view fallback, std::string_
         .key = key, .fallback = fallback, .min = "1B", .max = "1TiB", .help = help, .only_with = with_hpb};
 }
 
-const SwitchParam hpb_enabled{
-    {.key = "hpb.enabled",
-     .fallback = "false",
-     .help = "Host Performance Booster: whether the host keeps L2P entries, and sends them with its reads.",
-     .only_with = {Link::key, "ufs"},
-     .also_with = with_segment_cache}};
-const SizeParam hpb_memory{hpb_size(
-    "hpb.host_memory", "64MiB", "The most that the host gives to entries, at 8 bytes for a mapping unit.")};
+const SwitchParam hpb_enabled{{.key = "hpb.enabled",
+                               .fallback = "false",
+                               .help = "Whether the Host Performance Booster (HPB) is used, in which the "
+                                       "host keeps L2P entries and sends them with its reads.",
+                               .only_with = {Link::key, "ufs"},
+                               .also_with = with_segment_cache}};
+const SizeParam hpb_memory{
+    hpb_size("hpb.host_memory", "64MiB",
+             "The most memory that the host gives to L2P entries, at 8 bytes for each mapping unit.")};
 const SizeParam hpb_region{
-    hpb_size("hpb.region_size", "16MiB", "The addresses that the host activates and evicts together.")};
-const SizeParam hpb_subregion{
-    hpb_size("hpb.subregion_size", "16MiB", "The addresses whose entries one HPB READ BUFFER loads.")};
+    hpb_size("hpb.region_size", "16MiB",
+             "The size of an HPB region, the range of LBAs that the host activates and evicts together.")};
+const SizeParam hpb_subregion{hpb_size(
+    "hpb.subregion_size", "16MiB",
+    "The size of an HPB subregion, the range of LBAs whose entries one HPB READ BUFFER command loads.")};
 const SizeParam hpb_longest_read{
-    hpb_size("hpb.max_read", "32KiB", "Longer reads are plain ones. HPB 1.0 allows 4KiB.")};
+    hpb_size("hpb.max_read", "32KiB", "The longest read that can use HPB. HPB 1.0 allows 4KiB.")};
 const CountParam hpb_threshold{
     {.key = "hpb.activation_threshold",
      .fallback = "8",
      .min = "1",
      .max = "1_000_000",
-     .help = "Reads of a subregion, since its last write, at which the host loads it.",
+     .help = "The host loads a subregion's entries after this many reads of it since its last write.",
      .only_with = with_hpb}};
 
 // In activation thresholds. Where memory is full, a region needs so many reads to enter, and its victim may

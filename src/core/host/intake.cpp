@@ -3,14 +3,13 @@
 namespace kilnsim {
 namespace {
 
-const SizeParam write_backlog{
-    {.key = "firmware.write_backlog",
-     .fallback = "0B",
-     .max = "1TiB",
-     .help = "While unfinished writes hold this much, the firmware begins no further command, so reads wait "
-             "behind writes. 0B: there is no limit.",
-     .only_with = {"host.interface", "emmc", true},
-     .or_with = {"emmc.queue_depth", "1", true}}};
+const SizeParam write_backlog{{.key = "firmware.write_backlog",
+                               .fallback = "0B",
+                               .max = "1TiB",
+                               .help = "While unfinished writes hold this much data, the firmware begins no "
+                                       "further command, so reads wait behind writes. 0B means no limit.",
+                               .only_with = {"host.interface", "emmc", true},
+                               .or_with = {"emmc.queue_depth", "1", true}}};
 
 }  // namespace
 

@@ -8,55 +8,55 @@
 namespace kilnsim {
 namespace {
 
-const PowerParam active{
-    {.key = "power.active",
-     .fallback = "0W",
-     .help = "While a request or a flash operation is under way, beside the operations' energy."}};
+const PowerParam active{{.key = "power.active",
+                         .fallback = "0W",
+                         .help = "The controller's power while a request or a flash operation is under way. "
+                                 "The operations' own energy is added to it."}};
 const PowerParam idle{
-    {.key = "power.idle", .fallback = "0W", .help = "While nothing is, until the device sleeps."}};
-const TimeListParam sleep_after{
-    {.key = "power.sleep_after",
-     .min = "1ns",
-     .max = "365d",
-     .help = "Idle time after which each sleep state begins. Empty: it never sleeps."}};
+    {.key = "power.idle", .fallback = "0W", .help = "The device's power while it is idle, until it sleeps."}};
+const TimeListParam sleep_after{{.key = "power.sleep_after",
+                                 .min = "1ns",
+                                 .max = "365d",
+                                 .help = "The idle time after which each of the device's sleep states "
+                                         "begins. If this is empty, the device never sleeps."}};
 constexpr Condition with_sleep{"power.sleep_after", "", true};
 const TimeListParam wake_time{
     {.key = "power.wake_time",
      .fallback = "0ns",
      .max = "100s",
-     .help = "How long a request waits for the device to wake: one value, or one for each sleep state.",
+     .help = "How long a request waits for the device to wake. Give one value, or one for each sleep state.",
      .only_with = with_sleep}};
 const ListParam<double, Dimension::Power> sleep_power{
     {.key = "power.sleep",
      .fallback = "0W",
-     .help = "While asleep: one value, or one for each sleep state.",
+     .help = "The device's power while it sleeps. Give one value, or one for each sleep state.",
      .only_with = with_sleep}};
 
-const TimeListParam host_sleep_after{
-    {.key = "host.sleep_after",
-     .min = "1ns",
-     .max = "365d",
-     .help = "Idle time after which each sleep state of the host's controller begins. Empty: it has none."}};
+const TimeListParam host_sleep_after{{.key = "host.sleep_after",
+                                      .min = "1ns",
+                                      .max = "365d",
+                                      .help = "The idle time after which each sleep state of the host's "
+                                              "controller begins. If this is empty, it never sleeps."}};
 const TimeListParam host_wake_time{
     {.key = "host.wake_time",
      .fallback = "0ns",
      .max = "100s",
-     .help = "How long the host takes to wake, before the device's service begins: one value, or one for "
-             "each sleep state.",
+     .help = "How long the host's controller takes to wake, before the device's service begins. Give one "
+             "value, or one for each sleep state.",
      .only_with = {"host.sleep_after", "", true}}};
 
 const TimeListParam cpu_sleep_after{
     {.key = "host.cpu_sleep_after",
      .min = "1ns",
      .max = "365d",
-     .help = "Time without a submission or a completion after which each idle state of the host's processor "
-             "begins. Empty: it has none."}};
-const TimeListParam cpu_wake_time{
-    {.key = "host.cpu_wake_time",
-     .fallback = "0ns",
-     .max = "100s",
-     .help = "How long a response waits for the processor to wake: one value, or one for each idle state.",
-     .only_with = {"host.cpu_sleep_after", "", true}}};
+     .help = "The time without a submission or a completion after which each idle state of the host's "
+             "processor begins. If this is empty, it has none."}};
+const TimeListParam cpu_wake_time{{.key = "host.cpu_wake_time",
+                                   .fallback = "0ns",
+                                   .max = "100s",
+                                   .help = "How long a response waits for the host's processor to wake. Give "
+                                           "one value, or one for each idle state.",
+                                   .only_with = {"host.cpu_sleep_after", "", true}}};
 
 std::vector<Time> thresholds(const Config& config, const TimeListParam& param) {
     std::vector<Time> after = config[param];

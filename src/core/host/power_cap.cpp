@@ -10,8 +10,8 @@ constexpr size_t most_power_states = 32;  // NVMe's
 
 const ListParam<double, Dimension::Power> power_caps{
     {.key = "power.caps",
-     .help = "The mean power that the device keeps to in each power state, from state 0 down. Flash "
-             "operations wait for their turn to keep it. Empty: there is no cap.",
+     .help = "The power cap of each power state, from state 0 on. Flash operations are delayed to keep the "
+             "mean power within the cap. If this is empty, there is no cap.",
      .only_with = {"energy.program", "0", true},
      .or_with = {"energy.read", "0", true}}};
 const CountParam power_state{{.key = "power.state",

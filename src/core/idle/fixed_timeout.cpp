@@ -24,9 +24,10 @@ public:
     Time timeout() const override { return never; }
 };
 
-const Register<IdlePolicy, FixedTimeout> fixed{"timeout",
-                                               "Work once the host has been idle for idle.timeout."};
-const Register<IdlePolicy, NoIdleWork> no_work{"none", "Work only when writes need room."};
+const Register<IdlePolicy, FixedTimeout> fixed{
+    "timeout", "Background work starts once the host has been idle for idle.timeout."};
+const Register<IdlePolicy, NoIdleWork> no_work{
+    "none", "There is no background work: garbage collection runs only when writes need space."};
 
 }  // namespace
 }  // namespace kilnsim

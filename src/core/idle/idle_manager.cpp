@@ -6,20 +6,24 @@ namespace kilnsim {
 namespace {
 
 const PolicyParam<IdlePolicy> policy{
-    {.fallback = "none", .help = "When background work runs.", .takes_class = true}};
-const ChoiceParam<JobOrder> job_order{{.key = "idle.order",
-                                       .fallback = "longest-first",
-                                       .help = "Which of a die's jobs runs first: of all its merges or, "
-                                               "under page mapping, of its planes' next victims.",
-                                       .choices = "longest-first,shortest-first",
-                                       .only_with = with_idle_work}};
-const NumberParam restriction{{.key = "idle.restriction",
-                               .fallback = "0.1",
-                               .max = "1",
-                               .help =
-                                   "L_R: idle work stops once only this share of the log blocks, or of "
-                                   "ftl.idle_extra_blocks, is in use. It is rounded down to whole blocks.",
-                               .only_with = with_idle_work}};
+    {.fallback = "none",
+     .help =
+         "The idle policy, which decides when background work runs, such as garbage collection in idle time.",
+     .takes_class = true}};
+const ChoiceParam<JobOrder> job_order{
+    {.key = "idle.order",
+     .fallback = "longest-first",
+     .help = "Which of a die's background jobs runs first, by estimated cost. The jobs are its merges or, "
+             "under page mapping, its planes' next victims.",
+     .choices = "longest-first,shortest-first",
+     .only_with = with_idle_work}};
+const NumberParam restriction{
+    {.key = "idle.restriction",
+     .fallback = "0.1",
+     .max = "1",
+     .help = "Idle work stops once only this share of the log blocks, or of ftl.idle_extra_blocks, is in use "
+             "(L_R in the ITEX paper). It is rounded down to whole blocks.",
+     .only_with = with_idle_work}};
 
 }  // namespace
 

@@ -7,17 +7,16 @@ namespace kilnsim {
 
 struct LiveKeys {
     explicit LiveKeys(KeyGroup& group)
-        : config(group.under(
-              timings,
-              {.key = "config",
-               .help = "That simulator's configuration file. Under banked, one of NVMain's sets the keys."})),
-          simulator(group.under(
-              timings,
-              {.key = "simulator",
-               .help = "The folder of your built copy; KILNSIM_NVMAIN or KILNSIM_RAMULATOR by default."})),
-          adapter(group.under(
-              timings, {.key = "adapter",
-                        .help = "The program that joins the two. Kilnsim compiles it, and sets this."})) {}
+        : config(
+              group.under(timings, {.key = "config",
+                                    .help = "The configuration file of NVMain or Ramulator. Under banked "
+                                            "timing, one of NVMain's files sets the keys of this group."})),
+          simulator(group.under(timings, {.key = "simulator",
+                                          .help = "The folder of your built copy of NVMain or Ramulator. The "
+                                                  "default is KILNSIM_NVMAIN or KILNSIM_RAMULATOR."})),
+          adapter(group.under(timings, {.key = "adapter",
+                                        .help = "The program that joins the memory simulator to Kilnsim. "
+                                                "Kilnsim compiles it, and sets this key."})) {}
 
     static constexpr std::string_view timings = "nvmain or ramulator";
     TextParam config, simulator, adapter;

@@ -26,11 +26,13 @@ struct Keys {
 };
 
 const Keys dram{"dram",
-                "The model of the cache's and the RAM region's memory. Under flat, each has its own keys.",
+                "The timing model of the DRAM that holds the data cache and the RAM region. Under flat, each "
+                "of those has its own latency and bandwidth keys.",
                 {"cache.size", "0", true},
                 {"ram.size", "0", true}};
-const Keys nvm{"nvm", "The model of the NVM tier's and the log region's memory.", with_nvm_tier,
-               with_mapping_in_nvm};
+const Keys nvm{"nvm",
+               "The timing model of the non-volatile memory (NVM) that holds the NVM tier or the log region.",
+               with_nvm_tier, with_mapping_in_nvm};
 
 constexpr Condition with_flat_nvm{"nvm.timing", "flat"};
 
@@ -38,30 +40,33 @@ const SizeParam word{{.key = "nvm.word",
                       .fallback = "64B",
                       .min = "1B",
                       .max = "1MiB",
-                      .help = "What is read or written at once.",
+                      .help = "The size of an NVM word, which is read or written at once.",
                       .only_with = with_flat_nvm}};
 const TimeParam read_latency{{.key = "nvm.read_latency",
                               .fallback = "50ns",
                               .max = "1s",
-                              .help = "Reading a word.",
+                              .help = "The time to read one NVM word.",
                               .only_with = with_flat_nvm}};
 const TimeParam write_latency{{.key = "nvm.write_latency",
                                .fallback = "150ns",
                                .max = "1s",
-                               .help = "Writing a word.",
+                               .help = "The time to write one NVM word.",
                                .only_with = with_flat_nvm}};
 const EnergyParam read_energy{{.key = "nvm.read_energy",
                                .fallback = "1nJ",
-                               .help = "Reading a byte. 1nJ is 1 J/GB.",
+                               .help = "The energy to read one byte of NVM. 1nJ is 1 J/GB.",
                                .only_with = with_flat_nvm}};
-const EnergyParam write_energy{
-    {.key = "nvm.write_energy", .fallback = "6nJ", .help = "Writing a byte.", .only_with = with_flat_nvm}};
-const LongCountParam endurance{{.key = "nvm.endurance",
-                                .fallback = "100_000_000",
-                                .min = "1",
-                                .help = "Writes that a cell stands, for the projected lifetime.",
-                                .only_with = with_nvm_tier,
-                                .or_with = with_mapping_in_nvm}};
+const EnergyParam write_energy{{.key = "nvm.write_energy",
+                                .fallback = "6nJ",
+                                .help = "The energy to write one byte of NVM.",
+                                .only_with = with_flat_nvm}};
+const LongCountParam endurance{
+    {.key = "nvm.endurance",
+     .fallback = "100_000_000",
+     .min = "1",
+     .help = "The number of writes that an NVM cell survives, for the projected lifetime.",
+     .only_with = with_nvm_tier,
+     .or_with = with_mapping_in_nvm}};
 
 class Flat : public Memory {
 public:

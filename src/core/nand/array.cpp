@@ -9,66 +9,71 @@
 namespace kilnsim {
 namespace {
 
-const CountParam endurance_param{
-    {.key = "nand.endurance",
-     .fallback = "100_000",
-     .min = "1",
-     .max = "1_000_000_000",
-     .help =
-         "P/E cycles that a block stands. It is retired when it needs one more, unless a scheme renews it.",
+const CountParam endurance_param{{.key = "nand.endurance",
+                                  .fallback = "100_000",
+                                  .min = "1",
+                                  .max = "1_000_000_000",
+                                  .help = "The P/E cycles (program/erase cycles) that a block survives. A "
+                                          "block that needs one more is retired, unless a scheme renews it.",
+                                  .shapes_state = true}};
+const NumberParam spread{
+    {.key = "nand.endurance_spread",
+     .fallback = "0",
+     .max = "0.5",
+     .help = "The standard deviation of the blocks' endurance, as a share of nand.endurance.",
      .shapes_state = true}};
-const NumberParam spread{{.key = "nand.endurance_spread",
-                          .fallback = "0",
-                          .max = "0.5",
-                          .help = "Standard deviation of the blocks' lives, as a share of nand.endurance.",
-                          .shapes_state = true}};
-const NumberParam initial_wear{{.key = "nand.initial_wear",
-                                .fallback = "0",
-                                .max = "1",
-                                .help = "Share of nand.endurance that is spent before the run.",
-                                .shapes_state = true}};
-const TimeParam data_age{{.key = "nand.initial_data_age",
-                          .fallback = "0s",
-                          .max = "36500d",
-                          .help = "Age of the data that preconditioning leaves, for retention errors.",
-                          .shapes_state = true}};
+const NumberParam initial_wear{
+    {.key = "nand.initial_wear",
+     .fallback = "0",
+     .max = "1",
+     .help =
+         "The wear before the run, as the share of the P/E cycles of nand.endurance that is already spent.",
+     .shapes_state = true}};
+const TimeParam data_age{
+    {.key = "nand.initial_data_age",
+     .fallback = "0s",
+     .max = "36500d",
+     .help = "The retention age of the data that preconditioning leaves: how long it has lain without power.",
+     .shapes_state = true}};
 const TimeParam time_in_use{
     {.key = "nand.time_in_use",
      .fallback = "0s",
      .max = "18250d",
-     .help = "The time over which the data that preconditioning leaves was written. Its ages are spread "
-             "evenly over this, or over refresh.period if that is less. nand.initial_data_age comes on top.",
+     .help = "How long the device has been in use. The ages of the data that preconditioning leaves are "
+             "spread evenly over this time, or over refresh.period if that is less. nand.initial_data_age is "
+             "added to them.",
      .shapes_state = true}};
 const NumberParam bad_share{{.key = "nand.bad_blocks",
                              .fallback = "0",
                              .max = "0.5",
-                             .help = "Chance that a block is bad from the factory.",
+                             .help = "The probability that a block is bad from the factory.",
                              .shapes_state = true}};
 const NumberParam program_failure{
     {.key = "nand.program_failure",
      .fallback = "0",
      .max = "0.5",
-     .help =
-         "Chance that a program fails. It is repeated elsewhere, and the block is retired once cleaned."}};
+     .help = "The probability that a program fails. The program is repeated elsewhere, and the block is "
+             "retired after its garbage collection."}};
 const NumberParam erase_failure{{.key = "nand.erase_failure",
                                  .fallback = "0",
                                  .max = "0.5",
-                                 .help = "Chance that an erase fails and retires its block."}};
+                                 .help = "The probability that an erase fails, which retires its block."}};
 
 const ChoiceParam<bool> program_order{{.key = "nand.program_order",
                                        .fallback = "consecutive",
                                        .help = "Whether a block's pages must be programmed one after "
-                                               "another, or in any order, as on early SLC parts.",
+                                               "another, or may be in any order, as on early SLC parts.",
                                        .choices = "consecutive,any",
                                        .only_with = with_log_blocks,
                                        .shapes_state = true}};
 
-const NumberParam slc_wear{{.key = "slc_mode.wear",
-                            .fallback = "0.1",
-                            .min = "0.000001",
-                            .max = "1",
-                            .help = "The share of a native cycle that a cycle in SLC mode wears a block by.",
-                            .only_with = with_slc_mode}};
+const NumberParam slc_wear{
+    {.key = "slc_mode.wear",
+     .fallback = "0.1",
+     .min = "0.000001",
+     .max = "1",
+     .help = "The wear of one P/E cycle in SLC mode, as a share of that of a native cycle.",
+     .only_with = with_slc_mode}};
 
 }  // namespace
 

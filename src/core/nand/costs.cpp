@@ -18,70 +18,79 @@ ParamSpec duration(std::string_view key, std::string_view fallback, std::string_
 
 constexpr Condition with_pairs_apart{"nand.paired_pages", "apart"};
 
-const TypeListParam type_cycle{
-    {.key = "nand.page_types",
-     .help = "Page types through a block, repeated, with 0 for the lowest bit. Empty: each type in turn.",
+const TypeListParam type_cycle{{.key = "nand.page_types",
+                                .help = "The pattern of page types that repeats through a block, with 0 for "
+                                        "the lowest bit (LSB). If this is empty, the types take turns.",
+                                .only_with = with_pairs_apart}};
+const TypeListParam type_lead{
+    {.key = "nand.leading_page_types",
+     .help = "The page types of a block's first pages, before the pattern of nand.page_types starts.",
      .only_with = with_pairs_apart}};
-const TypeListParam type_lead{{.key = "nand.leading_page_types",
-                               .help = "Types of a block's first pages, before nand.page_types starts.",
-                               .only_with = with_pairs_apart}};
 
-const TimeListParam read_latency{
-    duration("nand.read_latency", "25us", "Sensing a page: one value, or one for each page type.")};
-const TimeListParam program_latency{duration(
-    "nand.program_latency", "200us",
-    "Programming a page: one value, or one for each page type. A multi-page program takes the sum.")};
+const TimeListParam read_latency{duration("nand.read_latency", "25us",
+                                          "tR, the time to read a page from the cells into the die's "
+                                          "register. Give one value, or one for each page type.")};
+const TimeListParam program_latency{
+    duration("nand.program_latency", "200us",
+             "tPROG, the time to program one page. Give one value, or one for each page type. A program of "
+             "several pages (nand.pages_per_program) takes the sum.")};
 const NumberParam first_pass_share{
     {.key = "nand.first_pass",
      .fallback = "0",
      .max = "0.9",
-     .help =
-         "Above 0, a program takes two passes, coarse and then fine, as QLC's does: this is the first one's "
-         "share of its time. The data crosses the channel for each, and reads can go between them."}};
-const TimeListParam erase_latency{
-    duration("nand.erase_latency", "1.5ms",
-             "Erasing a block. A block holds every page type, so a list must be all alike.")};
+     .help = "The first pass's share of the program time, where a program takes a coarse and a fine pass as "
+             "QLC's does. The data crosses the channel for each pass, and reads can go between them. 0 means "
+             "one pass."}};
+const TimeListParam erase_latency{duration("nand.erase_latency", "1.5ms",
+                                           "tBERS, the time to erase a block. A block holds every page type, "
+                                           "so the values of a list must be equal.")};
 
 const BandwidthParam bandwidth{{.key = "nand.channel_bandwidth",
                                 .fallback = "unlimited",
                                 .min = "1kB/s",
-                                .help = "Data rate of one channel."}};
+                                .help = "The data rate of one flash channel."}};
 const CountParam width{{.key = "nand.channel_width",
                         .fallback = "1",
                         .min = "1",
                         .max = "64",
-                        .help = "Bytes in a data cycle."}};
+                        .help = "The width of a flash channel, in bytes for each data cycle."}};
 const TimeParam command_cycle{
-    duration("nand.command_cycle", "0ns", "One command or address cycle on the channel (tWC).")};
-const TimeParam read_setup{
-    duration("nand.read_setup", "0ns", "Fixed channel time of a read command, beside its 7 cycles.")};
-const TimeParam program_setup{duration(
-    "nand.program_setup", "0ns", "Fixed channel time of a page's program command, beside its 7 cycles.")};
-const TimeParam erase_setup{
-    duration("nand.erase_setup", "0ns", "Fixed channel time of an erase command, beside its 5 cycles.")};
+    duration("nand.command_cycle", "0ns", "The time of one command or address cycle on the channel (tWC).")};
+const TimeParam read_setup{duration(
+    "nand.read_setup", "0ns", "The fixed channel time of a read command, in addition to its 7 cycles.")};
+const TimeParam program_setup{
+    duration("nand.program_setup", "0ns",
+             "The fixed channel time of each page's program command, in addition to its 7 cycles.")};
+const TimeParam erase_setup{duration(
+    "nand.erase_setup", "0ns", "The fixed channel time of an erase command, in addition to its 5 cycles.")};
 
-const EnergyListParam read_energy{{.key = "energy.read",
-                                   .fallback = "0J",
-                                   .help = "Sensing a page: one value, or one for each page type."}};
-const EnergyListParam program_energy{{.key = "energy.program",
-                                      .fallback = "0J",
-                                      .help = "Programming a page: one value, or one for each page type."}};
-const EnergyParam erase_energy{{.key = "energy.erase", .fallback = "0J", .help = "Erasing a block."}};
-const EnergyParam byte_energy{
-    {.key = "energy.channel_byte", .fallback = "0J", .help = "Moving a byte over a channel."}};
+const EnergyListParam read_energy{
+    {.key = "energy.read",
+     .fallback = "0J",
+     .help = "The energy to read a page from the cells. Give one value, or one for each page type."}};
+const EnergyListParam program_energy{
+    {.key = "energy.program",
+     .fallback = "0J",
+     .help = "The energy to program a page. Give one value, or one for each page type."}};
+const EnergyParam erase_energy{
+    {.key = "energy.erase", .fallback = "0J", .help = "The energy to erase a block."}};
+const EnergyParam byte_energy{{.key = "energy.channel_byte",
+                               .fallback = "0J",
+                               .help = "The energy to move one byte over a flash channel."}};
 
 ParamSpec in_slc_mode(std::string_view key, std::string_view help) {
     return {.key = key, .fallback = "0s", .max = "100s", .help = help, .only_with = with_slc_mode};
 }
 
-const TimeParam slc_read_latency{in_slc_mode(
-    "slc_mode.read_latency", "Sensing a page of a block in SLC mode. 0s: the quickest page type's.")};
+const TimeParam slc_read_latency{
+    in_slc_mode("slc_mode.read_latency",
+                "The read time (tR) of a page in SLC mode. 0s means that of the quickest page type.")};
 const TimeParam slc_program_latency{
     in_slc_mode("slc_mode.program_latency",
-                "Programming a page in SLC mode. 0s: the quickest page type's or, where all are alike, their "
-                "time over the bits in a cell.")};
-const TimeParam slc_erase_latency{
-    in_slc_mode("slc_mode.erase_latency", "Erasing a block in SLC mode. 0s: nand.erase_latency.")};
+                "The program time (tPROG) of a page in SLC mode. 0s means that of the quickest page type or, "
+                "where all types are alike, their time divided by the bits in a cell.")};
+const TimeParam slc_erase_latency{in_slc_mode(
+    "slc_mode.erase_latency", "The erase time (tBERS) of a block in SLC mode. 0s means nand.erase_latency.")};
 
 template <typename List>
 auto by_page_type(const Config& config, const List& param, uint32_t types) {

@@ -4,47 +4,52 @@ namespace kilnsim {
 namespace {
 
 const PolicyParam<ErrorModel> error_model_kind{
-    {.fallback = "formula", .help = "How a page's raw bit error rate (RBER) follows from its state."}};
+    {.fallback = "formula",
+     .help = "The error model, which gives a page's raw bit error rate (RBER) from its wear, retention age "
+             "and read disturb."}};
 const PolicyParam<RetryPolicy> retry_kind{
-    {.fallback = "stepwise", .help = "Read retry: which voltages each attempt at a page uses."}};
+    {.fallback = "stepwise",
+     .help = "The read retry policy, which chooses the read voltages of each attempt at a page."}};
 
-const SizeParam codeword_size{{.key = "ecc.codeword",
-                               .fallback = "512B",
-                               .min = "1B",
-                               .max = "1MiB",
-                               .help = "User data in a codeword. A read moves and decodes whole codewords."}};
+const SizeParam codeword_size{
+    {.key = "ecc.codeword",
+     .fallback = "512B",
+     .min = "1B",
+     .max = "1MiB",
+     .help = "The user data in one ECC codeword. A read moves and decodes whole codewords."}};
 const TimeParam decode_time{{.key = "ecc.decode_time",
                              .fallback = "0ns",
                              .max = "1s",
-                             .help = "Decoding a codeword without errors."}};
-const TimeParam correction_time{
-    {.key = "ecc.correction_time",
-     .fallback = "0ns",
-     .max = "1s",
-     .help = "Further time for a codeword at ecc.limit; in proportion below it."}};
-const CountParam max_retries{
-    {.key = "ecc.max_retries",
-     .fallback = "8",
-     .max = "255",
-     .help = "Retries after which a read is decoded softly, or else is uncorrectable."}};
+                             .help = "The time to decode a codeword without errors."}};
+const TimeParam correction_time{{.key = "ecc.correction_time",
+                                 .fallback = "0ns",
+                                 .max = "1s",
+                                 .help = "The further time to decode a codeword whose RBER is at ecc.limit. "
+                                         "Below that limit it falls in proportion."}};
+const CountParam max_retries{{.key = "ecc.max_retries",
+                              .fallback = "8",
+                              .max = "255",
+                              .help = "The most read retries of a page. After them the page goes to soft "
+                                      "decoding, or else is uncorrectable."}};
 
 constexpr Condition with_soft_decoding{"ecc.soft_limit", "0", true};
 
 const NumberParam soft_rate{{.key = "ecc.soft_limit",
                              .fallback = "0",
                              .max = "0.5",
-                             .help = "The highest RBER that soft decoding corrects, after all retries have "
-                                     "failed. 0: there is none."}};
-const CountParam soft_sensings{{.key = "ecc.soft_reads",
-                                .fallback = "6",
-                                .min = "1",
-                                .max = "255",
-                                .help = "Further sensings and transfers of the page for soft decoding.",
-                                .only_with = with_soft_decoding}};
+                             .help = "The highest RBER that soft decoding (as of LDPC) corrects, after all "
+                                     "retries have failed. 0 means no soft decoding."}};
+const CountParam soft_sensings{
+    {.key = "ecc.soft_reads",
+     .fallback = "6",
+     .min = "1",
+     .max = "255",
+     .help = "The number of further times that a page is sensed and transferred for soft decoding.",
+     .only_with = with_soft_decoding}};
 const TimeParam soft_decode_time{{.key = "ecc.soft_decode_time",
                                   .fallback = "20us",
                                   .max = "1s",
-                                  .help = "Soft decoding of a codeword.",
+                                  .help = "The time to soft-decode a codeword.",
                                   .only_with = with_soft_decoding}};
 
 }  // namespace
@@ -77,7 +82,7 @@ Ecc::Ecc(const EraseModel::Context& context, const EraseModel& erase_model, cons
 }
 
 double Ecc::checked(double rate) const {
-    if (!(rate >= 0)) error_model_->breach("it gave an error rate that is negative, or not a number");
+    if (!(rate >= 0)) error_model_->breach("it gave an RBER that is negative, or not a number");
     return rate;
 }
 

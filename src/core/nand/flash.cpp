@@ -6,18 +6,20 @@
 namespace kilnsim {
 namespace {
 
-const CountParam die_queue_depth{{.key = "nand.queued_programs",
-                                  .fallback = "8",
-                                  .min = "1",
-                                  .max = "1_000_000",
-                                  .help = "Programs of host data that a die may have under way or waiting."}};
+const CountParam die_queue_depth{
+    {.key = "nand.queued_programs",
+     .fallback = "8",
+     .min = "1",
+     .max = "1_000_000",
+     .help = "The most programs of host data that a die may have under way or waiting."}};
 const SwitchParam transfer_padding{{.key = "nand.transfer_padding",
                                     .fallback = "true",
                                     .help = "Whether the parts of a program that hold no data cross the "
                                             "channel. They count as written in any case."}};
 
 const PolicyParam<EraseModel> erase_model_kind{
-    {.fallback = "constant", .help = "What an erase costs, and when a block is worn out."}};
+    {.fallback = "constant",
+     .help = "The erase model, which says what an erase costs and when a block is worn out."}};
 
 }  // namespace
 

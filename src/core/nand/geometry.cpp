@@ -12,41 +12,47 @@ ParamSpec count(std::string_view key, std::string_view fallback, std::string_vie
     return {.key = key, .fallback = fallback, .min = "1", .max = max, .help = help, .shapes_state = true};
 }
 
-const CountParam channels_param{count("nand.channels", "1", "256", "Independent buses to the flash.")};
+const CountParam channels_param{
+    count("nand.channels", "1", "256", "The number of flash channels, which are independent buses.")};
 const CountParam dies_param{
-    count("nand.dies_per_channel", "1", "256", "Dies that share a bus. Each works on its own.")};
-const CountParam chip_param{
-    count("nand.dies_per_chip", "1", "256",
-          "Groups a channel's dies into chips, for ftl.plane_order and ftl.partitions.")};
-const CountParam planes_param{count("nand.planes_per_die", "1", "16", "Planes in a die.")};
-const CountParam blocks_param{count("nand.blocks_per_plane", "1024", "1_000_000_000", "Blocks in a plane.")};
-const CountParam pages_param{count("nand.pages_per_block", "64", "65536", "Pages in a block.")};
+    count("nand.dies_per_channel", "1", "256",
+          "The number of dies (LUNs) on each channel, over all its chips. Each die works on its own.")};
+const CountParam chip_param{count("nand.dies_per_chip", "1", "256",
+                                  "The number of dies in a chip. It groups a channel's dies into chips "
+                                  "(ways), for ftl.plane_order and ftl.partitions.")};
+const CountParam planes_param{count("nand.planes_per_die", "1", "16", "The number of planes in a die.")};
+const CountParam blocks_param{
+    count("nand.blocks_per_plane", "1024", "1_000_000_000", "The number of blocks in a plane.")};
+const CountParam pages_param{count("nand.pages_per_block", "64", "65536", "The number of pages in a block.")};
 const CountParam program_param{
-    count("nand.pages_per_program", "1", "16", "Pages that are programmed together: 3 for one-shot TLC.")};
-const ChoiceParam<uint32_t> cell{{.key = "nand.cell",
-                                  .fallback = "slc",
-                                  .help = "Bits in a cell, which is the number of page types.",
-                                  .choices = "slc,mlc,tlc,qlc",
-                                  .shapes_state = true}};
+    count("nand.pages_per_program", "1", "16",
+          "The number of pages that are programmed together, such as 3 for one-shot TLC.")};
+const ChoiceParam<uint32_t> cell{
+    {.key = "nand.cell",
+     .fallback = "slc",
+     .help = "The cell type. Its number of bits is also the number of page types.",
+     .choices = "slc,mlc,tlc,qlc",
+     .shapes_state = true}};
 const ChoiceParam<bool> paired_pages{
     {.key = "nand.paired_pages",
      .fallback = "apart",
      .help =
-         "Whether the pages that share cells may lie in different programs, so that a power cut in a later "
-         "one destroys the earlier; or each program is widened to whole word lines.",
+         "Whether the pages that share cells may lie in different programs, so that a power cut during a "
+         "later one destroys the earlier (apart), or each program is widened to whole word lines (together).",
      .choices = "apart,together",
      .shapes_state = true}};
 const SizeParam page_size_param{{.key = "nand.page_size",
                                  .fallback = "4KiB",
                                  .min = "512B",
                                  .max = "1MiB",
-                                 .help = "User data in a page.",
+                                 .help = "The user data in a flash page, without its out-of-band area.",
                                  .shapes_state = true}};
-const PortionParam unit_param{{.key = "ftl.mapping_unit",
-                               .fallback = "100%",
-                               .max = "1MiB",
-                               .help = "What one mapping entry covers: a size, or a share of the page.",
-                               .shapes_state = true}};
+const PortionParam unit_param{
+    {.key = "ftl.mapping_unit",
+     .fallback = "100%",
+     .max = "1MiB",
+     .help = "The mapping granularity: the data that one L2P entry covers, as a size or a share of the page.",
+     .shapes_state = true}};
 
 constexpr uint32_t sector = 512;
 

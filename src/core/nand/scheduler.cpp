@@ -12,15 +12,16 @@ namespace {
 const ChoiceParam<uint8_t> arbitration{
     {.key = "nand.arbitration",
      .fallback = "command-first",
-     .help = "Who gets a free channel: whoever asked first; a die with read data; or a die with a read or "
-             "erase command to take, so that it works while others transfer.",
+     .help = "Which die gets a free channel: the one that asked first (fifo), one with read data "
+             "(data-first), or one that is to take a read or erase command, so that it works while others "
+             "transfer (command-first).",
      .choices = "fifo,data-first,command-first"}};
 
 const SwitchParam die_interleaving{
     {.key = "nand.die_interleaving",
      .fallback = "true",
-     .help = "Whether the dies of a chip work at once. Without it they share a queue and take turns, as "
-             "MQSim's do.",
+     .help =
+         "Whether the dies of a chip work at once. If not, they share a queue and take turns, as MQSim's do.",
      .only_with = {"nand.dies_per_chip", "1", true}}};
 
 ParamSpec suspends(std::string_view key, std::string_view help) {
@@ -35,44 +36,48 @@ ParamSpec suspension_time(std::string_view key, std::string_view fallback, std::
     return {.key = key, .fallback = fallback, .max = "100s", .help = help, .only_with = {with, "true"}};
 }
 
-const SwitchParam suspend_programs{
-    suspends("nand.suspend_programs", "Whether a host read suspends a program.")};
-const SwitchParam suspend_erases{suspends("nand.suspend_erases", "Whether a host read suspends an erase.")};
-const TimeParam program_entry{
-    suspension_time("nand.program_suspend_time", "20us", "Suspending a program.", "nand.suspend_programs")};
-const TimeParam program_resume{
-    suspension_time("nand.program_resume_time", "0us", "Resuming a program.", "nand.suspend_programs")};
-const TimeParam erase_entry{
-    suspension_time("nand.erase_suspend_time", "50us", "Suspending an erase.", "nand.suspend_erases")};
-const TimeParam erase_resume{
-    suspension_time("nand.erase_resume_time", "0us", "Resuming an erase.", "nand.suspend_erases")};
+const SwitchParam suspend_programs{suspends(
+    "nand.suspend_programs",
+    "Whether a host read suspends a program (program suspension), which cuts the tail latency of reads.")};
+const SwitchParam suspend_erases{suspends(
+    "nand.suspend_erases",
+    "Whether a host read suspends an erase (erase suspension), which cuts the tail latency of reads.")};
+const TimeParam program_entry{suspension_time("nand.program_suspend_time", "20us",
+                                              "The time to suspend a program.", "nand.suspend_programs")};
+const TimeParam program_resume{suspension_time(
+    "nand.program_resume_time", "0us", "The time to resume a suspended program.", "nand.suspend_programs")};
+const TimeParam erase_entry{suspension_time("nand.erase_suspend_time", "50us",
+                                            "The time to suspend an erase.", "nand.suspend_erases")};
+const TimeParam erase_resume{suspension_time("nand.erase_resume_time", "0us",
+                                             "The time to resume a suspended erase.", "nand.suspend_erases")};
 const CountParam max_suspensions{{.key = "nand.max_suspensions",
                                   .fallback = "8",
                                   .min = "1",
                                   .max = "1_000_000",
-                                  .help = "Times that one program or erase may be suspended."}};
-const CountParam reads_in_suspension{
-    {.key = "nand.reads_in_suspension",
-     .fallback = "0",
-     .max = "1_000_000",
-     .help = "Reads that one suspension serves, before the operation resumes. 0: nand.overtake_limit.",
-     .only_with = {"nand.suspend_programs", "true"},
-     .or_with = {"nand.suspend_erases", "true"}}};
-const TimeParam program_threshold{suspension_time(
-    "nand.program_suspend_threshold", "0us",
-    "A program with no more than this left, or than suspending it would take, is left to finish.",
-    "nand.suspend_programs")};
-const TimeParam erase_threshold{suspension_time(
-    "nand.erase_suspend_threshold", "0us",
-    "An erase with no more than this left, or than suspending it would take, is left to finish.",
-    "nand.suspend_erases")};
-const TimeParam program_pulse{suspension_time(
-    "nand.program_pulse", "0us",
-    "A program goes in pulses of this length, and finishes the present one before it is suspended. 0us: it "
-    "stops at once.",
-    "nand.suspend_programs")};
-const TimeParam erase_pulse{
-    suspension_time("nand.erase_pulse", "0us", "The same, for an erase.", "nand.suspend_erases")};
+                                  .help = "The most times that one program or erase may be suspended."}};
+const CountParam reads_in_suspension{{.key = "nand.reads_in_suspension",
+                                      .fallback = "0",
+                                      .max = "1_000_000",
+                                      .help = "The most reads that one suspension serves before the "
+                                              "operation resumes. 0 means nand.overtake_limit.",
+                                      .only_with = {"nand.suspend_programs", "true"},
+                                      .or_with = {"nand.suspend_erases", "true"}}};
+const TimeParam program_threshold{suspension_time("nand.program_suspend_threshold", "0us",
+                                                  "A program is not suspended if it has no more than this "
+                                                  "time left, or no more than suspending it would take.",
+                                                  "nand.suspend_programs")};
+const TimeParam erase_threshold{suspension_time("nand.erase_suspend_threshold", "0us",
+                                                "An erase is not suspended if it has no more than this time "
+                                                "left, or no more than suspending it would take.",
+                                                "nand.suspend_erases")};
+const TimeParam program_pulse{suspension_time("nand.program_pulse", "0us",
+                                              "The length of a program pulse. A program finishes its present "
+                                              "pulse before it is suspended. With 0us, it stops at once.",
+                                              "nand.suspend_programs")};
+const TimeParam erase_pulse{suspension_time("nand.erase_pulse", "0us",
+                                            "The length of an erase pulse. An erase finishes its present "
+                                            "pulse before it is suspended. With 0us, it stops at once.",
+                                            "nand.suspend_erases")};
 
 }  // namespace
 

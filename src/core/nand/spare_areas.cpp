@@ -8,9 +8,10 @@ namespace {
 const ChoiceParam<Recovery> method{
     {.key = "recovery.method",
      .fallback = "none",
-     .help = "How the tables are rebuilt after a power cut: from every page's spare area, or from the newest "
-             "checkpoint and what was written after it, which only page mappings can. Page and log-block "
-             "mappings then keep one more block of each plane erased.",
+     .help =
+         "How the L2P table is rebuilt after a power loss: from every page's out-of-band (OOB) area (scan), "
+         "or from the newest checkpoint and what was written after it (checkpoint, for page mappings only). "
+         "With either, page and log-block mappings keep one more block of each plane erased.",
      .choices = "none,scan,checkpoint",
      .only_with = with_page_log,
      .or_with = {.key = "ftl.mapping", .trait = "recovers"},

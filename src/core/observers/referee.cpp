@@ -22,7 +22,7 @@ void within(std::string_view what, double value, double least, double most) {
     const double rounding = 1e-6 * std::abs(value) + 1e-12;
     if (value >= least - rounding && value <= most + rounding) return;
     throw ModelError(
-        concat("impossible figure: ", what, " is ", value, ", and must lie between ", least, " and ", most));
+        concat("impossible result: ", what, " is ", value, ", and must lie between ", least, " and ", most));
 }
 
 // What the handles of Flexible Data Placement account for is what the flash took, and what was moved.

@@ -104,9 +104,10 @@ void Catalogue::check_addition(const Declaration& added) const {
         check_name("cause of waiting", cause->name, all<WaitingCause>(), &WaitingCause::name);
     } else if (const auto* statistic = dynamic_cast<const Statistic*>(&added)) {
         const std::string_view key = statistic->spec.key;
-        check_name("figure", key, all<Statistic>(), [](const Statistic* each) { return each->spec.key; });
+        check_name("result field", key, all<Statistic>(),
+                   [](const Statistic* each) { return each->spec.key; });
         if (!key.starts_with("schemes.") || std::ranges::count(key, '.') != 2)
-            refuse("it calls a figure ", key, ": write it as schemes.NAME.FIGURE");
+            refuse("it calls a result field ", key, ": write it as schemes.NAME.FIELD");
     }
 }
 

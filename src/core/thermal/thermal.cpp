@@ -8,43 +8,47 @@ namespace {
 const ChoiceParam<bool> thermal_model{
     {.key = "thermal.model",
      .fallback = "none",
-     .help =
-         "Whether the device has a temperature, as one body that its own power warms. Without one it stays "
-         "at 30 degrees Celsius, and is never throttled.",
+     .help = "Whether the device has a temperature, as one body that its own power warms (lumped). With "
+             "none, it stays at 30 degrees Celsius and is never throttled.",
      .choices = "none,lumped"}};
 constexpr Condition with_temperature{"thermal.model", "lumped"};
 
 const NumberParam ambient_celsius{{.key = "thermal.ambient",
                                    .fallback = "30",
                                    .max = "150",
-                                   .help = "The surroundings' temperature, in degrees Celsius.",
+                                   .help = "The ambient temperature, in degrees Celsius.",
                                    .only_with = with_temperature}};
-const NumberParam thermal_resistance{
-    {.key = "thermal.resistance",
-     .fallback = "10",
-     .max = "10000",
-     .help = "Degrees above the surroundings that each watt leads to in the end.",
+const NumberParam thermal_resistance{{.key = "thermal.resistance",
+                                      .fallback = "10",
+                                      .max = "10000",
+                                      .help = "The thermal resistance, in degrees for each watt: how far a "
+                                              "steady power raises the device above the ambient temperature.",
+                                      .only_with = with_temperature}};
+const TimeParam thermal_time_constant{
+    {.key = "thermal.time_constant",
+     .fallback = "60s",
+     .min = "1ms",
+     .max = "1d",
+     .help = "The thermal time constant, in which the temperature goes 63% of the way to its final value.",
      .only_with = with_temperature}};
-const TimeParam thermal_time_constant{{.key = "thermal.time_constant",
-                                       .fallback = "60s",
-                                       .min = "1ms",
-                                       .max = "1d",
-                                       .help = "The time in which the temperature goes 63% of its way.",
-                                       .only_with = with_temperature}};
-const TimeParam sensor_interval{{.key = "thermal.interval",
-                                 .fallback = "100ms",
-                                 .min = "100us",
-                                 .max = "1h",
-                                 .help = "How often the firmware reads its sensor, while the device works.",
-                                 .only_with = with_temperature}};
+const TimeParam sensor_interval{
+    {.key = "thermal.interval",
+     .fallback = "100ms",
+     .min = "100us",
+     .max = "1h",
+     .help = "How often the firmware reads its temperature sensor while the device works.",
+     .only_with = with_temperature}};
 const NumberParam activation_energy{
     {.key = "thermal.activation_energy",
      .fallback = "1.1",
      .max = "2",
-     .help = "Of charge loss, in eV: how much faster warm data ages, by Arrhenius's law. 1.1 is JESD218's.",
+     .help = "The activation energy of charge loss, in eV, which says by Arrhenius's law how much faster "
+             "warm data ages. The default is JESD218's.",
      .only_with = with_temperature}};
 const PolicyParam<ThrottlePolicy> throttling{
-    {.fallback = "steps", .help = "How the flash is slowed when it is hot.", .only_with = with_temperature}};
+    {.fallback = "steps",
+     .help = "The thermal throttling policy, which slows the flash when it is hot.",
+     .only_with = with_temperature}};
 
 constexpr double rated_celsius = 30;  // at which the error models' retention holds
 constexpr double zero_celsius = 273.15, electron_volts_a_kelvin = 8.617333262e-5;

@@ -11,19 +11,21 @@ const NumberListParam step_temperatures{
     {.key = "thermal.throttle_above",
      .fallback = "70,80",
      .max = "200",
-     .help = "The temperature at which each step begins, in degrees Celsius.",
+     .help = "The temperature at which each step of throttling begins, in degrees Celsius.",
      .only_with = chosen}};
-const NumberListParam step_speeds{{.key = "thermal.throttle_speed",
-                                   .fallback = "0.5,0.1",
-                                   .min = "0.001",
-                                   .max = "1",
-                                   .help = "The share of its rated speed that the flash has in each step.",
-                                   .only_with = chosen}};
-const NumberParam step_hysteresis{{.key = "thermal.hysteresis",
-                                   .fallback = "2",
-                                   .max = "100",
-                                   .help = "A step ends so many degrees below where it begins.",
-                                   .only_with = chosen}};
+const NumberListParam step_speeds{
+    {.key = "thermal.throttle_speed",
+     .fallback = "0.5,0.1",
+     .min = "0.001",
+     .max = "1",
+     .help = "The share of its rated speed that the flash has in each step of throttling.",
+     .only_with = chosen}};
+const NumberParam step_hysteresis{
+    {.key = "thermal.hysteresis",
+     .fallback = "2",
+     .max = "100",
+     .help = "A step of throttling ends this many degrees below the temperature at which it begins.",
+     .only_with = chosen}};
 
 class InSteps : public ThrottlePolicy {
 public:
@@ -58,9 +60,10 @@ struct Unthrottled : ThrottlePolicy {
     double speed(const Reading& /*reading*/) override { return 1; }
 };
 
-const Register<ThrottlePolicy, InSteps> registered{"steps",
-                                                   "A lower speed above each of a few temperatures."};
-const Register<ThrottlePolicy, Unthrottled> never_throttled{"none", "Full speed at any temperature."};
+const Register<ThrottlePolicy, InSteps> registered{
+    "steps", "The flash has a lower speed above each of a few temperatures."};
+const Register<ThrottlePolicy, Unthrottled> never_throttled{
+    "none", "The flash has its full speed at any temperature."};
 
 }  // namespace
 }  // namespace kilnsim

@@ -11,20 +11,26 @@ namespace {
 constexpr Condition with_cache{"cache.size", "0", true};
 
 const SizeParam cache_size{
-    {.key = "cache.size", .fallback = "0B", .max = "1TiB", .help = "The DRAM data cache; 0B for none."}};
-const PolicyParam<CachePolicy> policy_kind{{.fallback = "lru",
-                                            .help = "Which data leaves the cache first.",
-                                            .only_with = with_cache,
-                                            .takes_class = true}};
+    {.key = "cache.size",
+     .fallback = "0B",
+     .max = "1TiB",
+     .help = "The size of the DRAM data cache, which is also the write buffer. 0B means none."}};
+const PolicyParam<CachePolicy> policy_kind{
+    {.fallback = "lru",
+     .help = "The replacement policy of the data cache, which chooses the data that leaves first.",
+     .only_with = with_cache,
+     .takes_class = true}};
 const PortionParam write_limit{{.key = "cache.write_limit",
                                 .fallback = "100%",
-                                .help = "How much data may be on its way to flash. Writes wait beyond it.",
+                                .help = "The most data that may be on its way to flash, as a size or a share "
+                                        "of the cache. Further writes wait.",
                                 .only_with = with_cache}};
 const ChoiceParam<bool> admission{
     {.key = "cache.admission",
      .fallback = "by-need",
-     .help = "At cache.write_limit, only writes that need more room wait, and the queues take turns. Or all "
-             "writes wait, in order of arrival, so that a heavy writer holds up a light one.",
+     .help = "Which writes wait at cache.write_limit. With by-need, only those that need more space wait, "
+             "and the queues take turns. With in-order, all wait in order of arrival, so a heavy writer "
+             "holds up a light one.",
      .choices = "by-need,in-order",
      .only_with = with_cache}};
 const ChoiceParam<bool> sharing{
@@ -38,52 +44,53 @@ const ChoiceParam<bool> sharing{
 const ChoiceParam<bool> overwrites{
     {.key = "cache.overwrites",
      .fallback = "merge",
-     .help = "A write replaces data that is waiting for the flash; or both are programmed, as from a buffer "
-             "that is only appended to.",
+     .help = "Whether a write replaces older data of the same LBAs that waits in the cache (merge), or both "
+             "are programmed, as from a buffer that is only appended to (append).",
      .choices = "merge,append",
      .only_with = with_cache}};
-const NumberParam destage_level{{.key = "cache.destage_level",
-                                 .fallback = "0.5",
-                                 .max = "1",
-                                 .help = "Data goes to flash while this share of cache.write_limit is dirty.",
-                                 .only_with = with_cache}};
+const NumberParam destage_level{
+    {.key = "cache.destage_level",
+     .fallback = "0.5",
+     .max = "1",
+     .help = "The cache writes data back to flash while this share of cache.write_limit is dirty.",
+     .only_with = with_cache}};
 const TimeParam flush_after{
     {.key = "cache.flush_after",
      .fallback = "1s",
-     .help = "The cache flushes itself once no write has come for this long; or never.",
+     .help = "The cache flushes itself once no write has come for this long. It may be never.",
      .only_with = with_cache}};
-const TimeParam hot_window{
-    {.key = "cache.hot_window",
-     .fallback = "0s",
-     .help = "Data written twice within a window of this length stays dirty in the part of the cache beyond "
-             "cache.write_limit, until it is evicted, flushed, or written in a later window. 0s: off.",
-     .only_with = with_cache}};
+const TimeParam hot_window{{.key = "cache.hot_window",
+                            .fallback = "0s",
+                            .help = "Data that is written twice within a window of this length stays dirty "
+                                    "in the part of the cache beyond cache.write_limit, until it is evicted, "
+                                    "flushed, or written in a later window. 0s turns this off.",
+                            .only_with = with_cache}};
 const SwitchParam keep_reads{{.key = "cache.reads",
                               .fallback = "false",
-                              .help = "Whether data that is read is kept, in room that writes are not using.",
+                              .help = "Whether the data cache is also a read cache: data that is read is "
+                                      "kept, in space that writes are not using.",
                               .only_with = with_cache}};
-const ChoiceParam<bool> read_fill{
-    {.key = "cache.read_fill",
-     .fallback = "unit",
-     .help = "What a read that misses, and is to be kept, takes from flash: the bytes that it asks for, or "
-             "the whole mapping unit.",
-     .choices = "requested,unit",
-     .only_with = with_cache}};
+const ChoiceParam<bool> read_fill{{.key = "cache.read_fill",
+                                   .fallback = "unit",
+                                   .help = "What a read that misses, and is to be kept, takes from flash: "
+                                           "only the requested bytes, or the whole mapping unit.",
+                                   .choices = "requested,unit",
+                                   .only_with = with_cache}};
 const TimeParam latency{{.key = "cache.latency",
                          .fallback = "0ns",
                          .max = "1s",
-                         .help = "Fixed time of a host access to the cache.",
+                         .help = "The fixed time of each access that the host makes to the data cache.",
                          .only_with = with_cache,
                          .also_with = with_flat_dram}};
 const BandwidthParam bandwidth{{.key = "cache.bandwidth",
                                 .fallback = "unlimited",
                                 .min = "1kB/s",
-                                .help = "Data rate of host accesses to the cache.",
+                                .help = "The data rate of the host's accesses to the data cache.",
                                 .only_with = with_cache,
                                 .also_with = with_flat_dram}};
 const EnergyParam byte_energy{{.key = "energy.cache_byte",
                                .fallback = "0J",
-                               .help = "Moving a byte into or out of the cache.",
+                               .help = "The energy to move one byte into or out of the data cache.",
                                .only_with = with_cache}};
 
 constexpr uint64_t all_known = nowhere;

@@ -6,8 +6,9 @@ namespace {
 const ChoiceParam<bool> uncorrectable_reads{
     {.key = "ecc.uncorrectable",
      .fallback = "count",
-     .help = "Whether a page that neither retries nor parity can read is only counted, and its data still "
-             "arrives; or its data is lost, and the host's reads of it fail until it is written again.",
+     .help = "What happens to an uncorrectable page, which neither retries nor parity can read. With count, "
+             "it is only counted, and its data still arrives. With fail, its data is lost, and the host's "
+             "reads of it fail until it is written again.",
      .choices = "count,fail"}};
 
 }  // namespace

@@ -16,23 +16,24 @@ const NumberParam ram_threshold{
 const NumberParam keep{{.key = "ram.write_back_to",
                         .fallback = "0.5",
                         .max = "1",
-                        .help = "Writing back goes on down to this share of ram.threshold.",
+                        .help = "Once writing back has begun, it goes on until the RAM's use is down to this "
+                                "share of ram.threshold.",
                         .only_with = with_ram}};
 const TimeParam ram_latency{{.key = "ram.latency",
                              .fallback = "100ns",
                              .max = "1s",
-                             .help = "Fixed time of an access.",
+                             .help = "The fixed time of each access to the RAM region.",
                              .only_with = with_ram,
                              .also_with = with_flat_dram}};
 const BandwidthParam ram_bandwidth{{.key = "ram.bandwidth",
                                     .fallback = "3.2GB/s",
                                     .min = "1kB/s",
-                                    .help = "Data rate of the RAM.",
+                                    .help = "The data rate of the RAM region.",
                                     .only_with = with_ram,
                                     .also_with = with_flat_dram}};
 const EnergyParam ram_byte_energy{{.key = "energy.ram_byte",
                                    .fallback = "0J",
-                                   .help = "Moving a byte into or out of the RAM region.",
+                                   .help = "The energy to move one byte into or out of the RAM region.",
                                    .only_with = with_ram,
                                    .also_with = with_flat_dram}};
 

@@ -7,9 +7,8 @@ const SizeParam read_ahead_size{
     {.key = "cache.read_ahead",
      .fallback = "0B",
      .max = "1GiB",
-     .help =
-         "After a read that begins where one of the last four ended, so much of what follows is read into "
-         "the cache. 0B: none.",
+     .help = "The data that is prefetched into the cache after a sequential read, one that begins where one "
+             "of the last four ended. 0B means no read-ahead.",
      .only_with = {"cache.size", "0", true}}};
 const Counter units_read_ahead{{.key = "cache.units_read_ahead",
                                 .help = "Mapping units that were read before the host asked for them.",

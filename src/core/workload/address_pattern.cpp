@@ -5,20 +5,25 @@
 namespace kilnsim {
 namespace {
 
-const ChoiceParam<Pattern> pattern{synthetic_key(
-    {.key = "pattern",
-     .fallback = "random",
-     .help = "Where requests go. A sequential flow wraps round at its end. postmark is that file benchmark. "
-             "shuffled is random without repeats, until every address has had its turn.",
-     .choices = "random,sequential,hot-cold,zipf,postmark,shuffled,regions"})};
+const ChoiceParam<Pattern> pattern{
+    synthetic_key({.key = "pattern",
+                   .fallback = "random",
+                   .help = "The access pattern, which chooses each request's LBA. sequential wraps round at "
+                           "the end of the span. shuffled is random without repeats, until every address has "
+                           "had its turn. postmark is the PostMark file benchmark.",
+                   .choices = "random,sequential,hot-cold,zipf,postmark,shuffled,regions"})};
 const NumberParam hot_space{synthetic_share(
-    "hot_space", "0.2", "The leading share of the addresses that is hot.", {"pattern", "hot-cold"})};
-const NumberParam hot_requests{
-    synthetic_share("hot_requests", "0.8", "The share of requests that go there.", {"pattern", "hot-cold"})};
+    "hot_space", "0.2",
+    "The share of the flow's addresses that is hot. They are the first ones, unless scatter is set.",
+    {"pattern", "hot-cold"})};
+const NumberParam hot_requests{synthetic_share("hot_requests", "0.8",
+                                               "The share of the requests that go to the hot addresses.",
+                                               {"pattern", "hot-cold"})};
 const ChoiceParam<bool> cold_order{
     synthetic_key({.key = "cold_order",
                    .fallback = "random",
-                   .help = "Where the other requests go, as if to old files or to new ones.",
+                   .help = "The order of the requests to the cold addresses: random, as to old files, or "
+                           "sequential, as to new ones.",
                    .choices = "random,sequential",
                    .only_with = {"pattern", "hot-cold"}})};
 const NumberParam zipf_exponent{
@@ -26,7 +31,8 @@ const NumberParam zipf_exponent{
                    .fallback = "0.99",
                    .min = "0.01",
                    .max = "10",
-                   .help = "The k-th most popular address is drawn in proportion to 1 / k to this power.",
+                   .help = "The skew of the Zipf distribution: the k-th most popular address is chosen in "
+                           "proportion to 1 / k to this power.",
                    .only_with = {"pattern", "zipf"}})};
 const ListParam<double, Dimension::Number> region_space{
     synthetic_key({.key = "region_space",
@@ -35,24 +41,25 @@ const ListParam<double, Dimension::Number> region_space{
                    .only_with = {"pattern", "regions"}})};
 const ListParam<double, Dimension::Number> region_requests{
     synthetic_key({.key = "region_requests",
-                   .help = "How often each region is drawn.",
+                   .help = "The relative weight with which requests choose each region.",
                    .only_with = {"pattern", "regions"}})};
 const SizeParam scatter_piece{synthetic_key(
     {.key = "scatter",
      .fallback = "0B",
-     .help = "The addresses are cut into pieces of this size, which change places by the seed, so that the "
-             "hot ones lie among the cold. 0B: they stay together.",
+     .help = "The addresses are cut into pieces of this size, which are shuffled by the seed, so that the "
+             "hot ones lie among the cold. With 0B, the hot addresses stay together.",
      .only_with = {"pattern", "hot-cold or regions"}})};
 const NumberParam sequential_fraction{
     synthetic_share("sequential_fraction", "0", "The share of requests that start where the last one ended.",
                     {"pattern", "random or shuffled or zipf or regions"})};
-const ChoiceParam<bool> positions{synthetic_key(
-    {.key = "positions",
-     .fallback = "shared",
-     .help = "Whether sequential reads and writes follow each other, or each keep a position of their own.",
-     .choices = "shared,separate",
-     .only_with = {"pattern", "sequential"},
-     .or_with = {"sequential_fraction", "0", true}})};
+const ChoiceParam<bool> positions{
+    synthetic_key({.key = "positions",
+                   .fallback = "shared",
+                   .help = "Whether sequential reads and writes follow each other (shared), or each keep a "
+                           "position of their own (separate).",
+                   .choices = "shared,separate",
+                   .only_with = {"pattern", "sequential"},
+                   .or_with = {"sequential_fraction", "0", true}})};
 const CountParam interleave{
     synthetic_key({.key = "interleave",
                    .fallback = "1",

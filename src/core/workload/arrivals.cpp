@@ -14,23 +14,27 @@ const NumberParam arrival_rate{
     synthetic_key({.key = "rate",
                    .fallback = "0",
                    .max = "1e9",
-                   .help = "Open loop: requests a second, whatever the device does. 0: closed loop."})};
-const ChoiceParam<bool> arrival_gaps{
-    synthetic_key({.key = "arrivals",
-                   .fallback = "poisson",
-                   .help = "Whether the gaps between arrivals are even or exponential.",
-                   .choices = "even,poisson",
-                   .only_with = with_rate})};
-const NumberParam burst_requests{
-    synthetic_key({.key = "burst_requests",
-                   .fallback = "0",
-                   .help = "Mean length of a burst at `rate`, after which the flow pauses. 0: no pauses.",
-                   .only_with = with_rate})};
-const TimeParam burst_gap{synthetic_key({.key = "burst_gap",
-                                         .fallback = "1s",
-                                         .max = "365d",
-                                         .help = "Mean length of a pause; exponential.",
-                                         .only_with = {"burst_requests", "0", true}})};
+                   .help = "The arrival rate of an open loop, in requests a second, whatever the device "
+                           "does. 0 means a closed loop."})};
+const ChoiceParam<bool> arrival_gaps{synthetic_key(
+    {.key = "arrivals",
+     .fallback = "poisson",
+     .help =
+         "Whether the gaps between an open loop's arrivals are even, or exponential as in a Poisson process.",
+     .choices = "even,poisson",
+     .only_with = with_rate})};
+const NumberParam burst_requests{synthetic_key(
+    {.key = "burst_requests",
+     .fallback = "0",
+     .help =
+         "The mean number of requests in a burst at `rate`, after which the flow pauses. 0 means no pauses.",
+     .only_with = with_rate})};
+const TimeParam burst_gap{
+    synthetic_key({.key = "burst_gap",
+                   .fallback = "1s",
+                   .max = "365d",
+                   .help = "The mean length of a pause between bursts. The lengths are exponential.",
+                   .only_with = {"burst_requests", "0", true}})};
 
 }  // namespace
 

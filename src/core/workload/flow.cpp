@@ -8,54 +8,56 @@ namespace {
 
 constexpr Scope flow = Scope::Flow;
 
-const CountParam queue_depth{
-    {.key = "queue_depth",
-     .fallback = "1",
-     .min = "1",
-     .max = "1_000_000",
-     .help = "Closed loop: this many requests are outstanding. On a trace it replaces the times.",
-     .scope = flow}};
+const CountParam queue_depth{{.key = "queue_depth",
+                              .fallback = "1",
+                              .min = "1",
+                              .max = "1_000_000",
+                              .help = "The queue depth of a closed loop: this many requests are outstanding. "
+                                      "On a trace, it replaces the recorded times.",
+                              .scope = flow}};
 const LongCountParam request_count{
     {.key = "requests",
      .fallback = "0",
-     .help = "The flow ends after this many, not counting the warm-up. 0: no limit.",
+     .help = "The flow ends after this many requests, not counting the warm-up. 0 means no limit.",
      .scope = flow}};
-const LongCountParam transfer_count{{.key = "transfers",
-                                     .fallback = "0",
-                                     .help = "Like requests, but flushes are not counted.",
-                                     .scope = flow}};
+const LongCountParam transfer_count{
+    {.key = "transfers",
+     .fallback = "0",
+     .help = "The flow ends after this many requests other than flushes. 0 means no limit.",
+     .scope = flow}};
 const SizeParam byte_count{
     {.key = "bytes",
      .fallback = "0B",
-     .help = "The flow ends once it has read, written and discarded this much. 0B: no limit.",
+     .help = "The flow ends once it has read, written and discarded this much data. 0B means no limit.",
      .scope = flow}};
 const SwitchParam final_flush{{.key = "final_flush",
                                .fallback = "false",
-                               .help = "A flush follows once the last request has completed.",
+                               .help = "Whether a flush follows once the flow's last request has completed.",
                                .scope = flow}};
 const ListParam<uint32_t, Dimension::Count> predecessors{
     {.key = "after",
      .max = "1_000_000",
-     .help = "Earlier flows, numbered from 0, that must end before this one begins.",
+     .help = "The earlier flows, numbered from 0, that must end before this one begins.",
      .scope = flow}};
-const TimeParam ramp_time{
-    {.key = "ramp",
-     .fallback = "0s",
-     .max = "3650d",
-     .help = "The flow runs this long before its limits, its figures and its app's start.",
+const TimeParam ramp_time{{.key = "ramp",
+                           .fallback = "0s",
+                           .max = "3650d",
+                           .help = "The ramp time: the flow runs this long before its limits apply, and "
+                                   "before it and its app are measured.",
+                           .scope = flow}};
+const TimeParam thinks{{.key = "think_time",
+                        .fallback = "0s",
+                        .max = "3650d",
+                        .help = "The think time: after think_every requests, a closed loop lets its queue "
+                                "drain and then waits this long.",
+                        .scope = flow}};
+const LongCountParam thinks_every{
+    {.key = "think_every",
+     .fallback = "1",
+     .min = "1",
+     .help = "The number of reads, writes and discards between two think times.",
+     .only_with = {"think_time", "0", true},
      .scope = flow}};
-const TimeParam thinks{
-    {.key = "think_time",
-     .fallback = "0s",
-     .max = "3650d",
-     .help = "A closed loop lets its queue drain after think_every transfers, and then waits this long.",
-     .scope = flow}};
-const LongCountParam thinks_every{{.key = "think_every",
-                                   .fallback = "1",
-                                   .min = "1",
-                                   .help = "Reads, writes and discards between two think times.",
-                                   .only_with = {"think_time", "0", true},
-                                   .scope = flow}};
 const CountParam refill_batch{
     {.key = "refill_batch",
      .fallback = "1",
@@ -66,7 +68,7 @@ const CountParam refill_batch{
 const ChoiceParam<Flow::Blocking> blocking_calls{
     {.key = "blocking",
      .fallback = "none",
-     .help = "A closed loop issues nothing while such a request is outstanding, as in a call of fsync.",
+     .help = "The requests during which a closed loop issues nothing else, as in a call of fsync.",
      .choices = "none,discards,discards-and-flushes",
      .scope = flow}};
 const TimeParam lasts{{.key = "duration",
@@ -74,79 +76,89 @@ const TimeParam lasts{{.key = "duration",
                        .min = "1ns",
                        .help = "The flow ends after this long, not counting the warm-up.",
                        .scope = flow}};
-const TimeParam delay{
-    {.key = "delay", .fallback = "0s", .max = "3650d", .help = "When the flow begins.", .scope = flow}};
+const TimeParam delay{{.key = "delay",
+                       .fallback = "0s",
+                       .max = "3650d",
+                       .help = "The time at which the flow begins.",
+                       .scope = flow}};
 const TimeParam period_length{
     {.key = "period",
      .fallback = "0s",
      .max = "3650d",
-     .help = "A closed loop makes period_requests, and then waits for the next period. 0s: it never waits.",
+     .help = "The period of a closed loop's bursts: it makes period_requests requests, and then waits for "
+             "the next period. With 0s, it never waits.",
      .scope = flow}};
 const LongCountParam per_period{{.key = "period_requests",
                                  .fallback = "1",
                                  .min = "1",
-                                 .help = "Requests in each period.",
+                                 .help = "The number of requests in each period.",
                                  .only_with = {"period", "0", true},
                                  .scope = flow}};
-const ChoiceParam<DataKind> kind{{.key = "kind",
-                                  .fallback = "data",
-                                  .help = "What the requests are tagged as.",
-                                  .choices = "data,metadata,journal",
-                                  .scope = flow}};
+const ChoiceParam<DataKind> kind{
+    {.key = "kind",
+     .fallback = "data",
+     .help = "Whether the flow's requests are tagged as data, or as a file system's metadata or journal.",
+     .choices = "data,metadata,journal",
+     .scope = flow}};
 const CountParam placement_hint{
     {.key = "stream",
      .fallback = "0",
      .max = "255",
-     .help = "The placement hint of its writes, which selects that handle under FDP. 0: none. A device "
-             "without streams ignores it.",
+     .help = "The placement hint (stream ID) of the flow's writes, which selects that handle under FDP. 0 "
+             "means none. A device without streams ignores it.",
      .scope = flow}};
 const ChoiceParam<uint8_t> priority{
     {.key = "priority",
      .fallback = "medium",
-     .help = "In the host's queues (see host.arbitration) and at each die, urgent goes first, and high, "
-             "medium and low share 4 : 2 : 1.",
+     .help = "The flow's priority in the host's queues (see host.arbitration) and at each die. Urgent goes "
+             "first, and high, medium and low share the rest 4 : 2 : 1.",
      .choices = "low,medium,high,urgent",
      .scope = flow}};
 const ChoiceParam<CacheUse> cache{
     {.key = "cache",
      .fallback = "default",
-     .help = "What the device's cache keeps for this flow. Its reads can always hit.",
+     .help = "What the device's data cache keeps for this flow. The flow's reads can always hit.",
      .choices = "default,off,writes,reads,writes-and-reads",
      .scope = flow}};
-const CountParam partition{{.key = "partition",
-                            .fallback = "0",
-                            .max = "1_000_000",
-                            .help = "Which of the device's ftl.partitions the flow's addresses lie in.",
-                            .scope = flow}};
-const TextParam logical_unit{{.key = "logical_unit",
-                              .fallback = "0",
-                              .help = "Which of the device's host.logical_units the flow's addresses lie in, "
-                                      "counted from 0. all: they run "
-                                      "through every unit, side by side.",
-                              .scope = flow}};
-const PortionParam offset{{.key = "offset",
-                           .fallback = "0B",
-                           .help = "Where its addresses start in the logical unit or the partition.",
-                           .scope = flow}};
-const SizeParam offset_alignment{{.key = "offset_alignment",
-                                  .fallback = "0B",
-                                  .max = "1TiB",
-                                  .help = "The offset is rounded up to a multiple of this. 0B: it is not.",
-                                  .scope = flow}};
+const CountParam partition{
+    {.key = "partition",
+     .fallback = "0",
+     .max = "1_000_000",
+     .help = "The number of the partition, of the device's ftl.partitions, that the flow's addresses lie in.",
+     .scope = flow}};
+const TextParam logical_unit{
+    {.key = "logical_unit",
+     .fallback = "0",
+     .help = "The logical unit or namespace, counted from 0, that the flow's addresses lie in (see "
+             "host.logical_units). With all, they run through every unit, side by side.",
+     .scope = flow}};
+const PortionParam offset{
+    {.key = "offset",
+     .fallback = "0B",
+     .help =
+         "Where the flow's addresses start in the logical unit or the partition, as a size or a share of it.",
+     .scope = flow}};
+const SizeParam offset_alignment{
+    {.key = "offset_alignment",
+     .fallback = "0B",
+     .max = "1TiB",
+     .help = "The offset is rounded up to a multiple of this. With 0B, it is not rounded.",
+     .scope = flow}};
 const PortionParam span{{.key = "span",
                          .fallback = "0B",
-                         .help = "How far its addresses reach from there. 0B: to the end of that.",
+                         .help = "The size of the flow's address range (its working set), from the offset "
+                                 "on. With 0B, it reaches to the end of the logical unit or the partition.",
                          .scope = flow}};
 
 const CountParam first_zone{{.key = "first_zone",
                              .fallback = "0",
                              .max = "1_000_000_000",
-                             .help = "On a zoned device, its offset in zones.",
+                             .help = "The flow's offset on a zoned device, in zones.",
                              .scope = flow}};
 const CountParam zone_span{{.key = "zones",
                             .fallback = "0",
                             .max = "1_000_000_000",
-                            .help = "On a zoned device, its span in zones.",
+                            .help = "The flow's span on a zoned device, in zones.",
                             .scope = flow}};
 
 // The offset and the span, where they are given in zones.

@@ -6,26 +6,29 @@
 namespace kilnsim {
 namespace {
 
-const LongCountParam files{synthetic_key({.key = "files",
-                                          .fallback = "500",
-                                          .max = "1_000_000_000",
-                                          .help = "Files that are created first, with one request each.",
-                                          .only_with = with_postmark})};
-const LongCountParam transactions{synthetic_key({.key = "transactions",
-                                                 .fallback = "500",
-                                                 .help = "The flow ends after this many.",
-                                                 .only_with = with_postmark})};
+const LongCountParam files{
+    synthetic_key({.key = "files",
+                   .fallback = "500",
+                   .max = "1_000_000_000",
+                   .help = "The number of files that PostMark creates first, with one request each.",
+                   .only_with = with_postmark})};
+const LongCountParam transactions{
+    synthetic_key({.key = "transactions",
+                   .fallback = "500",
+                   .help = "The flow ends after this many PostMark transactions.",
+                   .only_with = with_postmark})};
 const SizeParam smallest_file{synthetic_key({.key = "smallest_file",
                                              .fallback = "500B",
                                              .min = "1B",
                                              .help = "The least size of a new file.",
                                              .only_with = with_postmark})};
-const SizeParam largest_file{synthetic_key({.key = "largest_file",
-                                            .fallback = "10000B",
-                                            .min = "1B",
-                                            .max = "4GiB",
-                                            .help = "The most that a file is created with, or grows to.",
-                                            .only_with = with_postmark})};
+const SizeParam largest_file{
+    synthetic_key({.key = "largest_file",
+                   .fallback = "10000B",
+                   .min = "1B",
+                   .max = "4GiB",
+                   .help = "The largest size that a file is created with, or grows to.",
+                   .only_with = with_postmark})};
 
 constexpr uint64_t block_size = 4096;
 

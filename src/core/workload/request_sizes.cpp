@@ -11,33 +11,33 @@ const ListParam<uint64_t, Dimension::Size> sizes{
                    .fallback = "4KiB",
                    .min = "1B",
                    .max = "4GiB",
-                   .help = "Request size, or several to draw from.",
+                   .help = "The request size, or a list of sizes to choose from at random.",
                    .only_with = with_own_mix})};
-const ListParam<double, Dimension::Number> size_weights{
-    synthetic_key({.key = "size_weights",
-                   .help = "How often each size is drawn. Empty: all alike.",
-                   .only_with = with_own_mix})};
+const ListParam<double, Dimension::Number> size_weights{synthetic_key(
+    {.key = "size_weights",
+     .help = "The relative weight of each request size. If this is empty, all are equally likely.",
+     .only_with = with_own_mix})};
 const ListParam<uint64_t, Dimension::Size> write_sizes{
     synthetic_key({.key = "write_size",
                    .min = "1B",
                    .max = "4GiB",
-                   .help = "The sizes of writes. Empty: as `size`.",
+                   .help = "The sizes of writes. If this is empty, they are those of `size`.",
                    .only_with = with_own_mix})};
-const ListParam<double, Dimension::Number> write_size_weights{
-    synthetic_key({.key = "write_size_weights",
-                   .help = "How often each of those is drawn. Empty: all alike.",
-                   .only_with = {"write_size", "", true}})};
-const SizeParam size_deviation{
-    synthetic_key({.key = "size_deviation",
-                   .fallback = "0B",
-                   .max = "1GiB",
-                   .help = "Standard deviation of sizes around `size`. They are rounded up to 512B.",
-                   .only_with = with_own_mix})};
-const SizeParam start_alignment{
-    synthetic_key({.key = "alignment",
-                   .fallback = "0B",
-                   .help = "Requests start at multiples of this. 0B: the largest that divides every size.",
-                   .only_with = with_own_mix})};
+const ListParam<double, Dimension::Number> write_size_weights{synthetic_key(
+    {.key = "write_size_weights",
+     .help = "The relative weight of each write size. If this is empty, all are equally likely.",
+     .only_with = {"write_size", "", true}})};
+const SizeParam size_deviation{synthetic_key(
+    {.key = "size_deviation",
+     .fallback = "0B",
+     .max = "1GiB",
+     .help = "The standard deviation of request sizes around `size`. The sizes are rounded up to 512B.",
+     .only_with = with_own_mix})};
+const SizeParam start_alignment{synthetic_key(
+    {.key = "alignment",
+     .fallback = "0B",
+     .help = "Requests start at multiples of this. 0B means the largest value that divides every size.",
+     .only_with = with_own_mix})};
 
 constexpr uint64_t sector = 512;
 

@@ -10,7 +10,7 @@ const TimeParam untimed_step{{.key = "sim.untimed_step",
                               .fallback = "100us",
                               .min = "1ns",
                               .max = "1d",
-                              .help = "In an untimed run, the time between a closed loop's requests."}};
+                              .help = "The time between a closed loop's requests in an untimed run."}};
 
 // A dependent replay offers no rate of its own, unless too few of its requests wait to hold the queue.
 void report_load(Report& report, const Backlog& backlog, bool is_overloaded, bool has_own_rate) {

@@ -20,56 +20,67 @@ const NumberParam passes{
     synthetic_key({.key = "passes",
                    .fallback = "0",
                    .max = "1e15",
-                   .help = "The flow ends once it has moved this many times its span. 0: no limit.",
+                   .help = "The flow ends once it has moved this many times its span. 0 means no limit.",
                    .only_with = with_own_mix})};
-const ChoiceParam<NextPass> next_pass{synthetic_key(
-    {.key = "next_pass",
-     .fallback = "continues",
-     .help = "What the flow does each time that it has moved its span: it goes on, restarts from its first "
-             "address with new draws, or repeats the same requests.",
-     .choices = "continues,restarts,repeats",
-     .only_with = with_own_mix})};
-const SwitchParam discard_first{synthetic_key({.key = "discard_first",
-                                               .fallback = "false",
-                                               .help = "Each write follows a discard of its addresses.",
-                                               .only_with = with_own_mix})};
-const NumberParam read_fraction{synthetic_share("read_fraction", "0", "The share of requests that read.")};
-const NumberParam discard_fraction{
-    synthetic_share("discard_fraction", "0", "The share that discard. The rest write.")};
-const NumberParam fua_fraction{
-    synthetic_share("fua_fraction", "0", "The share of writes that go straight to flash (FUA).")};
-const LongCountParam flush_every{synthetic_key({.key = "flush_every",
-                                                .fallback = "0",
-                                                .help = "A flush follows this many writes. 0: none.",
-                                                .only_with = with_own_mix})};
-const ListParam<double, Dimension::Number> iops_limit{synthetic_key(
-    {.key = "iops_limit",
-     .help = "A closed loop's most requests a second: for reads, writes and discards each, or one value "
-             "for each. 0: no limit. In a mix, the limits come before read_fraction.",
-     .only_with = with_own_mix})};
+const ChoiceParam<NextPass> next_pass{
+    synthetic_key({.key = "next_pass",
+                   .fallback = "continues",
+                   .help = "What the flow does each time that it has moved its span: it continues, restarts "
+                           "from its first address with new random numbers, or repeats the same requests.",
+                   .choices = "continues,restarts,repeats",
+                   .only_with = with_own_mix})};
+const SwitchParam discard_first{
+    synthetic_key({.key = "discard_first",
+                   .fallback = "false",
+                   .help = "Whether each write follows a TRIM (discard) of its addresses.",
+                   .only_with = with_own_mix})};
+const NumberParam read_fraction{
+    synthetic_share("read_fraction", "0", "The share of the requests that are reads, from 0 to 1.")};
+const NumberParam discard_fraction{synthetic_share(
+    "discard_fraction", "0",
+    "The share of the requests that are TRIMs (discards). Those that neither read nor discard are writes.")};
+const NumberParam fua_fraction{synthetic_share(
+    "fua_fraction", "0",
+    "The share of the writes that have Force Unit Access (FUA), and so go straight to flash.")};
+const LongCountParam flush_every{
+    synthetic_key({.key = "flush_every",
+                   .fallback = "0",
+                   .help = "A flush follows after every so many writes. 0 means no flushes.",
+                   .only_with = with_own_mix})};
+const ListParam<double, Dimension::Number> iops_limit{
+    synthetic_key({.key = "iops_limit",
+                   .help = "The most requests a second of a closed loop. Give one value, which holds for "
+                           "reads, writes and discards each, or one value for each. 0 means no limit. In a "
+                           "mix, the limits come before read_fraction.",
+                   .only_with = with_own_mix})};
 const ListParam<double, Dimension::Bandwidth> bandwidth_limit{synthetic_key(
-    {.key = "bandwidth_limit", .help = "The same, in bytes a second.", .only_with = with_own_mix})};
+    {.key = "bandwidth_limit",
+     .help = "The highest data rate of a closed loop. Give one value, which holds for reads, "
+             "writes and discards each, or one value for each. If this is empty, there is no limit.",
+     .only_with = with_own_mix})};
 constexpr Condition with_iops_limit{"iops_limit", "", true},
     with_bandwidth_limit{"bandwidth_limit", "", true};
-const ChoiceParam<bool> limit_gaps{
-    synthetic_key({.key = "limit_gaps",
-                   .fallback = "even",
-                   .help = "Whether the gaps that a limit leaves are even or exponential.",
-                   .choices = "even,poisson",
-                   .only_with = with_iops_limit,
-                   .or_with = with_bandwidth_limit})};
+const ChoiceParam<bool> limit_gaps{synthetic_key(
+    {.key = "limit_gaps",
+     .fallback = "even",
+     .help = "Whether the gaps that iops_limit and bandwidth_limit leave are even or exponential.",
+     .choices = "even,poisson",
+     .only_with = with_iops_limit,
+     .or_with = with_bandwidth_limit})};
 const SwitchParam limit_drains{synthetic_key(
     {.key = "limit_drains",
      .fallback = "false",
-     .help = "A flow that is ahead of its limit also waits for its queue to drain, as fio does.",
+     .help = "Whether a flow that is ahead of its limit also waits for its queue to drain, as fio does.",
      .only_with = with_iops_limit,
      .or_with = with_bandwidth_limit})};
 const ListParam<uint32_t, Dimension::Count> same_draws_as{synthetic_key(
     {.key = "same_draws_as",
      .max = "1_000_000",
-     .help = "The number of a flow whose random draws this one repeats, as to read back what it wrote."})};
-const LongCountParam flow_seed{synthetic_key(
-    {.key = "seed", .fallback = "0", .help = "Varies this flow's draws, beside the run's seed."})};
+     .help = "The number of a flow whose random choices this one repeats, as to read back what it wrote."})};
+const LongCountParam flow_seed{
+    synthetic_key({.key = "seed",
+                   .fallback = "0",
+                   .help = "A seed that varies this flow's random choices, in addition to the run's seed."})};
 
 // A sequential flow's goes anywhere in the span, since a whole pass would take too long.
 class Lookalike final : public RequestSource {

@@ -10,7 +10,7 @@ const NumberParam heating_spread{
     {.key = "healing.spread",
      .fallback = "0",
      .max = "0.5",
-     .help = "Blocks that would fall due together are heated up to this share of a life early.",
+     .help = "Blocks that would be due for heating together are heated early, by up to this share of a life.",
      .only_with = with_healing}};
 
 }  // namespace

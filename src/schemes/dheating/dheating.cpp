@@ -11,13 +11,14 @@
 namespace kilnsim {
 namespace {
 
-const CountParam counter_bits{{.key = "dheating.counter_bits",
-                               .fallback = "8",
-                               .min = "2",
-                               .max = "16",
-                               .help = "Bits of each logical block's update counter in the hot data filter.",
-                               .only_with = {WearLeveller::key, "dheating"},
-                               .shapes_state = true}};
+const CountParam counter_bits{
+    {.key = "dheating.counter_bits",
+     .fallback = "8",
+     .min = "2",
+     .max = "16",
+     .help = "The bits of each logical block's update counter in DHeating's hot data filter.",
+     .only_with = {WearLeveller::key, "dheating"},
+     .shapes_state = true}};
 
 class DHeating : public WearLeveller, public HotDataFilter, public HealingListener {
 public:
@@ -212,7 +213,7 @@ private:
 };
 
 const Register<WearLeveller, DHeating> registered{
-    "dheating", "Wear a few blocks out at a time with hot data, so that heatings are dispersed."};
+    "dheating", "DHeating: hot data wears out a few blocks at a time, so that their heatings are dispersed."};
 
 }  // namespace
 }  // namespace kilnsim

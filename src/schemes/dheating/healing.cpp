@@ -5,20 +5,22 @@ namespace {
 
 const SwitchParam self_healing{{.key = with_healing.key,
                                 .fallback = "false",
-                                .help = "Whether a block at the end of its life is heated, and lives again.",
+                                .help = "Whether the flash is self-healing: a block that has used up its P/E "
+                                        "cycles is heated, and lives again.",
                                 .shapes_state = true}};
-const CountParam step{{.key = "healing.life_step",
-                       .fallback = "10",
-                       .max = "1_000_000_000",
-                       .help = "Each life is this many erases shorter than the one before.",
-                       .only_with = with_healing,
-                       .shapes_state = true}};
+const CountParam step{
+    {.key = "healing.life_step",
+     .fallback = "10",
+     .max = "1_000_000_000",
+     .help = "Each life of a self-healing block is this many P/E cycles shorter than the one before.",
+     .only_with = with_healing,
+     .shapes_state = true}};
 const CountParam most_heatings{
     {.key = "healing.max_heatings",
      .fallback = "1000",
      .min = "1",
      .max = "1_000_000",
-     .help = "Heatings that a block stands, if its lives have not shrunk to nothing before.",
+     .help = "The most heatings that a block survives, if its lives have not shrunk to nothing before.",
      .only_with = with_healing,
      .shapes_state = true}};
 const NumberParam heating_point{
@@ -26,7 +28,7 @@ const NumberParam heating_point{
      .fallback = "1",
      .min = "0.01",
      .max = "1",
-     .help = "The share of its life at which a block is heated. Below 1 is early heating.",
+     .help = "The share of its life at which a block is heated. A value below 1 gives early heating.",
      .only_with = with_healing}};
 
 const Wrap<EraseModel, SelfHealing> wrapped{with_healing};

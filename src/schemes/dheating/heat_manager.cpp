@@ -16,36 +16,39 @@ const ChoiceParam<bool> policy{
 const TimeParam idle_after{
     {.key = "healing.idle_after",
      .fallback = "1s",
-     .help = "How long the host must be idle before a listed block is heated; or never.",
+     .help = "How long the host must be idle before a block on the heating list is heated. It may be never.",
      .only_with = when_lazy}};
-const TimeParam period{{.key = "healing.period",
-                        .fallback = "60s",
-                        .min = "1ns",
-                        .max = "3650d",
-                        .help = "Without idle time, a listed block is heated this long after the last.",
-                        .only_with = when_lazy}};
-const SwitchParam adapts{
-    {.key = "healing.adaptive_period",
-     .fallback = "true",
-     .help = "Whether the period shrinks as the list grows, to nothing at half of the spare blocks.",
+const TimeParam period{
+    {.key = "healing.period",
+     .fallback = "60s",
+     .min = "1ns",
+     .max = "3650d",
+     .help = "Without idle time, a block on the heating list is heated this long after the last heating.",
      .only_with = when_lazy}};
-const TimeParam window{{.key = "healing.window",
-                        .fallback = "1h",
-                        .min = "1ns",
-                        .max = "3650d",
-                        .help = "The window of the result healing.most_in_window.",
-                        .only_with = with_healing}};
+const SwitchParam adapts{{.key = "healing.adaptive_period",
+                          .fallback = "true",
+                          .help = "Whether healing.period shrinks as the heating list grows. It reaches 0 "
+                                  "when the list holds half of the over-provisioned blocks.",
+                          .only_with = when_lazy}};
+const TimeParam window{
+    {.key = "healing.window",
+     .fallback = "1h",
+     .min = "1ns",
+     .max = "3650d",
+     .help = "The length of the window in which the result healing.most_in_window counts heatings.",
+     .only_with = with_healing}};
 
-const TimeParam heating_time{{.key = "healing.time",
-                              .fallback = "3s",
-                              .max = "1h",
-                              .help = "Heating a block. It holds the whole die, and cannot be suspended.",
-                              .only_with = with_healing}};
+const TimeParam heating_time{
+    {.key = "healing.time",
+     .fallback = "3s",
+     .max = "1h",
+     .help = "The time to heat a block. A heating holds the whole die, and cannot be suspended.",
+     .only_with = with_healing}};
 // The thesis's hungriest operation is its erase: 10 J/GB (Table 4.1), or 1.31 mJ for 128 KiB, in 1.5 ms.
 const EnergyParam heating_energy{
     {.key = "energy.heating",
      .fallback = "2.6J",
-     .help = "Heating a block. The default is an estimate: 3 s at an erase's 0.87 W.",
+     .help = "The energy to heat a block. The default is an estimate: 3 s at an erase's 0.87 W.",
      .only_with = with_healing}};
 
 const Counter heatings{{.key = "healing.heatings",

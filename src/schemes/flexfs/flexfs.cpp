@@ -16,17 +16,20 @@ enum class Variant : uint8_t { Baseline, BackgroundMigration, DynamicAllocation,
 constexpr Condition chosen{CellModePolicy::key, "flexfs"};
 constexpr Condition minds_locality{"flexfs.variant", "la"};
 
-const ChoiceParam<Variant> variant{{.key = "flexfs.variant",
-                                    .fallback = "la",
-                                    .help = "baseline migrates only when blocks run out. bm also does in "
-                                            "idle time; da adds α and δ; la adds locality.",
-                                    .choices = "baseline,bm,da,la",
-                                    .only_with = chosen}};
-const SizeParam extent{{.key = "flexfs.extent",
-                        .fallback = "256KiB",
-                        .min = "512B",
-                        .help = "Where a request names no file, this much of the addresses counts as one.",
-                        .only_with = minds_locality}};
+const ChoiceParam<Variant> variant{
+    {.key = "flexfs.variant",
+     .fallback = "la",
+     .help = "The variant of FlexFS. baseline migrates data out of SLC mode only when blocks run out. bm "
+             "adds background migration in idle time, da adds dynamic allocation (the shares α and δ), and "
+             "la adds locality.",
+     .choices = "baseline,bm,da,la",
+     .only_with = chosen}};
+const SizeParam extent{
+    {.key = "flexfs.extent",
+     .fallback = "256KiB",
+     .min = "512B",
+     .help = "Where a request names no file, each range of addresses of this size counts as one file.",
+     .only_with = minds_locality}};
 
 ParamSpec queue(std::string_view key, std::string_view fallback, std::string_view help) {
     return {.key = key,
@@ -37,16 +40,20 @@ ParamSpec queue(std::string_view key, std::string_view fallback, std::string_vie
             .only_with = minds_locality,
             .shapes_state = true};
 }
-const CountParam cold_files{queue("flexfs.cold_files", "256", "Files in 2Q's cold queue.")};
-const CountParam hot_files{queue("flexfs.hot_files", "64", "Files in 2Q's hot queue.")};
+const CountParam cold_files{queue("flexfs.cold_files", "256",
+                                  "The number of files in the cold queue of 2Q, which finds the hot files.")};
+const CountParam hot_files{queue("flexfs.hot_files", "64",
+                                 "The number of files in the hot queue of 2Q, which finds the hot files.")};
 
 const Counter slc_units{{.key = "schemes.flexfs.slc_units",
                          .help = "Mapping units of new data written in SLC mode.",
                          .only_with = chosen}};
-const Counter native_units{
-    {.key = "schemes.flexfs.native_units", .help = "Those written to native blocks.", .only_with = chosen}};
-const Counter hot_units{
-    {.key = "schemes.flexfs.hot_units", .help = "Those of files that 2Q took for hot.", .only_with = chosen}};
+const Counter native_units{{.key = "schemes.flexfs.native_units",
+                            .help = "Mapping units of new data written to native blocks.",
+                            .only_with = chosen}};
+const Counter hot_units{{.key = "schemes.flexfs.hot_units",
+                         .help = "Mapping units of new data in files that 2Q took for hot.",
+                         .only_with = chosen}};
 const Gauge alpha{{.key = "schemes.flexfs.alpha",
                    .help = "α, the share of new data that idle time could migrate.",
                    .series = "alpha",

@@ -7,12 +7,14 @@ namespace {
 
 constexpr Condition allocates_dynamically{"flexfs.variant", "da or la"};
 
-const CountParam window_pages{{.key = "flexfs.window_pages",
-                               .fallback = "1024",
-                               .min = "1",
-                               .max = "1_000_000_000",
-                               .help = "N_p: α is worked out again after this many pages of new data.",
-                               .only_with = allocates_dynamically}};
+const CountParam window_pages{
+    {.key = "flexfs.window_pages",
+     .fallback = "1024",
+     .min = "1",
+     .max = "1_000_000_000",
+     .help = "α, the share of new data that idle time could migrate, is worked out again "
+             "after this many pages of new data (N_p in the paper).",
+     .only_with = allocates_dynamically}};
 const ListParam<double, Dimension::Number> weights{
     {.key = "flexfs.window_weights",
      .fallback = "2,2,2,1,1,1,1,1,1,1",

@@ -5,12 +5,12 @@ namespace {
 
 constexpr Condition chosen{CellModePolicy::key, "flexfs"};
 
-const NumberParam most_valid{
-    {.key = "flexfs.idle_cleaning",
-     .fallback = "0.1",
-     .max = "0.9",
-     .help = "With nothing to migrate, idle time frees native blocks of which at most this share is valid.",
-     .only_with = chosen}};
+const NumberParam most_valid{{.key = "flexfs.idle_cleaning",
+                              .fallback = "0.1",
+                              .max = "0.9",
+                              .help = "With nothing to migrate, garbage collection in idle time frees native "
+                                      "blocks of which at most this share is valid.",
+                              .only_with = chosen}};
 
 // Garbage collection ahead of need, since SLC mode uses free blocks up quickly.
 class IdleSweep : public BackgroundJob {

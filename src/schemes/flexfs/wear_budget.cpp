@@ -5,17 +5,19 @@
 namespace kilnsim {
 namespace {
 
-const TimeParam lifetime{{.key = "flexfs.lifetime",
-                          .fallback = "1095d",
-                          .max = "36500d",
-                          .help = "L_min: how long the flash has to last, from time 0. 0s: no wear budget.",
-                          .only_with = {"flexfs.variant", "da or la"}}};
-const TimeParam budget_window{{.key = "flexfs.budget_window",
-                               .fallback = "600s",
-                               .min = "1us",
-                               .max = "36500d",
-                               .help = "T_s: the remaining erases are shared out again this often.",
-                               .only_with = {"flexfs.lifetime", "0", true}}};
+const TimeParam lifetime{
+    {.key = "flexfs.lifetime",
+     .fallback = "1095d",
+     .max = "36500d",
+     .help = "How long the flash has to last, from time 0 (L_min in the paper). 0s means no wear budget.",
+     .only_with = {"flexfs.variant", "da or la"}}};
+const TimeParam budget_window{
+    {.key = "flexfs.budget_window",
+     .fallback = "600s",
+     .min = "1us",
+     .max = "36500d",
+     .help = "The wear budget shares out the remaining P/E cycles again this often (T_s in the paper).",
+     .only_with = {"flexfs.lifetime", "0", true}}};
 
 constexpr size_t windows_remembered = 3;
 

@@ -14,21 +14,21 @@ namespace {
 
 constexpr Condition chosen{IdlePolicy::key, "itex"};
 
-const TimeParam timeout_step{
-    {.key = "itex.step",
-     .fallback = "1ms",
-     .min = "1ns",
-     .max = "1h",
-     .help = "ΔT: how far the time-out moves at once. It also starts there, and goes no lower.",
-     .only_with = chosen,
-     .shapes_state = true}};
-const NumberParam memory{
-    {.key = "itex.memory",
-     .fallback = "0.9",
-     .min = "0.01",
-     .max = "0.9999",
-     .help = "How much of a state's counts of transitions and symbols is kept when it gets a new one.",
-     .only_with = chosen}};
+const TimeParam timeout_step{{.key = "itex.step",
+                              .fallback = "1ms",
+                              .min = "1ns",
+                              .max = "1h",
+                              .help = "How far ITEX moves the idle time-out at once (ΔT in the paper). The "
+                                      "time-out also starts at this value, and goes no lower.",
+                              .only_with = chosen,
+                              .shapes_state = true}};
+const NumberParam memory{{.key = "itex.memory",
+                          .fallback = "0.9",
+                          .min = "0.01",
+                          .max = "0.9999",
+                          .help = "The share of a hidden state's counts of transitions and symbols that is "
+                                  "kept at each update. The lower it is, the sooner the time-out adapts.",
+                          .only_with = chosen}};
 
 enum State : uint8_t { Inc, Dec, Stay };
 enum Symbol : uint8_t { Zero, PosP, PosE, PosC, NegC };
@@ -161,8 +161,9 @@ private:
     Counters counters_;
 };
 
-const Register<IdlePolicy, Itex> registered{"itex",
-                                            "A time-out that a hidden Markov model adapts on every request."};
+const Register<IdlePolicy, Itex> registered{
+    "itex",
+    "ITEX: background work starts after a time-out that a hidden Markov model adapts on every request."};
 
 }  // namespace
 }  // namespace kilnsim

@@ -76,7 +76,8 @@ private:
 
 const Register<Placement, Deb> registered{
     "deb",
-    "LFSS's: regions by the time between updates. New data, and data updated fast twice, goes to RAM."};
+    "LFSS's rules, which sort data into regions by the time between its updates. New data, and data that is "
+    "updated fast twice, goes to RAM."};
 
 }  // namespace
 }  // namespace kilnsim

@@ -8,20 +8,22 @@ namespace {
 
 constexpr Condition chosen{"nvm.metadata", "true"};
 
-const SwitchParam metadata{{.key = chosen.key,
-                            .fallback = "false",
-                            .help = "Whether file-system metadata always goes to NVM, and leaves it last.",
-                            .only_with = with_nvm_tier,
-                            .shapes_state = true}};
+const SwitchParam metadata{
+    {.key = chosen.key,
+     .fallback = "false",
+     .help = "Whether file-system metadata always goes to the NVM tier, and leaves it last.",
+     .only_with = with_nvm_tier,
+     .shapes_state = true}};
 
 const Counter writes{{.key = "schemes.metadata-nvm.actions",
                       .help = "Mapping units of metadata written to NVM.",
                       .only_with = chosen}};
-const Counter updates{{.key = "schemes.metadata-nvm.updates_in_place",
-                       .help = "Those that were there already.",
-                       .only_with = chosen}};
+const Counter updates{
+    {.key = "schemes.metadata-nvm.updates_in_place",
+     .help = "Mapping units of metadata that were in the NVM already when they were written.",
+     .only_with = chosen}};
 const Counter spills{{.key = "schemes.metadata-nvm.spilled_units",
-                      .help = "Those that had to go on to flash.",
+                      .help = "Mapping units of metadata that had to go on to flash.",
                       .only_with = chosen}};
 
 bool is_metadata(const Tags& tags) { return tags.kind == DataKind::Metadata; }
@@ -101,7 +103,7 @@ struct TakesNothing : NvmLru {
 };
 
 const Wrap<NvmPolicy, KeepsMetadata> wrapped{chosen};
-const Register<NvmPolicy, TakesNothing> nothing{"none", "Only what nvm.metadata puts there."};
+const Register<NvmPolicy, TakesNothing> nothing{"none", "The NVM holds only what nvm.metadata puts there."};
 
 }  // namespace
 }  // namespace kilnsim

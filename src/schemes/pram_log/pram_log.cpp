@@ -16,13 +16,14 @@ constexpr Condition when_dynamic{"pram_log.assignment", "dynamic"};
 const PortionParam size{{.key = "pram_log.size",
                          .fallback = "3.125%",
                          .max = "1TiB",
-                         .help = "The PRAM: a size, or a share of the erase units'.",
+                         .help = "The size of the PRAM log region, or its share of the erase units' size.",
                          .only_with = with_pram_log,
                          .shapes_state = true}};
 const ChoiceParam<Assignment> assignment{
     {.key = "pram_log.assignment",
      .fallback = "dynamic",
-     .help = "Whether sectors belong to one erase unit, to a group that is merged as a whole, or to all.",
+     .help = "Whether log sectors belong to one erase unit (static), to a group that is merged as a whole "
+             "(group), or to all (dynamic).",
      .choices = "static,group,dynamic",
      .only_with = with_pram_log,
      .shapes_state = true}};
@@ -30,40 +31,44 @@ const CountParam group_units{{.key = "pram_log.group",
                               .fallback = "4",
                               .min = "1",
                               .max = "65536",
-                              .help = "Erase units in a group.",
+                              .help = "The number of erase units in a group.",
                               .only_with = {"pram_log.assignment", "group"},
                               .shapes_state = true}};
 const NumberParam least_free{{.key = "pram_log.merge_below",
                               .fallback = "0.3",
                               .max = "0.99",
-                              .help = "Merges start when less than this share of the sectors is free.",
+                              .help = "Merges start when less than this share of the log sectors is free.",
                               .only_with = when_dynamic}};
-const CountParam hot_queue{{.key = "pram_log.hot_queue",
-                            .fallback = "16",
-                            .max = "1_000_000",
-                            .help = "The erase units that were updated last, which those merges pass over.",
-                            .only_with = when_dynamic}};
-const CountParam threshold{{.key = "pram_log.merge_threshold",
-                            .fallback = "128",
-                            .max = "1_000_000_000",
-                            .help = "They also pass over erase units with fewer sectors than this.",
-                            .only_with = when_dynamic}};
+const CountParam hot_queue{
+    {.key = "pram_log.hot_queue",
+     .fallback = "16",
+     .max = "1_000_000",
+     .help =
+         "The number of most recently updated erase units that the merges of pram_log.merge_below pass over.",
+     .only_with = when_dynamic}};
+const CountParam threshold{
+    {.key = "pram_log.merge_threshold",
+     .fallback = "128",
+     .max = "1_000_000_000",
+     .help = "The merges of pram_log.merge_below pass over erase units with fewer log sectors than this.",
+     .only_with = when_dynamic}};
 const CountParam forcing_writes{
     {.key = "pram_log.forced_merge",
      .fallback = "1000",
      .max = "1_000_000_000",
-     .help = "A sector that has been written this often has its erase unit merged. 0: never.",
+     .help = "Once a log sector has been written this often, its erase unit is merged. 0 means never.",
      .only_with = with_pram_log}};
-const SwitchParam levels_wear{{.key = "pram_log.wear_levelling",
-                               .fallback = "true",
-                               .help = "Whether the least written free sector is used, and not any.",
-                               .only_with = with_pram_log,
-                               .shapes_state = true}};
+const SwitchParam levels_wear{
+    {.key = "pram_log.wear_levelling",
+     .fallback = "true",
+     .help = "Whether the least written free log sector is used next, and not a random one.",
+     .only_with = with_pram_log,
+     .shapes_state = true}};
 const CountParam sector_counter_bits{{.key = "pram_log.counter_bits",
                                       .fallback = "10",
                                       .min = "1",
                                       .max = "32",
-                                      .help = "Bits of each sector's write counter.",
+                                      .help = "The bits of each log sector's write counter.",
                                       .only_with = {"pram_log.wear_levelling", "true"},
                                       .shapes_state = true}};
 

@@ -15,9 +15,11 @@ ParamSpec table_shape(std::string_view key, std::string_view fallback, std::stri
 }
 
 const TimeParam period_length{
-    table_shape("vflash.period", "1h", "1us", "365d", "The length of a row of the time tables.")};
-const CountParam periods{table_shape("vflash.periods", "24", "1", "1440", "Periods in a day.")};
-const CountParam days{table_shape("vflash.days", "7", "1", "366", "Days that a prediction is the mean of.")};
+    table_shape("vflash.period", "1h", "1us", "365d",
+                "The length of one period, for which vFlash predicts each app's writes.")};
+const CountParam periods{table_shape("vflash.periods", "24", "1", "1440", "The number of periods in a day.")};
+const CountParam days{table_shape("vflash.days", "7", "1", "366",
+                                  "The number of past days whose mean is vFlash's prediction.")};
 
 }  // namespace
 

@@ -9,17 +9,16 @@ namespace {
 
 constexpr Condition chosen{NvmPolicy::key, "vflash"};
 
-const SwitchParam intra_app{
-    {.key = "vflash.intra_app",
-     .fallback = "true",
-     .help =
-         "Whether a write that finds the NVM full takes the place of an app with fewer predicted updates.",
-     .only_with = chosen}};
+const SwitchParam intra_app{{.key = "vflash.intra_app",
+                             .fallback = "true",
+                             .help = "Whether a write that finds the NVM full takes the place of data of an "
+                                     "app with fewer predicted updates.",
+                             .only_with = chosen}};
 const ChoiceParam<NvmPolicy::Preparation> preparation_kind{
     {.key = "vflash.preparation",
      .fallback = "adaptive",
-     .help = "When room is made: in idle time; whenever it is short, however busy the device; or between "
-             "requests, in no time.",
+     .help = "When vFlash frees NVM for the next period: in idle time (adaptive), whenever it is short, "
+             "however busy the device is (direct), or between requests and in no time (ideal).",
      .choices = "adaptive,direct,ideal",
      .only_with = chosen}};
 

@@ -10,8 +10,8 @@ public:
     DomainId choose(const Choice& choice) override { return choice.partition.plane_of(choice.stripe); }
 };
 
-const Register<Allocation, Static> registered{"static",
-                                              "An address always lives on one plane: see ftl.plane_order."};
+const Register<Allocation, Static> registered{
+    "static", "An LBA always lives on the same plane, which ftl.plane_order decides."};
 
 }  // namespace
 }  // namespace kilnsim

@@ -23,7 +23,8 @@ private:
 };
 
 const Register<Allocation, Superblock> registered{
-    "superblock", "One block of every plane is filled in turn, and cleaned, as a whole."};
+    "superblock",
+    "A superblock, made of one block of every plane, is filled and garbage-collected as a whole."};
 
 }  // namespace
 }  // namespace kilnsim

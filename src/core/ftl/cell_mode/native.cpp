@@ -10,8 +10,8 @@ struct Native : CellModePolicy {
     Choice choose(const UnitWrite& /*write*/, bool /*overwrites*/) override { return {}; }
 };
 
-const Register<CellModePolicy, Native> registered{"native",
-                                                  "Every block holds all the bits that its cells can."};
+const Register<CellModePolicy, Native> registered{
+    "native", "No SLC cache: every block holds all the bits that its cells can."};
 
 }  // namespace
 }  // namespace kilnsim

@@ -8,19 +8,19 @@ namespace {
 
 constexpr Condition chosen{CellModePolicy::key, "slc-cache"};
 
-const PortionParam size{{.key = "slc_cache.size",
-                         .fallback = "0.5%",
-                         .help =
-                             "The host's data that the buffer holds: a size, or a share of the capacity. It "
-                             "is rounded up to whole blocks in each plane, which come out of the spare.",
-                         .only_with = chosen,
-                         .shapes_state = true}};
+const PortionParam size{
+    {.key = "slc_cache.size",
+     .fallback = "0.5%",
+     .help = "The host data that the fixed SLC cache holds, as a size or a share of the capacity. It is "
+             "rounded up to whole blocks in each plane, which come out of the over-provisioning.",
+     .only_with = chosen,
+     .shapes_state = true}};
 
 const Counter slc_units{{.key = "schemes.slc-cache.slc_units",
-                         .help = "Mapping units that went to the buffer.",
+                         .help = "Mapping units that were written to the SLC cache.",
                          .only_with = chosen}};
 const Counter native_units{{.key = "schemes.slc-cache.native_units",
-                            .help = "Mapping units that found it full.",
+                            .help = "Mapping units that found the SLC cache full, and went to native blocks.",
                             .only_with = chosen}};
 
 class SlcCache : public CellModePolicy {
@@ -48,7 +48,8 @@ private:
 };
 
 const Register<CellModePolicy, SlcCache> registered{
-    "slc-cache", "New data goes to a fixed buffer in SLC mode while that has room. Idle time empties it."};
+    "slc-cache",
+    "New data goes to an SLC cache of a fixed size while that has room. The cache is emptied in idle time."};
 const Register<Placement, Plain> with_plain_streams{"slc-cache",
                                                     "As plain, with ftl.cell_mode = \"slc-cache\"."};
 const Implies implied{{Placement::key, "slc-cache"}, {CellModePolicy::key, "slc-cache"}};

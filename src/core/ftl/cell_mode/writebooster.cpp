@@ -17,15 +17,16 @@ const PortionParam booster_size{
     {.key = "writebooster.size",
      .fallback = "2%",
      .max = "1024TiB",
-     .help = "The most host data that the buffer holds: a size, or a share of the capacity without it. It is "
-             "rounded up to whole blocks in each plane. 0B: there is none.",
+     .help = "The most host data that the WriteBooster buffer (a dynamic SLC cache) holds, as a size or a "
+             "share of the capacity without the buffer. It is rounded up to whole blocks in each plane. 0B "
+             "means no buffer.",
      .only_with = chosen,
      .shapes_state = true}};
 const ChoiceParam<bool> reduces_user_space{
     {.key = "writebooster.user_space",
      .fallback = "preserve",
-     .help = "Whether the buffer borrows the capacity that holds no data, and so shrinks as the device "
-             "fills; or takes its blocks from the capacity for good.",
+     .help = "Where the buffer's blocks come from. With preserve, it borrows capacity that holds no data, "
+             "and so shrinks as the device fills. With reduce, the capacity is smaller for good.",
      .choices = "preserve,reduce",
      .only_with = with_booster_blocks,
      .shapes_state = true}};
@@ -43,33 +44,37 @@ const CountParam boosted_unit{{.key = "writebooster.logical_unit",
 const ChoiceParam<BoosterFlush> booster_flush{
     {.key = "writebooster.flush",
      .fallback = "idle",
-     .help = "When the buffer's data moves to native blocks: when idle.policy allows, once the host has been "
-             "idle for the first of power.sleep_after, or never. A UFS driver's flags replace this.",
+     .help = "When the buffer's data moves to native blocks: when idle.policy allows (idle), once the host "
+             "has been idle for the first time of power.sleep_after (hibernation), or never. A UFS driver's "
+             "flags replace this.",
      .choices = "idle,hibernation,never",
      .only_with = with_booster_blocks}};
 const NumberParam busy_flush{
     {.key = "writebooster.busy_flush",
      .fallback = "0",
      .max = "100",
-     .help = "Once writes overrun the buffer, it takes no more until idle time, and flushes this many bytes "
-             "for each byte that the host goes on to write. 0: it waits for idle time.",
+     .help =
+         "The bytes that are flushed for each byte that the host writes, once writes have overrun the "
+         "buffer. The buffer then takes no more data until idle time. With 0, the flush waits for idle time.",
      .only_with = {"writebooster.flush", "idle"},
      .also_with = with_idle_work}};
-const SwitchParam booster_enabled{{.key = "writebooster.enabled",
-                                   .fallback = "true",
-                                   .help = "Whether writes go to the buffer. If not, it keeps its blocks.",
-                                   .only_with = with_booster_blocks}};
+const SwitchParam booster_enabled{
+    {.key = "writebooster.enabled",
+     .fallback = "true",
+     .help = "Whether writes go to the buffer. A buffer that is switched off keeps its blocks.",
+     .only_with = with_booster_blocks}};
 const CountParam booster_endurance{
     {.key = "writebooster.endurance",
      .fallback = "30_000",
      .min = "1",
      .max = "1_000_000_000",
-     .help = "P/E cycles that a buffer of the full size stands. After them it is off.",
+     .help =
+         "The P/E cycles that a buffer of the full size survives. After them it is switched off for good.",
      .only_with = with_booster_blocks}};
 const NumberParam booster_wear{{.key = "writebooster.initial_wear",
                                 .fallback = "0",
                                 .max = "1",
-                                .help = "Share of writebooster.endurance that is spent before the run.",
+                                .help = "The share of writebooster.endurance that is spent before the run.",
                                 .only_with = with_booster_blocks,
                                 .shapes_state = true}};
 
@@ -200,7 +205,8 @@ private:
 
 const Register<CellModePolicy, WriteBooster> registered{
     "writebooster",
-    "New data goes to a buffer in SLC mode, which shrinks as the device fills and has a life of its own."};
+    "WriteBooster: new data goes to an SLC cache that shrinks as the device fills, and has a lifetime of its "
+    "own."};
 
 }  // namespace
 }  // namespace kilnsim

@@ -10,8 +10,8 @@ namespace {
 const NumberParam young_share{{.key = "ftl.young_share",
                                .fallback = "0.1",
                                .max = "1",
-                               .help = "The share of a plane's blocks, those that were filled last, that "
-                                       "is cleaned only when no older block would win room.",
+                               .help = "The share of a plane's blocks, those filled last, that garbage "
+                                       "collection takes only when no older block would free any space.",
                                .only_with = {CleaningPolicy::key, "age-threshold"}}};
 
 class AgeThreshold : public CleaningPolicy {
@@ -101,7 +101,8 @@ private:
 };
 
 const Register<CleaningPolicy, AgeThreshold> registered{
-    "age-threshold", "The block with the least valid data, among all but the youngest."};
+    "age-threshold",
+    "The victim is the block with the least valid data, among all but the youngest (ftl.young_share)."};
 
 }  // namespace
 }  // namespace kilnsim

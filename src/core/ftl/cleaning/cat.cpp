@@ -5,12 +5,12 @@ namespace {
 
 enum class AgeFrom : uint8_t { Filling, LastChange };
 
-const ChoiceParam<AgeFrom> age_from{
-    {.key = "cat.age_from",
-     .fallback = "filling",
-     .help = "A block's age counts from when it was filled, or from when a page of it last became invalid.",
-     .choices = "filling,last-change",
-     .only_with = {CleaningPolicy::key, "cat"}}};
+const ChoiceParam<AgeFrom> age_from{{.key = "cat.age_from",
+                                     .fallback = "filling",
+                                     .help = "Where CAT counts a block's age from: from when it was filled, "
+                                             "or from when one of its pages last became invalid.",
+                                     .choices = "filling,last-change",
+                                     .only_with = {CleaningPolicy::key, "cat"}}};
 
 class CostAgeTimes : public AgedScore {
 public:
@@ -28,7 +28,9 @@ private:
 };
 
 const Register<CleaningPolicy, CostAgeTimes> registered{
-    "cat", "The lowest u / (1 − u) × (erases + 1) / age, for utilisation u."};
+    "cat",
+    "Cost-Age-Times: the victim has the lowest u / (1 − u) × (erases + 1) / age, where u is its share of "
+    "valid data."};
 
 }  // namespace
 }  // namespace kilnsim

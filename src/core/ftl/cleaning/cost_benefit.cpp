@@ -16,7 +16,8 @@ private:
 
 const Register<CleaningPolicy, CostBenefit> registered{
     "cost-benefit",
-    "The highest age × (1 − u) / 2u, for utilisation u and the age since the block last changed."};
+    "The victim has the highest age × (1 − u) / 2u, where u is its share of valid data and the age counts "
+    "from its last change."};
 
 }  // namespace
 }  // namespace kilnsim

@@ -25,8 +25,8 @@ private:
     IndexQueues queues_;
 };
 
-const Register<CleaningPolicy, Fifo> registered{"fifo",
-                                                "The block that was filled first, however valid it is."};
+const Register<CleaningPolicy, Fifo> registered{
+    "fifo", "The victim is the block that was filled first, however much of it is valid."};
 
 }  // namespace
 }  // namespace kilnsim

@@ -51,7 +51,8 @@ private:
     LeastKeys by_use_;
 };
 
-const Register<CleaningPolicy, Greedy> registered{"greedy", "The block with the least valid data."};
+const Register<CleaningPolicy, Greedy> registered{"greedy",
+                                                  "The victim is the block with the least valid data."};
 
 }  // namespace
 }  // namespace kilnsim

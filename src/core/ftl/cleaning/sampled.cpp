@@ -5,19 +5,19 @@
 namespace kilnsim {
 namespace {
 
-const CountParam choices{{.key = "ftl.choices",
-                          .fallback = "8",
-                          .min = "1",
-                          .max = "65536",
-                          .help = "Blocks that d-choices draws.",
-                          .only_with = {CleaningPolicy::key, "d-choices"}}};
-const NumberParam least_stale{
-    {.key = "ftl.least_stale",
-     .fallback = "0",
-     .max = "1",
-     .help =
-         "Share of a random victim that should be stale. After 256 draws that fall short, the best is taken.",
-     .only_with = {CleaningPolicy::key, "random"}}};
+const CountParam choices{
+    {.key = "ftl.choices",
+     .fallback = "8",
+     .min = "1",
+     .max = "65536",
+     .help = "The number of random blocks, d, among which d-choices garbage collection picks its victim.",
+     .only_with = {CleaningPolicy::key, "d-choices"}}};
+const NumberParam least_stale{{.key = "ftl.least_stale",
+                               .fallback = "0",
+                               .max = "1",
+                               .help = "The share of invalid data that a random victim should have. After "
+                                       "256 random blocks that fall short, the best of them is taken.",
+                               .only_with = {CleaningPolicy::key, "random"}}};
 
 // Draws until a segment is good enough or the draws are used up, and takes the best. Only gainful ones count.
 class Sampled : public CleaningPolicy {
@@ -66,9 +66,10 @@ struct AnyStale : Sampled {
     explicit AnyStale(const Context& context) : Sampled(context, 256, context.config[least_stale]) {}
 };
 
-const Register<CleaningPolicy, DChoices> d_choices{"d-choices",
-                                                   "The least valid of ftl.choices random blocks."};
-const Register<CleaningPolicy, AnyStale> any_stale{"random", "A random block that has stale data."};
+const Register<CleaningPolicy, DChoices> d_choices{
+    "d-choices", "The victim has the least valid data among ftl.choices random blocks (randomised greedy)."};
+const Register<CleaningPolicy, AnyStale> any_stale{"random",
+                                                   "The victim is a random block that has invalid data."};
 
 }  // namespace
 }  // namespace kilnsim

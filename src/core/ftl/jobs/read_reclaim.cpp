@@ -10,7 +10,8 @@ const CountParam reclaim_reads{
     {.key = "read_reclaim.reads",
      .fallback = "0",
      .max = "1_000_000_000",
-     .help = "Read reclaim rewrites a block's data once this many pages have been read from it. 0: never.",
+     .help = "Read reclaim, the guard against read disturb, rewrites a block's data once this many pages "
+             "have been read from the block. 0 means never.",
      .only_with = with_page_log}};
 const Counter reclaim_migrations{{.key = "read_reclaim.migrations",
                                   .help = "Victims of read reclaim in SLC mode, which count under migration.",

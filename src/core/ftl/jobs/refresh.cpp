@@ -10,7 +10,8 @@ const TimeParam refresh_period{
     {.key = "refresh.period",
      .fallback = "0s",
      .max = "3650d",
-     .help = "Refresh rewrites data once it is this old, counted at 30 degrees Celsius. 0s: never.",
+     .help = "Refresh, the guard against retention errors, rewrites data once it is this old. The age is "
+             "counted at 30 degrees Celsius. 0s means never.",
      .only_with = with_page_log}};
 const Counter refresh_migrations{{.key = "refresh.migrations",
                                   .help = "Victims of refresh in SLC mode, which count under migration.",

@@ -8,7 +8,8 @@ namespace {
 const CountParam log_blocks{{.key = "bast.log_blocks",
                              .fallback = "0",
                              .max = "1_000_000_000",
-                             .help = "Log blocks in each plane. 0: all its spare blocks but the reserve.",
+                             .help = "The number of log blocks in each plane. 0 means all of the plane's "
+                                     "over-provisioning but ftl.reserve_blocks.",
                              .only_with = {Mapping::key, "bast"},
                              .shapes_state = true}};
 
@@ -25,7 +26,7 @@ struct Bast : LogBlockMapping {
 };
 
 const Register<Mapping, Bast> registered{
-    "bast", "Block mapping, with a few log blocks and switch, partial and full merges."};
+    "bast", "BAST, a hybrid FTL: block mapping with a few log blocks, and switch, partial and full merges."};
 
 }  // namespace
 }  // namespace kilnsim

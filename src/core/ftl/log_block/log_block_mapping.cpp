@@ -46,8 +46,8 @@ void LogBlockMapping::check_spare(const LogBlockRules& rules) const {
                                geometry_.blocks_per_plane) +
                   1) /
         1000;
-    refuse("ftl.spare is too small: ", rules.name, " needs ", logs, " log and ", kept_erased(),
-           " reserve blocks of each plane's ", geometry_.blocks_per_plane,
+    refuse("the over-provisioning (ftl.spare) is too small: ", rules.name, " needs ", logs, " log and ",
+           kept_erased(), " reserve blocks of each plane's ", geometry_.blocks_per_plane,
            flash_.array.has_lost_blocks() ? ", and some are bad" : "", ". ",
            needed < 0.99 ? concat("Raise ftl.spare to ", needed) : std::string("Add blocks"));
 }

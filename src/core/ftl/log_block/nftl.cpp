@@ -9,8 +9,8 @@ constexpr Condition at_same_offset{"nftl.replacement", "same-offset"};
 const ChoiceParam<bool> replacement{
     {.key = at_same_offset.key,
      .fallback = "sequential",
-     .help =
-         "Whether updates are appended to one replacement block, or keep their offset along a chain of them.",
+     .help = "Whether NFTL appends updates to one replacement block (sequential), or keeps each at its own "
+             "page offset along a chain of replacement blocks (same-offset).",
      .choices = "sequential,same-offset",
      .only_with = {Mapping::key, "nftl"},
      .shapes_state = true}};
@@ -19,7 +19,7 @@ const CountParam longest_chain{
      .fallback = "4",
      .min = "1",
      .max = "64",
-     .help = "A chain is merged when it would need more replacement blocks than this.",
+     .help = "The most replacement blocks in a chain. A chain that would need more is merged.",
      .only_with = at_same_offset,
      .shapes_state = true}};
 
@@ -38,7 +38,7 @@ struct Nftl : LogBlockMapping {
 };
 
 const Register<Mapping, Nftl> registered{
-    "nftl", "Block mapping, with a primary block and replacement blocks for each logical one."};
+    "nftl", "NFTL: block mapping, with a primary block and replacement blocks for each logical block."};
 
 }  // namespace
 }  // namespace kilnsim

@@ -14,36 +14,38 @@ const CountParam threshold_blocks{{.key = "ftl.cleaning_threshold",
                                    .fallback = "4",
                                    .min = "2",
                                    .max = "1_000_000_000",
-                                   .help = "A plane is cleaned while it has less room than this many blocks.",
+                                   .help = "The garbage collection (GC) threshold, in blocks: GC runs in a "
+                                           "plane while the plane has less free space than this.",
                                    .only_with = with_page_log,
                                    .shapes_state = true}};
 const ChoiceParam<Cleaner::Trigger> trigger{
     {.key = "ftl.cleaning_trigger",
      .fallback = "paced",
-     .help =
-         "Garbage collection copies a few pages for each of the host's programs (paced); or a whole block "
-         "on demand, once the free blocks, or the free pages with the open blocks', run short.",
+     .help = "How garbage collection (GC) is triggered. With paced, it copies a few pages for each of the "
+             "host's programs. Otherwise it collects a whole victim on demand, once the free blocks (blocks) "
+             "or the free pages, with those of open blocks (pages), run short.",
      .choices = "blocks,pages,paced",
      .only_with = with_page_log}};
 const CountParam idle_blocks{{.key = "ftl.idle_extra_blocks",
                               .fallback = "2",
                               .max = "1_000_000_000",
-                              .help = "Idle time cleans each plane to this many blocks above the threshold.",
+                              .help = "Background garbage collection (GC), in idle time, frees this many "
+                                      "blocks in each plane beyond ftl.cleaning_threshold.",
                               .only_with = with_idle_work,
                               .also_with = with_page_log}};
 const ChoiceParam<size_t> cleaning_priority{
     {.key = "ftl.cleaning_priority",
      .fallback = "equal",
-     .help = "Cleaning's place at a die: after all host work (until writes wait for it), in line with host "
-             "programs, or before all host work.",
+     .help = "The priority of garbage collection (GC) at a die: after all host work until writes have to "
+             "wait for it (low), in line with the host's programs (equal), or before all host work (high).",
      .choices = "low,equal,high",
      .only_with = with_page_log}};
-const CountParam urgent_blocks{
-    {.key = "ftl.urgent_cleaning_blocks",
-     .fallback = "0",
-     .max = "1_000_000_000",
-     .help = "Cleaning goes before all host work in a plane that has fewer erased blocks than this.",
-     .only_with = {"ftl.cleaning_priority", "high", true}}};
+const CountParam urgent_blocks{{.key = "ftl.urgent_cleaning_blocks",
+                                .fallback = "0",
+                                .max = "1_000_000_000",
+                                .help = "Garbage collection (GC) becomes urgent, and goes before all host "
+                                        "work, in a plane that has fewer erased blocks than this.",
+                                .only_with = {"ftl.cleaning_priority", "high", true}}};
 
 constexpr std::array priorities{Priority::Lowest, Priority::Medium, Priority::Highest};
 

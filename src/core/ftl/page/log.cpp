@@ -8,7 +8,8 @@ namespace {
 
 const PolicyParam<CleaningPolicy> cleaning{
     {.fallback = "greedy",
-     .help = "Which block is cleaned next. It may be a Python class, as in file.py:Name.",
+     .help = "The garbage collection (GC) policy, which selects the victim block. It may be a Python class, "
+             "as in file.py:Name.",
      .only_with = with_page_log,
      .shapes_state = true,
      .takes_class = true}};

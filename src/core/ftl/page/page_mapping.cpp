@@ -8,27 +8,29 @@
 namespace kilnsim {
 namespace {
 
-const PolicyParam<Allocation> allocation{{.fallback = "dynamic",
-                                          .help = "Which plane a write goes to.",
-                                          .only_with = with_page_log,
-                                          .shapes_state = true}};
+const PolicyParam<Allocation> allocation{
+    {.fallback = "dynamic",
+     .help = "The page allocation policy, which chooses the plane that a write goes to.",
+     .only_with = with_page_log,
+     .shapes_state = true}};
 const PolicyParam<Placement> placement_kind{
     {.fallback = "plain",
-     .help = "Which stream a write goes to, and so which data shares a block.",
+     .help = "The data placement policy, which chooses a write's stream and so which data shares a block. "
+             "Hot and cold data are separated here.",
      .only_with = with_page_log,
      .shapes_state = true,
      .takes_class = true}};
 const PolicyParam<CellModePolicy> cell_mode{
     {.fallback = "native",
-     .help = "Which writes go to blocks in SLC mode first. It combines with any ftl.placement.",
+     .help = "The SLC cache policy, which chooses the writes that go to blocks in SLC mode first. It "
+             "combines with any ftl.placement.",
      .only_with = with_page_log,
      .shapes_state = true}};
 const ChoiceParam<bool> open_blocks{
     {.key = "ftl.open_blocks",
      .fallback = "shared",
-     .help =
-         "Whether partitions on one plane write to the same open block. Apart, their data does not mix, and "
-         "priorities also order their programs.",
+     .help = "Whether partitions on one plane write to the same open block. With a block each, their data "
+             "does not mix, and priorities also order their programs.",
      .choices = "shared,per-partition",
      .only_with = {Allocation::key, "static"},
      .also_with = {Placement::key, "plain"},
@@ -45,7 +47,9 @@ struct WholeTable final : PageMapping {
     }
 };
 
-const Register<Mapping, WholeTable> registered{"page", "A table in memory maps each unit to any address."};
+const Register<Mapping, WholeTable> registered{
+    "page",
+    "Page mapping: the whole L2P table is in memory, and maps each mapping unit to any place in the flash."};
 
 }  // namespace
 
@@ -127,8 +131,8 @@ void PageMapping::refuse_spare(uint64_t missing) const {
     }
     const double needed =
         std::ceil(1000 * ratio(spare_units() + missing * log_.pool.domains, geometry_.units) + 1) / 1000;
-    refuse("ftl.spare is too small for the reserve: ", cleaner_.unusable_segments, " of each plane's ",
-           geometry_.blocks_per_plane, " blocks are kept free, open or set aside",
+    refuse("the over-provisioning (ftl.spare) is too small for the reserve: ", cleaner_.unusable_segments,
+           " of each plane's ", geometry_.blocks_per_plane, " blocks are kept free, open or set aside",
            flash_.array.has_lost_blocks() ? ", and some are bad" : "",
            layout_.parity().exists() ? ", and ftl.parity_stripe takes its share" : "", ". ",
            needed < 0.99 ? concat("Raise ftl.spare to ", needed) : std::string("Add blocks"), ", or lower ",

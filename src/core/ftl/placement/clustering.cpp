@@ -6,13 +6,13 @@
 namespace kilnsim {
 namespace {
 
-const SizeParam ram_size{
-    {.key = "ram.size",
-     .fallback = "0B",
-     .max = "1TiB",
-     .help = "Battery-backed RAM, as the region above the hottest in flash; 0B for none.",
-     .only_with = with_ram_stream,
-     .shapes_state = true}};
+const SizeParam ram_size{{.key = "ram.size",
+                          .fallback = "0B",
+                          .max = "1TiB",
+                          .help = "The size of the battery-backed RAM, which serves as a region above the "
+                                  "hottest one in flash. 0B means none.",
+                          .only_with = with_ram_stream,
+                          .shapes_state = true}};
 
 }  // namespace
 

@@ -5,13 +5,14 @@
 namespace kilnsim {
 namespace {
 
-const CountParam regions{{.key = "dac.regions",
-                          .fallback = "4",
-                          .min = "2",
-                          .max = "8",
-                          .help = "Regions in flash.",
-                          .only_with = {Placement::key, "dac"},
-                          .shapes_state = true}};
+const CountParam regions{
+    {.key = "dac.regions",
+     .fallback = "4",
+     .min = "2",
+     .max = "8",
+     .help = "The number of regions in flash, from cold to hot, that DAC sorts data into.",
+     .only_with = {Placement::key, "dac"},
+     .shapes_state = true}};
 
 class Dac : public Clustering {
 public:
@@ -24,8 +25,9 @@ public:
     void report(Report& report) const override { report_as("dac", report); }
 };
 
-const Register<Placement, Dac> registered{
-    "dac", "Each update moves data one region hotter, and each cleaning one colder."};
+const Register<Placement, Dac> registered{"dac",
+                                          "Dynamic data clustering: each update moves data one region "
+                                          "hotter, and each copy by garbage collection one region colder."};
 
 }  // namespace
 }  // namespace kilnsim

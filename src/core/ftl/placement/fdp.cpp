@@ -13,15 +13,16 @@ const CountParam handle_count{
      .fallback = "8",
      .min = "1",
      .max = "32",
-     .help = "Reclaim unit handles, numbered from 0. Each keeps a reclaim unit open, out of the "
-             "over-provisioning. Writes without a hint, or with a higher one, go to handle 0.",
+     .help =
+         "The number of FDP reclaim unit handles, which are numbered from 0. Each keeps a reclaim unit open, "
+         "out of the over-provisioning. Writes without a hint, or with a higher one, go to handle 0.",
      .only_with = with_fdp,
      .shapes_state = true}};
 const ChoiceParam<ReclaimUnits::Isolation> handle_isolation{
     {.key = "fdp.isolation",
      .fallback = "initial",
-     .help = "Garbage collection copies all handles' data into one reclaim unit (initial), or keeps a "
-             "second one open for each handle (persistent).",
+     .help = "Whether garbage collection copies all handles' data into one reclaim unit (initial), or keeps "
+             "a second one open for each handle (persistent).",
      .choices = "initial,persistent",
      .only_with = with_fdp,
      .shapes_state = true}};

@@ -4,9 +4,9 @@ namespace kilnsim {
 namespace {
 
 const Register<Placement, Plain> plain{
-    "plain", "New data and cleaning's copies, which are colder, fill separate blocks."};
-const Register<Placement, SingleLog> single_log{"single-log",
-                                                "New data and copies fill the same blocks, as in JFFS."};
+    "plain", "New data and garbage collection's copies, which are colder, fill separate blocks."};
+const Register<Placement, SingleLog> single_log{
+    "single-log", "New data and garbage collection's copies fill the same blocks, as in JFFS."};
 
 }  // namespace
 }  // namespace kilnsim

@@ -8,8 +8,8 @@ namespace {
 const NumberParam log_share{{.key = "ipl.log_share",
                              .fallback = "0.0625",
                              .max = "0.9",
-                             .help = "The share of each block that is log, in whole programs and at least "
-                                     "one. It comes out of the spare.",
+                             .help = "The share of each block that IPL keeps for its log, in whole programs "
+                                     "and at least one. It comes out of the over-provisioning.",
                              .only_with = {Mapping::key, "ipl"},
                              .shapes_state = true}};
 

@@ -12,15 +12,17 @@ const SizeParam sector{{.key = "ftl.log_sector",
                         .fallback = "512B",
                         .min = "64B",
                         .max = "1MiB",
-                        .help = "What the log is handed out in. A sector holds records of one mapping unit.",
+                        .help = "The size of a log sector, the unit in which the log is handed out. A sector "
+                                "holds records of one mapping unit.",
                         .only_with = with_record_log,
                         .shapes_state = true}};
-const SizeParam header{{.key = "ftl.log_record_header",
-                        .fallback = "4B",
-                        .max = "64B",
-                        .help = "What a record takes beside its bytes, for their place and length.",
-                        .only_with = with_record_log,
-                        .shapes_state = true}};
+const SizeParam header{
+    {.key = "ftl.log_record_header",
+     .fallback = "4B",
+     .max = "64B",
+     .help = "The size of a log record's header, which gives the place and length of its bytes.",
+     .only_with = with_record_log,
+     .shapes_state = true}};
 
 }  // namespace
 
@@ -52,7 +54,7 @@ LoggedMapping::LoggedMapping(const Context& context, std::string_view name, uint
         if (good >= uint64_t{in_each_plane} + options_.reserve || flash_.array.has_lost_power) continue;
         const double most_seen = ratio((good - std::min<uint64_t>(good, options_.reserve)) * data_rows_,
                                        uint64_t{geometry_.blocks_per_plane} * geometry_.programs_per_block);
-        refuse("ftl.spare is too small: ", name_, " needs ", options_.reserve,
+        refuse("the over-provisioning (ftl.spare) is too small: ", name_, " needs ", options_.reserve,
                " reserve blocks in each plane", log_rows > 0 ? ", and each block's log pages" : "",
                flash_.array.has_lost_blocks() ? ", and some blocks are bad" : "", ". Raise ftl.spare to ",
                std::ceil(1000 * (1 - most_seen) + 1) / 1000);

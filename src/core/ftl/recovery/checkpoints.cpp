@@ -3,12 +3,12 @@
 namespace kilnsim {
 namespace {
 
-const TimeParam interval{
-    {.key = "recovery.interval",
-     .fallback = "30s",
-     .min = "1us",
-     .help = "A checkpoint is begun this long after the host's first change since the last.",
-     .only_with = {"recovery.method", "checkpoint"}}};
+const TimeParam interval{{.key = "recovery.interval",
+                          .fallback = "30s",
+                          .min = "1us",
+                          .help = "A checkpoint of the L2P table is begun this long after the host's first "
+                                  "change since the last checkpoint.",
+                          .only_with = {"recovery.method", "checkpoint"}}};
 
 uint64_t programs_for(const Geometry& geometry, uint64_t units) {
     constexpr uint64_t block_state_bytes = 16;

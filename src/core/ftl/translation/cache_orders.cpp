@@ -4,9 +4,9 @@ namespace kilnsim {
 namespace {
 
 const Register<MappingCachePolicy, EvictsInOrder<MappingCachePolicy, true>> lines_by_use{
-    "lru", "The least recently used line leaves."};
+    "lru", "The least recently used line is evicted."};
 const Register<MappingCachePolicy, EvictsInOrder<MappingCachePolicy, false>> lines_by_arrival{
-    "fifo", "The line that came first leaves."};
+    "fifo", "The line that came first is evicted."};
 
 }  // namespace
 }  // namespace kilnsim

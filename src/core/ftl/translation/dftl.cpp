@@ -28,23 +28,27 @@ constexpr Condition with_entry_cache{"dftl.design", "entries"};
 const ChoiceParam<bool> caches_segments{
     {.key = "dftl.design",
      .fallback = "entries",
-     .help = "The cache holds entries, which writes change in place, as in DFTL's paper. Or it holds whole "
-             "segments of the table, and changes go to a log, as in a phone's controller.",
+     .help = "How the L2P cache is organised. With entries, it holds single entries that writes change in "
+             "place, as in DFTL's paper. With segments, it holds whole segments of the L2P table and changes "
+             "go to a log, as in a phone's controller.",
      .choices = "entries,segments",
      .only_with = {Mapping::key, "dftl"},
      .shapes_state = true}};
 const SizeParam mapping_cache_size{
-    spec("dftl.cache_size", "512KiB", "1B", "16GiB", "Memory for cached entries.")};
-const SizeParam cached_entry{spec("dftl.cached_entry_size", "8B", "1B", "64B", "An entry in the cache.")};
-const SizeParam stored_entry{spec("dftl.stored_entry_size", "4B", "1B", "64B", "An entry in flash.")};
-const CountParam line_entries{
-    {.key = "dftl.line_entries",
-     .fallback = "1",
-     .min = "1",
-     .max = "1_000_000",
-     .help = "Neighbouring entries that a miss loads, and that are evicted together.",
-     .only_with = with_entry_cache,
-     .shapes_state = true}};
+    spec("dftl.cache_size", "512KiB", "1B", "16GiB",
+         "The size of the L2P cache (the mapping cache, or cached mapping table).")};
+const SizeParam cached_entry{
+    spec("dftl.cached_entry_size", "8B", "1B", "64B", "The size of one entry in the L2P cache.")};
+const SizeParam stored_entry{
+    spec("dftl.stored_entry_size", "4B", "1B", "64B", "The size of one L2P entry in flash.")};
+const CountParam line_entries{{.key = "dftl.line_entries",
+                               .fallback = "1",
+                               .min = "1",
+                               .max = "1_000_000",
+                               .help = "The number of neighbouring L2P entries in a cache line. A miss loads "
+                                       "them together, and they are evicted together.",
+                               .only_with = with_entry_cache,
+                               .shapes_state = true}};
 const ChoiceParam<bool> line_sharing{
     {.key = "dftl.sharing",
      .fallback = "shared",
@@ -54,11 +58,12 @@ const ChoiceParam<bool> line_sharing{
      .also_with = with_partitions,
      .shapes_state = true}};
 
-const PolicyParam<MappingCachePolicy> line_policy{{.fallback = "lru",
-                                                   .help = "Which line leaves the mapping cache.",
-                                                   .only_with = {Mapping::key, "dftl"},
-                                                   .shapes_state = true,
-                                                   .takes_class = true}};
+const PolicyParam<MappingCachePolicy> line_policy{
+    {.fallback = "lru",
+     .help = "The replacement policy of the L2P cache, which chooses the line to evict.",
+     .only_with = {Mapping::key, "dftl"},
+     .shapes_state = true,
+     .takes_class = true}};
 
 uint32_t entries_per_page(const Mapping::Context& context) {
     return static_cast<uint32_t>(context.flash.geometry.unit_size / context.config[stored_entry]);
@@ -380,8 +385,8 @@ private:
     SegmentCache* segments_;  // null in the other design
 };
 
-const Register<Mapping, Dftl> registered{"dftl",
-                                         "As page, with the table in flash and a cache of its entries."};
+const Register<Mapping, Dftl> registered{
+    "dftl", "Demand-based page mapping: the L2P table is in flash, behind a cache of its entries."};
 
 }  // namespace
 }  // namespace kilnsim

@@ -10,7 +10,7 @@ constexpr Condition with_hmb{"hmb.enabled", "true"};
 const SwitchParam hmb_enabled{
     {.key = "hmb.enabled",
      .fallback = "false",
-     .help = "Host Memory Buffer: whether the host's memory backs the mapping cache.",
+     .help = "Whether the Host Memory Buffer (HMB) is used, in which the host's memory backs the L2P cache.",
      .only_with = {"host.interface", "nvme"},
      .also_with = with_segment_cache}};
 const SizeParam hmb_size{
@@ -18,13 +18,14 @@ const SizeParam hmb_size{
      .fallback = "64MiB",
      .min = "4KiB",
      .max = "1TiB",
-     .help = "The host's memory that the device asks for. A guest's driver may give less.",
+     .help = "The size of the Host Memory Buffer that the device asks for. A guest's driver may grant less.",
      .only_with = with_hmb}};
-const TimeParam hmb_latency{{.key = "hmb.latency",
-                             .fallback = "1us",
-                             .max = "1s",
-                             .help = "The round trip of a read of the host's memory, beside its transfer.",
-                             .only_with = with_hmb}};
+const TimeParam hmb_latency{
+    {.key = "hmb.latency",
+     .fallback = "1us",
+     .max = "1s",
+     .help = "The round-trip time of a read of the host's memory, in addition to its transfer.",
+     .only_with = with_hmb}};
 
 }  // namespace
 
@@ -43,7 +44,7 @@ HostMemoryBuffer::HostMemoryBuffer(const Config& config, Flash& flash, Events& e
       granted_(wanted_),
       segments_(segments) {
     if (!has_room())
-        refuse("hmb.size must hold a segment of the table (", size_text(segment_bytes_), "): raise it");
+        refuse("hmb.size must hold a segment of the L2P table (", size_text(segment_bytes_), "): raise it");
 }
 
 void HostMemoryBuffer::grant(uint64_t bytes) {

@@ -8,7 +8,7 @@ namespace {
 const SwitchParam compact_runs{
     {.key = "dftl.runs",
      .fallback = "true",
-     .help = "Whether the cache and the log keep a run of sequentially written data as one entry.",
+     .help = "Whether the L2P cache and its log keep a run of sequentially written data as one entry.",
      .only_with = with_segment_cache,
      .shapes_state = true}};
 const SizeParam change_log_size{
@@ -16,7 +16,8 @@ const SizeParam change_log_size{
      .fallback = "256KiB",
      .min = "1B",
      .max = "16GiB",
-     .help = "Memory for changes of the table that wait to be merged into it, beside dftl.cache_size.",
+     .help =
+         "The memory for changes that wait to be merged into the L2P table, in addition to dftl.cache_size.",
      .only_with = with_segment_cache,
      .shapes_state = true}};
 
@@ -43,7 +44,7 @@ SegmentCache::SegmentCache(const Context& context, Sizes sizes, const PolicyPara
       allowance_(flash_.geometry.units),
       is_mounting_(flash_.array.has_lost_power) {
     if (sizes.cache_bytes < flash_.geometry.unit_size) {
-        refuse("dftl.cache_size must hold a segment of the table (", size_text(flash_.geometry.unit_size),
+        refuse("dftl.cache_size must hold a segment of the L2P table (", size_text(flash_.geometry.unit_size),
                "): raise it");
     }
     if (log_capacity_ == 0) refuse("dftl.log_size is less than dftl.cached_entry_size: raise it");

@@ -10,8 +10,8 @@ const CountParam zone_buffer_count{
      .fallback = "14",
      .min = "1",
      .max = "1_000_000",
-     .help = "Zones that can gather data for a program at once. One more takes the buffer of the zone that "
-             "wrote least lately, whose data is then written twice.",
+     .help = "The number of zones that can gather data for a program at once. A further zone takes the "
+             "buffer of the least recently written one, whose data is then written twice.",
      .only_with = with_zones}};
 const Counter zone_buffer_evictions{{.key = "zones.buffer_evictions",
                                      .help = "Times that a zone lost its write buffer to another.",

@@ -19,29 +19,32 @@ const CountParam zone_dies{
     zone_shape({.key = "zns.dies",
                 .fallback = "0",
                 .max = "65536",
-                .help = "Dies that a zone is striped over, on all their planes. Zones take the groups of so "
-                        "many dies in turn. 0: all."})};
-const SizeParam least_zone_capacity{zone_shape(
-    {.key = "zns.zone_capacity",
-     .fallback = "0B",
-     .max = "1TiB",
-     .help = "What a zone holds. It is rounded up to whole blocks in each of the zone's planes."})};
-const CountParam conventional_zone_count{zone_shape(
-    {.key = "zns.conventional_zones",
-     .fallback = "0",
-     .max = "1_000_000_000",
-     .help = "The first so many zones take writes in any order. UFS has such zones, and NVMe not."})};
+                .help = "The number of dies that a zone is striped over, on all their planes. Zones take "
+                        "such groups of dies in turn. 0 means all dies."})};
+const SizeParam least_zone_capacity{
+    zone_shape({.key = "zns.zone_capacity",
+                .fallback = "0B",
+                .max = "1TiB",
+                .help = "The data that a zone holds. It is rounded up to whole blocks in each of the zone's "
+                        "planes, so 0B means one block of each."})};
+const CountParam conventional_zone_count{
+    zone_shape({.key = "zns.conventional_zones",
+                .fallback = "0",
+                .max = "1_000_000_000",
+                .help = "The number of conventional zones, which come first and take writes in any order. "
+                        "UFS has such zones, and NVMe does not."})};
 const SizeParam conventional_unit_size{
     zone_shape({.key = "zns.conventional_unit",
                 .fallback = "0B",
                 .max = "1024TiB",
-                .help = "A conventional logical unit, or namespace, of this size follows the zoned one."})};
+                .help = "The size of a conventional logical unit, or namespace, that follows the zoned one. "
+                        "0B means none."})};
 const NumberParam zone_spare{
     zone_shape({.key = "zns.spare",
                 .fallback = "0",
                 .max = "0.99",
-                .help = "The share of the blocks that is kept to replace those that fail. The zones take all "
-                        "the others that the FTL does not need."})};
+                .help = "The share of the blocks that is kept to replace bad blocks. The zones take all "
+                        "other blocks that the FTL does not need."})};
 
 // Blocks of each plane that the page-mapped log beside the zones needs, even while it holds nothing.
 double rows_kept_by_log(const Config& config, const Geometry& geometry, uint32_t programs_in_row,

@@ -9,7 +9,8 @@ namespace {
 const ChoiceParam<bool> finish_pads{
     {.key = "zns.finish",
      .fallback = "pads",
-     .help = "Whether finishing a zone only marks it as full, or programs the rest of its blocks.",
+     .help =
+         "Whether finishing a zone only marks it as full (marks), or programs the rest of its blocks (pads).",
      .choices = "marks,pads",
      .only_with = with_zones}};
 
@@ -23,7 +24,7 @@ const Counter rewritten_zone_bytes{{.key = "zones.bytes_rewritten",
                                     .only_with = with_zones}};
 const Counter zone_blocks_given_up{
     {.key = "zones.blocks_given_up",
-     .help = "Zones' partly used blocks that garbage collection took over, for want of room.",
+     .help = "Partly used blocks of zones that garbage collection took over, for lack of free space.",
      .only_with = with_zones}};
 
 const Register<Mapping, ZonedMapping> registered{

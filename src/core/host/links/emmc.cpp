@@ -11,24 +11,24 @@ const FrequencyParam bus_clock{{.key = "emmc.clock",
                                 .fallback = "200MHz",
                                 .min = "100kHz",
                                 .max = "10GHz",
-                                .help = "The bus clock.",
+                                .help = "The frequency of the eMMC bus clock.",
                                 .only_with = with_emmc}};
 const ChoiceParam<size_t> bus_width{{.key = "emmc.bus_width",
                                      .fallback = "8",
-                                     .help = "Data lines.",
+                                     .help = "The number of data lines of the eMMC bus.",
                                      .choices = "1,4,8",
                                      .only_with = with_emmc}};
 const SwitchParam double_rate{{.key = "emmc.double_data_rate",
                                .fallback = "false",
                                .help = "Whether data moves on both clock edges (HS400), or on one (HS200).",
                                .only_with = with_emmc}};
-const CountParam emmc_depth{
-    {.key = "emmc.queue_depth",
-     .fallback = "1",
-     .min = "1",
-     .max = "32",
-     .help = "Tasks in eMMC 5.1's command queue. 1: it is off, and the device takes one command at a time.",
-     .only_with = with_emmc}};
+const CountParam emmc_depth{{.key = "emmc.queue_depth",
+                             .fallback = "1",
+                             .min = "1",
+                             .max = "32",
+                             .help = "The number of tasks in eMMC 5.1's command queue. With 1 the queue is "
+                                     "off, and the device takes one command at a time.",
+                             .only_with = with_emmc}};
 
 struct Emmc : Link {
     explicit Emmc(const Config& config) {

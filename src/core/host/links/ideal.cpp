@@ -7,7 +7,7 @@ struct Ideal : Link {
     explicit Ideal(const Config& /*config*/) {}
 };
 
-const Register<Link, Ideal> registered{"ideal", "Takes no time, and any number of commands."};
+const Register<Link, Ideal> registered{"ideal", "A link that takes no time, and any number of commands."};
 
 }  // namespace
 }  // namespace kilnsim

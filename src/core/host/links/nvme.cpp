@@ -13,18 +13,20 @@ ParamSpec spec(std::string_view key, std::string_view fallback, std::string_view
             .only_with = {Link::key, "nvme"}};
 }
 
-const CountParam lanes{spec("nvme.lanes", "4", "1", "128", "PCIe lanes.")};
-const BandwidthParam lane_bandwidth{spec("nvme.lane_bandwidth", "984.6MB/s", "1kB/s", "",
-                                         "Of one lane, after line coding. The default is PCIe 3.")};
-const SizeParam payload{spec("nvme.max_payload", "256B", "4B", "4KiB", "Data in one PCIe packet.")};
+const CountParam lanes{spec("nvme.lanes", "4", "1", "128", "The number of PCIe lanes.")};
+const BandwidthParam lane_bandwidth{
+    spec("nvme.lane_bandwidth", "984.6MB/s", "1kB/s", "",
+         "The data rate of one PCIe lane, after line coding. The default is that of PCIe 3.")};
+const SizeParam payload{spec("nvme.max_payload", "256B", "4B", "4KiB", "The most data in one PCIe packet.")};
 const SizeParam overhead{
-    spec("nvme.packet_overhead", "24B", "", "4KiB", "Header, framing and CRC of a packet.")};
+    spec("nvme.packet_overhead", "24B", "", "4KiB", "The size of a PCIe packet's header, framing and CRC.")};
 const CountParam queue_count{spec("nvme.queues", "8", "1", "65535",
-                                  "Submission queues, served in turn. Flow n uses queue n modulo this.")};
+                                  "The number of NVMe submission queues, which are served in turn. Flow n "
+                                  "uses queue n modulo this number.")};
 const CountParam depth{spec("nvme.queue_depth", "1024", "1", "65536",
-                            "Commands from one queue that the device works on at once.")};
+                            "The most commands from one queue that the device works on at once.")};
 const CountParam total{spec("nvme.max_commands", "4096", "1", "1_000_000_000",
-                            "Commands from all queues that it works on at once.")};
+                            "The most commands from all queues together that the device works on at once.")};
 
 struct Nvme : Link {
     explicit Nvme(const Config& config) {

@@ -3,17 +3,19 @@
 namespace kilnsim {
 namespace {
 
-const BandwidthParam sata_bandwidth{{.key = "sata.bandwidth",
-                                     .fallback = "600MB/s",
-                                     .min = "1kB/s",
-                                     .help = "After line coding. The default is SATA 3.",
-                                     .only_with = {Link::key, "sata"}}};
+const BandwidthParam sata_bandwidth{
+    {.key = "sata.bandwidth",
+     .fallback = "600MB/s",
+     .min = "1kB/s",
+     .help = "The data rate of the SATA link, after line coding. The default is that of SATA 3.",
+     .only_with = {Link::key, "sata"}}};
 const CountParam sata_depth{
     {.key = "sata.queue_depth",
      .fallback = "32",
      .min = "1",
      .max = "65536",
-     .help = "Commands that the device works on at once. Real drives take at most 32.",
+     .help =
+         "The most commands that the device works on at once (the NCQ depth). Real drives take at most 32.",
      .only_with = {Link::key, "sata"}}};
 
 struct Sata : Link {

@@ -17,23 +17,25 @@ ParamSpec spec(std::string_view key, std::string_view fallback, std::string_view
 const ChoiceParam<size_t> ufs_version{
     {.key = "ufs.version",
      .fallback = "3.1",
-     .help = "Of the device and its host controller. From 4.0 on there are several queues, and the gear is 5 "
-             "unless it is given.",
+     .help = "The UFS version of the device and its host controller. From 4.0 on there are several queues, "
+             "and ufs.gear is 5 unless it is given.",
      .choices = "3.1,4.0,4.1",
      .only_with = {Link::key, "ufs"}}};
-const CountParam gear{
-    spec("ufs.gear", "4", "6", "M-PHY high-speed gear, rate B: 3 is UFS 2.1, 4 is 3.1, 5 is 4.0, 6 is 5.0.")};
+const CountParam gear{spec("ufs.gear", "4", "6",
+                           "The M-PHY high-speed gear, at rate B. Gear 3 is that of UFS 2.1, 4 of UFS 3.1, 5 "
+                           "of UFS 4.0 and 6 of UFS 5.0.")};
 const Implies gear_of_4_0{{"ufs.version", "4.0"}, {"ufs.gear", "5"}};
 const Implies gear_of_4_1{{"ufs.version", "4.1"}, {"ufs.gear", "5"}};
-const CountParam ufs_lanes{spec("ufs.lanes", "2", "2", "Lanes in each direction.")};
+const CountParam ufs_lanes{spec("ufs.lanes", "2", "2", "The number of lanes in each direction.")};
 const CountParam ufs_depth{
-    spec("ufs.queue_depth", "32", "256", "Commands that the device works on at once, from all queues.")};
+    spec("ufs.queue_depth", "32", "256",
+         "The most commands from all queues together that the device works on at once.")};
 const CountParam ufs_queues{{.key = "ufs.queues",
                              .fallback = "8",
                              .min = "1",
                              .max = "32",
-                             .help = "Multi-circular queues (MCQ), served in turn. Flow n uses queue n "
-                                     "modulo this. 1: a single doorbell.",
+                             .help = "The number of multi-circular queues (MCQ), which are served in turn. "
+                                     "Flow n uses queue n modulo this number. 1 means a single doorbell.",
                              .only_with = {"ufs.version", "3.1", true}}};
 
 const Register<Link, UfsLink> registered{"ufs", "UFS over UniPro and M-PHY: full duplex."};

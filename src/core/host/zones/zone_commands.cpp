@@ -11,18 +11,20 @@ ParamSpec zone_time(std::string_view key, std::string_view fallback, std::string
 }
 
 // The defaults are fitted to the one drive that docs/zones.md has measurements of.
-const TimeParam zone_reset_time{
-    zone_time("zns.reset_time", "1.6ms", "The firmware's time to reset any zone. It resets one at a time.")};
-const BandwidthParam zone_reset_rate{{.key = "zns.reset_rate",
-                                      .fallback = "82GB/s",
-                                      .min = "1kB/s",
-                                      .help = "A reset also unmaps the zone's data, at this rate.",
-                                      .only_with = with_zones}};
+const TimeParam zone_reset_time{zone_time(
+    "zns.reset_time", "1.6ms",
+    "The firmware's time to reset a zone, whatever it holds. The firmware resets one zone at a time.")};
+const BandwidthParam zone_reset_rate{
+    {.key = "zns.reset_rate",
+     .fallback = "82GB/s",
+     .min = "1kB/s",
+     .help = "The rate at which a reset unmaps the zone's data, in addition to zns.reset_time.",
+     .only_with = with_zones}};
 const TimeParam zone_reset_open_time{zone_time(
-    "zns.reset_open_time", "3ms", "Further time to reset a zone whose blocks are partly programmed.")};
+    "zns.reset_open_time", "3ms", "The further time to reset a zone whose blocks are partly programmed.")};
 const TimeParam zone_append_time{zone_time(
     "zns.append_time", "3us",
-    "An append completes this much later than a write would, for each append under way in its zone.")};
+    "A zone append completes this much later than a write would, for each append under way in its zone.")};
 
 }  // namespace
 

@@ -6,19 +6,18 @@
 namespace kilnsim {
 namespace {
 
-const CountParam open_zone_limit{
-    {.key = "zns.max_open",
-     .fallback = "14",
-     .max = "1_000_000_000",
-     .help =
-         "Zones that may be open at once. A write to one more closes one that a write had opened. 0: any.",
-     .only_with = with_zones,
-     .shapes_state = true}};
+const CountParam open_zone_limit{{.key = "zns.max_open",
+                                  .fallback = "14",
+                                  .max = "1_000_000_000",
+                                  .help = "The most zones that may be open at once. A write to a further "
+                                          "zone closes one that a write had opened. 0 means no limit.",
+                                  .only_with = with_zones,
+                                  .shapes_state = true}};
 const CountParam active_zone_limit{
     {.key = "zns.max_active",
      .fallback = "14",
      .max = "1_000_000_000",
-     .help = "Zones that may be open or closed, and so partly written. 0: any.",
+     .help = "The most zones that may be active, that is open or closed. 0 means no limit.",
      .only_with = with_zones,
      .shapes_state = true}};
 

@@ -17,27 +17,31 @@ ParamSpec of_drift(std::string_view key, std::string_view fallback, std::string_
     return {.key = key, .fallback = fallback, .max = max, .help = help, .only_with = chosen};
 }
 
-const NumberParam wear_steps{
-    of_drift("drift.wear", "10.2", "1000", "Steps by which new data has drifted at nand.endurance.")};
-const NumberParam retention_steps{
-    of_drift("drift.retention", "3.83", "1000",
-             "Steps of drift in unworn flash for each unit of ln(1 + age / drift.retention_time).")};
-const TimeParam retention_time{{.key = "drift.retention_time",
-                                .fallback = "10d",
-                                .min = "1ms",
-                                .max = "36500d",
-                                .help = "The age, at 30 degrees Celsius, at which charge loss slows down.",
-                                .only_with = chosen}};
-const NumberParam disturb_steps{of_drift("drift.read_disturb", "4.5", "1_000_000",
-                                         "Steps of drift in unworn flash for 100,000 reads of the block.")};
+const NumberParam wear_steps{of_drift(
+    "drift.wear", "10.2", "1000",
+    "The drift of new data in a block that has reached nand.endurance, in steps of the read retry table.")};
+const NumberParam retention_steps{of_drift("drift.retention", "3.83", "1000",
+                                           "The drift from retention in unworn flash, in retry steps for "
+                                           "each unit of ln(1 + age / drift.retention_time).")};
+const TimeParam retention_time{
+    {.key = "drift.retention_time",
+     .fallback = "10d",
+     .min = "1ms",
+     .max = "36500d",
+     .help = "The data's age, at 30 degrees Celsius, at which charge loss slows down.",
+     .only_with = chosen}};
+const NumberParam disturb_steps{of_drift(
+    "drift.read_disturb", "4.5", "1_000_000",
+    "The drift from read disturb in unworn flash, in retry steps for each 100,000 reads of the block.")};
 const NumberParam worn_gain{
     of_drift("drift.wear_gain", "0.276", "1000",
              "The share by which retention and read disturb are stronger at nand.endurance.")};
-const NumberParam missed_step_rate{of_drift("drift.rber_per_step", "1.41e-3", "0.5",
-                                            "RBER for each step by which a read misses the drift.")};
-const NumberParam residual_rate{
-    of_drift("drift.residual_rber", "1.25e-4", "0.5",
-             "RBER that each step of drift leaves at the best voltages, since the states also widen.")};
+const NumberParam missed_step_rate{
+    of_drift("drift.rber_per_step", "1.41e-3", "0.5",
+             "The RBER that is added for each step by which a read's voltages miss the drift.")};
+const NumberParam residual_rate{of_drift("drift.residual_rber", "1.25e-4", "0.5",
+                                         "The RBER that each step of drift leaves even at the best voltages, "
+                                         "since the cells' states also widen.")};
 const NumberParam block_spread{of_drift("drift.block_spread", "0.15", "3",
                                         "The share by which the worst block drifts more than the mean.")};
 const NumberParam layer_spread{of_drift("drift.layer_spread", "0.2", "3",
@@ -45,12 +49,13 @@ const NumberParam layer_spread{of_drift("drift.layer_spread", "0.2", "3",
 const NumberParam type_spread{
     of_drift("drift.page_type_spread", "0.03", "1",
              "The share by which the highest page type drifts more than the mean, and the lowest less.")};
-const CountParam layer_count{{.key = "drift.layers",
-                              .fallback = "176",
-                              .min = "1",
-                              .max = "65536",
-                              .help = "Layers of the 3D stack, which share a block's word lines evenly.",
-                              .only_with = chosen}};
+const CountParam layer_count{
+    {.key = "drift.layers",
+     .fallback = "176",
+     .min = "1",
+     .max = "65536",
+     .help = "The number of layers of the 3D flash, which share a block's word lines evenly.",
+     .only_with = chosen}};
 
 // By bits in a cell, against TLC. Fewer states lie further apart. QLC's would be 15 / 7, but it is rated for
 // fewer cycles.

@@ -6,17 +6,19 @@ namespace {
 const NumberParam fresh{{.key = "errors.fresh",
                          .fallback = "0",
                          .max = "0.5",
-                         .help = "Raw bit error rate of new data in a new block."}};
-const NumberParam limit{{.key = "ecc.limit",
-                         .fallback = "0.005",
-                         .min = "1e-12",
-                         .max = "0.5",
-                         .help = "The highest raw bit error rate that the code corrects."}};
-const NumberParam retry_gain{{.key = "ecc.retry_gain",
-                              .fallback = "0.5",
-                              .max = "1",
-                              .help = "Each retry, with shifted read voltages, multiplies the rate by this.",
-                              .only_with = {ErrorModel::key, "drift", true}}};
+                         .help = "The raw bit error rate (RBER) of new data in a new block."}};
+const NumberParam limit{
+    {.key = "ecc.limit",
+     .fallback = "0.005",
+     .min = "1e-12",
+     .max = "0.5",
+     .help = "The ECC's strength, as the highest raw bit error rate (RBER) that it corrects."}};
+const NumberParam retry_gain{
+    {.key = "ecc.retry_gain",
+     .fallback = "0.5",
+     .max = "1",
+     .help = "The factor by which each read retry, with shifted read voltages, multiplies the RBER.",
+     .only_with = {ErrorModel::key, "drift", true}}};
 
 }  // namespace
 

@@ -11,21 +11,22 @@ ParamSpec added_rate(std::string_view key, std::string_view help) {
     return {.key = key, .fallback = "0", .max = "0.5", .help = help, .only_with = chosen};
 }
 
-const NumberParam worn{
-    added_rate("errors.worn", "What wear has added to the rate at nand.endurance erases.")};
+const NumberParam worn{added_rate(
+    "errors.worn", "The RBER that wear has added once a block has had the P/E cycles of nand.endurance.")};
 const NumberParam exponent{{.key = "errors.wear_exponent",
                             .fallback = "2",
                             .min = "0.1",
                             .max = "10",
-                            .help = "The power of wear in the error rate.",
+                            .help = "The exponent with which wear raises the RBER: errors.worn is multiplied "
+                                    "by the spent share of the endurance to this power.",
                             .only_with = chosen}};
-const NumberParam per_year{added_rate("errors.per_year", "What a year of retention adds to the rate.")};
-const NumberParam per_reads{
-    added_rate("errors.per_100k_reads", "What 100,000 reads of its block add to the rate.")};
+const NumberParam per_year{added_rate("errors.per_year", "The RBER that each year of retention adds.")};
+const NumberParam per_reads{added_rate(
+    "errors.per_100k_reads", "The RBER that read disturb adds for each 100,000 reads of the block.")};
 const NumberParam slc_factor{{.key = "slc_mode.error_factor",
                               .fallback = "0.01",
                               .max = "1",
-                              .help = "Multiplies the raw bit error rate of a block in SLC mode.",
+                              .help = "The factor by which SLC mode multiplies a block's RBER.",
                               .only_with = with_slc_mode,
                               .also_with = chosen}};
 
@@ -60,8 +61,8 @@ private:
     std::array<Memo, 256> wear_rates_{};
 };
 
-const Register<ErrorModel, Formula> registered{"formula",
-                                               "A sum of terms for wear, retention and read disturb."};
+const Register<ErrorModel, Formula> registered{
+    "formula", "The RBER is a sum of terms for wear, retention and read disturb."};
 
 }  // namespace
 }  // namespace kilnsim

@@ -8,8 +8,8 @@ const NumberParam tracking_lag{
     {.key = "ecc.tracking_lag",
      .fallback = "3",
      .max = "255",
-     .help = "The most steps by which a block's first attempt trails the typical drift, since a controller "
-             "sorts blocks into only a few bins.",
+     .help = "The most retry steps by which a block's first attempt trails the typical drift, since a "
+             "controller sorts blocks into only a few bins.",
      .only_with = {RetryPolicy::key, "tracked"}}};
 
 // It remembers nothing, so a short run on an aged device needs no warm-up.

@@ -9,19 +9,19 @@ namespace {
 
 const PolicyParam<TransactionScheduler> scheduler_kind{
     {.fallback = "priority",
-     .help = "The transaction scheduler: which operation a die runs next.",
+     .help = "The transaction scheduler, which chooses the operation that a die runs next.",
      .takes_class = true}};
-const CountParam overtakes{{.key = "nand.overtake_limit",
-                            .fallback = "64",
-                            .max = "1_000_000",
-                            .help = "Commands in a row that may pass less urgent ones before a die serves "
-                                    "its oldest, and reads in one suspension. 0: no limit."}};
-const ChoiceParam<uint8_t> multi_plane{
-    {.key = "nand.multi_plane",
-     .fallback = "same-page",
-     .help = "Which waiting operations of one kind run together on a die's planes: those at the same page "
-             "number, or any.",
-     .choices = "off,same-page,any-page"}};
+const CountParam overtakes{
+    {.key = "nand.overtake_limit",
+     .fallback = "64",
+     .max = "1_000_000",
+     .help = "The most commands in a row that may pass less urgent ones before a die serves its oldest. It "
+             "also limits the reads in one suspension. 0 means no limit."}};
+const ChoiceParam<uint8_t> multi_plane{{.key = "nand.multi_plane",
+                                        .fallback = "same-page",
+                                        .help = "Which waiting operations of one kind join in a multi-plane "
+                                                "command: none, those at the same page number, or any.",
+                                        .choices = "off,same-page,any-page"}};
 const SwitchParam reorder_programs{
     {.key = "nand.reorder_programs",
      .fallback = "false",

@@ -19,7 +19,7 @@ private:
 };
 
 const Register<TransactionScheduler, OldestFirst> registered{
-    "fifo", "The oldest operation first, whatever its kind or priority."};
+    "fifo", "The oldest operation goes first, whatever its kind or priority."};
 
 }  // namespace
 }  // namespace kilnsim

@@ -6,11 +6,11 @@
 namespace kilnsim {
 namespace {
 
-const SwitchParam read_priority{
-    {.key = "nand.read_priority",
-     .fallback = "true",
-     .help = "Whether host reads pass the programs and erases that wait for a die.",
-     .only_with = {TransactionScheduler::key, "priority"}}};
+const SwitchParam read_priority{{.key = "nand.read_priority",
+                                 .fallback = "true",
+                                 .help = "Whether host reads pass the programs and erases that wait for a "
+                                         "die, which cuts the tail latency of reads.",
+                                 .only_with = {TransactionScheduler::key, "priority"}}};
 
 class UrgentFirst : public TransactionScheduler {
 public:
@@ -77,7 +77,8 @@ private:
 };
 
 const Register<TransactionScheduler, UrgentFirst> registered{
-    "priority", "Host reads first; then urgent work, with high, medium and low priority sharing 4 : 2 : 1."};
+    "priority",
+    "Host reads go first, and then urgent work. High, medium and low priority share the rest 4 : 2 : 1."};
 
 }  // namespace
 }  // namespace kilnsim

@@ -8,13 +8,13 @@
 namespace kilnsim {
 namespace {
 
-const NumberParam lambda{
-    {.key = "lrfu.lambda",
-     .fallback = "0.0001",
-     .max = "1",
-     .help = "A use's weight halves every 1 / λ uses of the NVM. 0 is LFU, and 1 is LRU.",
-     .only_with = {NvmPolicy::key, "lrfu"},
-     .shapes_state = true}};
+const NumberParam lambda{{.key = "lrfu.lambda",
+                          .fallback = "0.0001",
+                          .max = "1",
+                          .help = "LRFU's λ: the weight of a use halves after every 1 / λ uses of the NVM. 0 "
+                                  "gives LFU, and 1 gives LRU.",
+                          .only_with = {NvmPolicy::key, "lrfu"},
+                          .shapes_state = true}};
 
 class Lrfu : public NvmPolicy {
 public:

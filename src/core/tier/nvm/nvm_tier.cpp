@@ -12,24 +12,25 @@ constexpr Condition makes_room_by_share{.key = NvmPolicy::key, .negated = true, 
 const SizeParam size{{.key = "nvm.size",
                       .fallback = "0B",
                       .max = "1TiB",
-                      .help = "The NVM tier, between the cache and the FTL; 0B for none.",
+                      .help = "The size of the non-volatile memory (NVM) tier, such as PCM, between the data "
+                              "cache and the FTL. 0B means none.",
                       .shapes_state = true}};
-const PolicyParam<NvmPolicy> policy_kind{
-    {.fallback = "lru",
-     .help = "What the NVM tier holds. It may be a Python class, as in file.py:Name.",
-     .only_with = with_nvm_tier,
-     .shapes_state = true,
-     .takes_class = true}};
-const NumberParam headroom{
-    {.key = "nvm.headroom",
-     .fallback = "0.05",
-     .max = "1",
-     .help = "Data starts to leave when less than this share is free. 0: only for a write that waits.",
-     .only_with = makes_room_by_share}};
+const PolicyParam<NvmPolicy> policy_kind{{.fallback = "lru",
+                                          .help = "The NVM policy, which chooses the data that the NVM tier "
+                                                  "holds. It may be a Python class, as in file.py:Name.",
+                                          .only_with = with_nvm_tier,
+                                          .shapes_state = true,
+                                          .takes_class = true}};
+const NumberParam headroom{{.key = "nvm.headroom",
+                            .fallback = "0.05",
+                            .max = "1",
+                            .help = "Data starts to leave the NVM when less than this share of it is free. "
+                                    "With 0, data leaves only for a write that waits.",
+                            .only_with = makes_room_by_share}};
 const NumberParam idle_free{{.key = "nvm.idle_free",
                              .fallback = "0",
                              .max = "1",
-                             .help = "Idle time makes this share free.",
+                             .help = "The share of the NVM that is freed in idle time.",
                              .only_with = makes_room_by_share,
                              .also_with = with_idle_work}};
 

@@ -12,17 +12,17 @@ namespace {
 const SwitchParam appends_to_zones{
     synthetic_key({.key = "append",
                    .fallback = "false",
-                   .help = "Its writes are zone appends, so several such flows can fill the same zones. A "
-                           "device without zones takes them as plain writes.",
+                   .help = "Whether the flow's writes are zone appends, so that several such flows can fill "
+                           "the same zones. A device without zones takes them as plain writes.",
                    .only_with = with_own_mix})};
-const CountParam zones_at_once{synthetic_key(
-    {.key = "open_zones",
-     .fallback = "0",
-     .max = "1_000_000",
-     .help =
-         "The flow writes at the write pointers of this many zones at a time, each in its own part of the "
-         "span. A pattern other than sequential draws the zones. 0: it writes where the pattern says.",
-     .only_with = with_own_mix})};
+const CountParam zones_at_once{
+    synthetic_key({.key = "open_zones",
+                   .fallback = "0",
+                   .max = "1_000_000",
+                   .help = "The flow writes at the write pointers of this many zones at a time, each in its "
+                           "own part of the span. A pattern other than sequential chooses among the zones. "
+                           "With 0, the flow writes where the pattern says.",
+                   .only_with = with_own_mix})};
 
 bool touches_sequential_zones(const ZoneLayout& layout, ByteRange range) {
     return range.offset < layout.start(layout.zones) &&
