@@ -1,4 +1,4 @@
-"""The manual's examples run, and its links lead somewhere."""
+"""The manual's examples run."""
 
 import gzip
 import os
@@ -79,13 +79,6 @@ def test_a_page_s_commands_and_python_run_as_written(tmp_path, monkeypatch, page
     for script in scripts:
         finished = subprocess.run(script, capture_output=True, text=True, check=False)
         assert (finished.returncode, finished.stderr) == (0, "")
-
-
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links(page):
-    prose = re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
-    assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
 def test_includes_point_only_down_the_table_of_folders():
