@@ -1,3 +1,4 @@
+import json
 import signal
 import subprocess
 import sys
@@ -20,6 +21,21 @@ def command(tmp_path):
         return subprocess.run(line, cwd=tmp_path, capture_output=True, text=True, check=False)
 
     return run
+
+
+@pytest.fixture
+def run(attempt):
+    """The checked result of a guest's run. The tests of QEMU and of gem5 each have their own `attempt`."""
+
+    def succeed(*arguments):
+        done = attempt(*arguments)
+        assert done.returncode == 0, done.stderr
+        result = json.loads(done.stdout)
+        assert result["verify"] == {"reads_checked": result["host"]["reads"], "mismatches": 0}
+        assert result[result["guest"]["controller"]]["failed_commands"] == 0
+        return result
+
+    return succeed
 
 
 @pytest.fixture

@@ -43,19 +43,6 @@ def attempt(command, tmp_path):
     return run
 
 
-@pytest.fixture
-def run(attempt):
-    def succeed(*arguments):
-        done = attempt(*arguments)
-        assert done.returncode == 0, done.stderr
-        result = json.loads(done.stdout)
-        assert result["verify"] == {"reads_checked": result["host"]["reads"], "mismatches": 0}
-        assert result[result["guest"]["controller"]]["failed_commands"] == 0
-        return result
-
-    return succeed
-
-
 def statistic(folder, name):
     return float(
         re.search(rf"^{re.escape(name)} +(\S+)", (folder / "stats.txt").read_text(), re.MULTILINE)[1]

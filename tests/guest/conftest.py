@@ -1,5 +1,3 @@
-import json
-
 import pytest
 
 from kilnsim.errors import RunError
@@ -36,16 +34,3 @@ def attempt(guest, command, tmp_path):
         return command("qemu", "run", "ideal", name, "--verify", "--json", "--timeout=600", *options)
 
     return run
-
-
-@pytest.fixture
-def run(attempt):
-    def succeed(*arguments):
-        done = attempt(*arguments)
-        assert done.returncode == 0, done.stderr
-        result = json.loads(done.stdout)
-        assert result["verify"] == {"reads_checked": result["host"]["reads"], "mismatches": 0}
-        assert result[result["guest"]["controller"]]["failed_commands"] == 0
-        return result
-
-    return succeed
