@@ -1,4 +1,6 @@
+import re
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -30,6 +32,15 @@ def test_a_file_from_windows_reads_the_same(workload_of):
     text = 'before = """\necho a\necho b\n"""\n' + PLAIN
     windows = text.replace("\n", "\r\n").replace("f2fs", "F2FS").encode("utf-8-sig")
     assert workload_of(windows) == workload_of(text)
+
+
+@pytest.mark.parametrize(
+    ("page", "apps"), [("full-system", ["messaging", "camera"]), ("guest", ["chat", "camera", "mine"])]
+)
+def test_the_manual_s_workloads(workload_of, page, apps):
+    prose = (Path(__file__).parents[2] / "docs" / f"{page}.md").read_text()
+    [text] = re.findall(r"```toml\n(.*?)```", prose, re.DOTALL)
+    assert [app.name for app in workload_of(text).apps] == apps
 
 
 @pytest.mark.parametrize("name", ["phone", "study", "tiny"])
