@@ -68,7 +68,8 @@ def test_schemes_that_set_one_key_do_not_combine():
 def test_a_described_device_is_the_same_device(command, tmp_path, name):
     (tmp_path / "copy.toml").write_text(command("describe", name).stdout)
     original, copy = (
-        kilnsim.run(device, READ).to_dict() | {"device": ""} for device in (name, tmp_path / "copy.toml")
+        kilnsim.run(device, READ).to_dict() | {"device": "", "record": ""}
+        for device in (name, tmp_path / "copy.toml")
     )
     assert copy == original
 

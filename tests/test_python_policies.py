@@ -29,7 +29,9 @@ def run(keys, schemes=(), **more):
 
 
 def figures(result):
-    return {key: value for key, value in result.to_dict().items() if key not in ("config", "workload")}
+    return {
+        key: value for key, value in result.to_dict().items() if key not in ("config", "workload", "record")
+    }
 
 
 @pytest.mark.parametrize(

@@ -42,7 +42,9 @@ def run(keys, **more):
 
 def figures(result):
     """Without the built-in policy's own counters."""
-    found = {key: value for key, value in result.to_dict().items() if key not in ("config", "workload")}
+    found = {
+        key: value for key, value in result.to_dict().items() if key not in ("config", "workload", "record")
+    }
     return found | {
         "schemes": {key: value for key, value in found.get("schemes", {}).items() if key != "dac"}
     }

@@ -181,7 +181,7 @@ def test_saved_and_loaded(drawn, tmp_path):
     kilnsim.age("phone-ufs", tmp_path / "aged.zip", drawn.schemes, drawn.keys, seed=drawn.seed)
     for flow in (drawn.flow, drawn.bursts):
         loaded, aged = drawn.run(0.3, flow, load_state=tmp_path / "aged.zip"), drawn.run(0.3, flow)
-        assert loaded.to_dict() | {"workload": None} == aged.to_dict() | {"workload": None}
+        assert loaded.to_dict() | (start := {"workload": None, "record": None}) == aged.to_dict() | start
 
 
 def test_bursts_cut_short_or_warmed_up(drawn):

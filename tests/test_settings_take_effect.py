@@ -61,7 +61,7 @@ NOT_SHOWN_ON = {
 
 def figures(device, overrides):
     result = kilnsim.run(device, BUSY_THEN_IDLE, overrides=overrides).to_dict()
-    return {name: value for name, value in result.items() if name != "config"}
+    return {name: value for name, value in result.items() if name not in ("config", "record")}
 
 
 def is_silent(device, key, values, plain):

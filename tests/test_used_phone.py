@@ -70,7 +70,7 @@ def test_it_can_be_saved(tmp_path):
     flows = {"flow": [{"read_fraction": 0.5, "requests": 2000}]}
     loaded = kilnsim.run("phone-ufs", flows, (), SMALL, load_state=tmp_path / "used.zip")
     aged = kilnsim.run("phone-ufs", {"precondition": "used", "hot_share": 0.1, **flows}, (), SMALL)
-    assert loaded.to_dict() | {"workload": None} == aged.to_dict() | {"workload": None}
+    assert loaded.to_dict() | (start := {"workload": None, "record": None}) == aged.to_dict() | start
 
 
 @pytest.mark.parametrize(

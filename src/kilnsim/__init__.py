@@ -22,6 +22,7 @@ if TYPE_CHECKING:
         WearLevellingPolicy,
     )
     from kilnsim.report import figures, write_report
+    from kilnsim.reruns.run import Rerun, rerun
     from kilnsim.results.result import Result
     from kilnsim.simulation.memory_timing import time_memory
     from kilnsim.simulation.runner import DataMismatchError, age, run
@@ -37,6 +38,7 @@ else:
             "policies": "CachePolicy CleaningPolicy IdlePolicy NvmPolicy PlacementPolicy SchedulingPolicy Stream "
             "WearLevellingPolicy",
             "report": "figures write_report",
+            "reruns.run": "Rerun rerun",
             "results.result": "Result",
             "simulation.memory_timing": "time_memory",
             "simulation.runner": "DataMismatchError age run",
@@ -53,6 +55,7 @@ __all__ = [
     "KilnsimWarning",
     "NvmPolicy",
     "PlacementPolicy",
+    "Rerun",
     "Result",
     "RunError",
     "SchedulingPolicy",
@@ -64,6 +67,7 @@ __all__ = [
     "age",
     "compare",
     "figures",
+    "rerun",
     "run",
     "sweep",
     "time_memory",

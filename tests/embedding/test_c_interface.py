@@ -98,7 +98,7 @@ def test_an_embedded_device_gives_the_result_of_replaying_its_own_trace(tmp_path
     embedded = embed.read_result(tmp_path / "report.json", config)
     replayed = kilnsim.run("phone-ufs", tmp_path / "trace.csv", overrides={"nand.blocks_per_plane": 128})
     assert embedded["host.reads"] == 150
-    assert embedded.to_dict().keys() == replayed.to_dict().keys()
+    assert embedded.to_dict().keys() == replayed.to_dict().keys() - {"record"}
     # Only the replay knows that it is an open loop.
     unknown = {f"{side}_{rate}": None for side in ("offered", "served") for rate in ("iops", "mb_per_s")}
     assert embedded["host"] == replayed["host"] | unknown

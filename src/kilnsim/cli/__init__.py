@@ -24,6 +24,7 @@ _COMMANDS = {
     "list": "catalogue.list_presets",
     "describe": "catalogue.describe",
     "report": "report.report",
+    "rerun": "rerun.rerun",
     "calibrate": "calibrate.calibrate",
     "mqsim": "mqsim.mqsim",
     "validate": "validate.validate",

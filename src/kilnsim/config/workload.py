@@ -73,6 +73,8 @@ class Flow:
     replay: ReplayOptions = dataclasses.field(default_factory=ReplayOptions)
     generator: dict[str, Any] = dataclasses.field(default_factory=dict)
     """The one that made the trace, with its keys."""
+    generator_files: tuple[Path, ...] = ()
+    """The traces that it read."""
 
     def describe(self) -> dict[str, Any]:
         if self.trace is None:
@@ -236,7 +238,8 @@ def _flow(table: dict[str, Any], index: int, folder: Path) -> Flow:
             )
     if isinstance(trace, str | Path):
         trace = folder / Path(trace).expanduser()
-    return Flow(name, app, settings, trace, _replay_options(replay), generator)
+    read = tuple(trace.files) if generator else ()
+    return Flow(name, app, settings, trace, _replay_options(replay), generator, read)
 
 
 def _replay_options(given: dict[str, Any]) -> ReplayOptions:

@@ -15,6 +15,7 @@ from kilnsim.mqsim.scenario import Scenario, translate
 from kilnsim.policies.plugins import Plugins, PluginsLike
 from kilnsim.results.result import Result, result_outputs
 from kilnsim.simulation.host_layer import for_workload
+from kilnsim.simulation.record import recorded
 from kilnsim.simulation.runner import DataMismatchError, Simulation
 from kilnsim.support.outputs import Content, Output, kinds, prepare_outputs, write_together
 from kilnsim.support.progress import ShowProgress, no_progress
@@ -95,7 +96,8 @@ class _Job:
 
         simulation = Simulation(self._config, self._workload, seed=self._scenario.seed)
         simulation.prepare(progress=show)
-        return simulation.run(verify=verify, log_requests=bool(self._logs), progress=show)
+        result = simulation.run(verify=verify, log_requests=bool(self._logs), progress=show)
+        return recorded(result, self._config, self._workload)
 
     def save(self, result: Result) -> None:
         is_wrong = bool(result.parts()[0].get("verify", {}).get("mismatches"))

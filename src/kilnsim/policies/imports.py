@@ -10,7 +10,7 @@ import sys
 import sysconfig
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from functools import cache
+from functools import cache, lru_cache
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import resolve_name, spec_from_file_location
 from pathlib import Path
@@ -149,8 +149,21 @@ def _find(policy: PolicyName) -> dict[str, str]:
         with suppress(Exception, SystemExit):  # the worker will say what is wrong
             policy.make(base)
             break
-    found = _imported()
-    waiting = [*found.items(), *([("", str(policy.path))] if policy.path else [])]
+    return _with_those_named(_imported(), policy.path)
+
+
+def modules_named_in(file: Path) -> dict[str, str]:
+    """As far as the text of the file, and of those modules, shows them. Nothing is run."""
+    return _named_in(file, file.read_bytes(), tuple(sys.path))
+
+
+@lru_cache(maxsize=64)
+def _named_in(file: Path, *_version: object) -> dict[str, str]:
+    return _with_those_named({}, file)
+
+
+def _with_those_named(found: dict[str, str], script: Path | None) -> dict[str, str]:
+    waiting = [*found.items(), *([("", str(script))] if script else [])]
     while waiting:
         name, file = waiting.pop()
         package = name if Path(file).stem == "__init__" else name.rpartition(".")[0]

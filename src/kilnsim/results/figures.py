@@ -10,7 +10,7 @@ from kilnsim.results.nulls import WHY_NULL
 
 NOT_FIGURES = (
     "format_version", "version", "device", "with", "workload", "seed", "timed", "config", "flows", "apps", "slowest",
-    WHY_NULL,
+    "record", WHY_NULL,
 )  # fmt: skip
 """The fields that describe a run, or are lists."""
 

@@ -24,6 +24,7 @@ from kilnsim.results.timeline.window import Window, around, parse_window
 from kilnsim.results.zones import zone_warnings
 from kilnsim.simulation.collect import collect
 from kilnsim.simulation.host_layer import for_workload, with_layer
+from kilnsim.simulation.record import recorded
 from kilnsim.support.batch import Batch
 from kilnsim.support.numbering import Numbering
 from kilnsim.support.outputs import Output, kinds, prepare_outputs, scratch_folder, write_each
@@ -128,6 +129,7 @@ def run(
         result = simulation.run(
             verify=verify, log_requests=log_requests, recording=recording, progress=progress
         )
+    result = recorded(result, config, plan, Path(load_state) if load_state else None)
 
     def write_timeline(path: Path) -> None:
         from kilnsim.results.timeline import perfetto

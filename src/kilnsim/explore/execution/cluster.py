@@ -11,9 +11,10 @@ from typing import Any, cast
 
 from kilnsim.errors import InputError, RunError, warn
 from kilnsim.explore.execution.backend import Report
-from kilnsim.explore.execution.job import Job, core_digest, digest
+from kilnsim.explore.execution.job import Job, digest
 from kilnsim.explore.execution.machine import Machine, usable_memory
 from kilnsim.explore.execution.outcome import Outcome
+from kilnsim.support.digests import core_digest
 from kilnsim.version import __version__
 
 try:

@@ -5,11 +5,9 @@ import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Any
 
-from kilnsim import _core
 from kilnsim.config.device import DeviceConfig
 from kilnsim.config.workload import Flow, Workload
 from kilnsim.policies.plugins import Plugins
@@ -19,17 +17,6 @@ from kilnsim.traces.parts import is_part
 
 def digest(content: object) -> str:
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:24]
-
-
-def file_digest(path: str | Path) -> str:
-    with Path(path).open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()[:24]
-
-
-@cache
-def core_digest() -> str:
-    """Someone who is changing the model keeps its version number."""
-    return file_digest(_core.__file__)
 
 
 @dataclass(frozen=True)
@@ -50,6 +37,8 @@ class Job:
     """The same for the trace of each flow."""
     modules: dict[str, str]
     """The file of each of the user's own modules that its Python policies import, by the module's name."""
+    record: dict[str, Any]
+    """For its result. It is made here, where the files have their own names and are digested once."""
 
     def with_files_at(self, places: Mapping[str, str]) -> "Job":
         def place_of(trace: Path) -> str:

@@ -50,15 +50,20 @@ def point_file(folder: Path, key: str) -> Path:
     return folder / "points" / f"{key}.jsonl"
 
 
-def load_result(folder: Path, key: str) -> Result:
+def read_point(folder: Path, key: str) -> tuple[Outcome, dict[str, Any]]:
+    """With its tables."""
     path = point_file(folder, key)
     try:
         outcome = Outcome.decoded(path.read_bytes())
-        tables = outcome.tables()
+        return outcome, outcome.tables()
     except (OSError, ValueError) as error:
         raise InputError(
             f"cannot read {path}: {error}. The command that made {folder} restores it"
         ) from error
+
+
+def load_result(folder: Path, key: str) -> Result:
+    outcome, tables = read_point(folder, key)
     if outcome.status != "ok":
         raise InputError(f"point {key} has no result ({outcome.status}): {outcome.reason}")
     return Result(outcome.figures, tables)

@@ -14,13 +14,15 @@ from kilnsim.config.documents import PresetKind, presets
 from kilnsim.config.workload import WORKLOAD_KEYS, Flow, Workload, load_workload
 from kilnsim.errors import InputError, about
 from kilnsim.explore.execution.ageing import what_ages
-from kilnsim.explore.execution.job import Job, core_digest, digest, file_digest
+from kilnsim.explore.execution.job import Job, digest
 from kilnsim.explore.point import Point, schemes_of, settings_of
 from kilnsim.policies.imports import OwnModules
 from kilnsim.policies.loading import PolicyName, classes_in_files
 from kilnsim.policies.plugins import Plugins
 from kilnsim.simulation.host_layer import for_workload
+from kilnsim.simulation.record import WHOLE, record_of
 from kilnsim.simulation.runner import needs_of
+from kilnsim.support.digests import core_digest, file_digest
 from kilnsim.traces.generators import Recipe
 from kilnsim.traces.options import READING_KEYS
 from kilnsim.traces.parts import main_part, parts_of
@@ -152,6 +154,7 @@ class Resolver:
             ageing=None if workload.start.state == "empty" or is_own_ageing else digest(ageing),
             readings=loaded.readings,
             modules=modules,
+            record=record_of(config, workload, lambda path: {WHOLE: self._digest_of(str(path))}),
         )
 
     def _workload(self, given: Any, keys: dict[str, Any], flow_keys: dict[str, Any]) -> _Loaded:

@@ -66,6 +66,7 @@ def _outcome_of(job: Job, places: Mapping[str, str], devices: WorkerCache, trace
     figures, tables = result.parts() if result else ({}, None)
     if result:
         figures["workload"]["flow"] = [flow.describe() for flow in job.workload.flows]
+        figures["record"] = job.record
     said = list(dict.fromkeys(str(each.message) for each in caught))
     encoded = Outcome(status, reason, said, time.perf_counter() - start, figures).encoded(tables)
     for path, place in places.items():
