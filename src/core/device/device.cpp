@@ -9,7 +9,9 @@ namespace kilnsim {
 namespace {
 
 const PolicyParam<Mapping> mapping_kind{
-    {.fallback = "page", .help = "The flash translation layer.", .shapes_state = true}};
+    {.fallback = "page",
+     .help = "The flash translation layer (FTL), which maps LBAs to flash: its address mapping scheme.",
+     .shapes_state = true}};
 const SizeParam memory_limit{
     {.key = "sim.memory_limit",
      .fallback = "0B",
@@ -306,7 +308,9 @@ Report Device::report() const {
     flash_.report_window(report, counted, bytes_written, span);
     if (ledger_ != nullptr) ledger_->report(report);
     report_all(report);
-    if (layer_) report_layer(report, bytes_written);
+    if (layer_)
+        layer_->space().report_causes(report, bytes_written,
+                                      FlashCounters::sum(window_.left_out.bytes_programmed) > 0);
     power_.report(report, now());
     report["energy.link_j"] = controller_.link_energy(link_bytes());
     report_window(report);

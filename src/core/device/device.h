@@ -157,7 +157,6 @@ private:
         Time closing_time = 0;
         uint64_t closing_bytes = 0;
         FlashCounters left_out{};
-        double share_copied_for_others = 0;  // by the host layer
     };
 
     Device(Config config, Options options, Device* before_cut);
@@ -175,8 +174,9 @@ private:
     void take_from_layer(const Request& command);
     uint64_t precondition_layer(double fill, std::optional<HotRuns> aged);
     void mount_layer(Device& before_cut, Report& report, const std::function<void()>& heartbeat);
-    FlashCounters layers_work_for_others() const;
-    void report_layer(Report& report, uint64_t application_bytes) const;
+    void serve_layer_while(const std::function<bool()>& condition, const std::function<void()>& heartbeat);
+    // The free space that the host's writes use.
+    SpaceAccount& hosts_space() const { return layer_ ? layer_->space() : mapping_->space(); }
     void note_arrival(const Request& request);
     [[gnu::noinline]] void zones_served(const Completion& completion);
     void end_part(uint32_t split, const Completion& part);

@@ -55,11 +55,7 @@ void Device::precondition(const Start& start, const Progress& progress) {
 void Device::rest() {
     if (!is_newly_aged() || !was_aged_with_idle_work_) return;
     history_ = History::Aged;
-    if (layer_) {
-        std::map<ZoneId, uint64_t> emptied;
-        for (const ZoneId zone : layer_->rest()) emptied[zone] = 0;
-        place_write_pointers(emptied);
-    }
+    if (layer_) layer_->space().rest();
     out_of_time([this] {
         mapping_->space().rest();
         mapping_->close_all_programs();

@@ -19,7 +19,7 @@ void Device::open_window() {
     slowest_ = {};
     reset_all();
     mapping_->space().open(history_ != History::New);
-    if (layer_) layer_->open_account(history_ != History::New);
+    if (layer_) layer_->space().open(history_ != History::New);
     power_.reset_statistics(now());
     if (ledger_ != nullptr) ledger_->reset_statistics();
     if (thermal_) thermal_->restart_meter();
@@ -34,12 +34,7 @@ void Device::close_window(const std::function<void()>& heartbeat) {
     const Time began = now();
     const uint64_t programmed = FlashCounters::sum(flash_.counters.bytes_programmed);
 
-    if (layer_) layer_->pay();
-    for (uint64_t turns = 1; layer_ && layer_->has_commands(); ++turns) {
-        ensure(next_event_time() != never, "the host layer stopped with commands outstanding");
-        step();
-        if (turns % 4096 == 0 && heartbeat) heartbeat();
-    }
+    if (layer_) serve_layer_while([this] { return layer_->space().pay(); }, heartbeat);
     idle_.close();
     space.hold();
     cache_.keep_dirty(window_.dirty_units);
@@ -56,8 +51,8 @@ void Device::close_window(const std::function<void()>& heartbeat) {
 
     window_.closing_time = now() - began;
     window_.closing_bytes = FlashCounters::sum(flash_.counters.bytes_programmed) - programmed;
-    if (layer_) window_.share_copied_for_others = layer_->share_copied_for_others();
-    leave_out(layer_ ? layers_work_for_others() : space.paid_for_others());
+    if (layer_) layer_->space().release();
+    leave_out(hosts_space().paid_for_others());
 }
 
 // Work cannot be undone, so it is taken out in proportion. A trifle stays in, and the counts stay exact.
@@ -82,22 +77,20 @@ uint64_t Device::units_in_tiers() const {
 }
 
 double Device::seconds_to_win_a_unit() const {
-    if (!layer_) return mapping_->space().seconds_to_win_a_unit();
-    const double valid = layer_->valid_share_of_victim();
+    const double valid = hosts_space().valid_share_of_victim();
     return valid / (1 - valid) * seconds(flash_.costs.copy_estimate) / geometry_.units_per_program /
            geometry_.dies;
 }
 
-// The host layer's copies help to fill the caches and buffers.
 uint64_t Device::bytes_absorbed() const {
-    const std::optional<double> cushion = layer_ ? layer_->cushion() : mapping_->space().cushion();
+    const std::optional<double> cushion = hosts_space().cushion();
     if (!cushion) return 0;
     uint64_t units = cache_.capacity();
     for (const auto& tier : tiers_) units += tier->free_slots();
     const SlcBuffer* const buffer = mapping_->slc_buffer();
     const SlcBuffer::Status status = buffer == nullptr ? SlcBuffer::Status{} : buffer->status();
     const uint64_t buffered = units * geometry_.unit_size + (status.takes_writes ? status.free_bytes : 0);
-    const double own_share = layer_ ? 1 - layer_->valid_share_of_victim() : 1;
+    const double own_share = hosts_space().hosts_share_of_buffers();
     return nearest(*cushion) * geometry_.unit_size + nearest(own_share * static_cast<double>(buffered));
 }
 
@@ -105,8 +98,7 @@ double Device::unpaid_bytes() const {
     const auto grown = [](uint64_t units, uint64_t from) {
         return static_cast<double>(units - std::min(units, from));
     };
-    const double room = layer_ ? static_cast<double>(layer_->unpaid()) : mapping_->space().unpaid();
-    return geometry_.unit_size * (room + grown(dirty_units(), window_.dirty_units) +
+    return geometry_.unit_size * (hosts_space().unpaid() + grown(dirty_units(), window_.dirty_units) +
                                   grown(units_in_tiers(), window_.units_in_tiers));
 }
 
@@ -122,44 +114,24 @@ std::string Device::why_no_lifetime(const Report& report, uint64_t host_bytes) c
     const double cycles = std::get<double>(report.at("wear.mean_erases")) - flash_.array.initial_erases();
     if (history_ == History::New && cycles < 1) {
         return "garbage collection is not in balance on a drive this new: start from a steady or used one, "
-               "or "
-               "write until the mean block has been erased";
+               "or write until the mean block has been erased";
     }
     if (flash_.counters.erases == 0) return "the run erased no block: run it for longer";
     // The window's ends are exact to about a program in each plane.
     constexpr uint64_t least_programs = 20;
     if (flash_.counters.programs < least_programs * geometry_.planes * geometry_.pages_per_program)
         return "the run programmed too little: run it for longer";
-    constexpr double most_unpaid = 0.05;
     // A page in SLC mode takes the room of several.
     const double slc_extra =
         ratio(geometry_.pages_per_block, geometry_.shape(CellMode::Slc).pages_per_block) - 1;
     const double room_taken =
         static_cast<double>(host_bytes) +
         slc_extra * static_cast<double>(flash_.counters.slc_programs * geometry_.page_size);
-    if (const double unpaid = unpaid_bytes() / room_taken; unpaid > most_unpaid) {
+    if (const double unpaid = unpaid_bytes() / room_taken; unpaid > tolerated_imbalance) {
         return concat("garbage collection is not in balance: the run filled blank blocks or buffers to ",
                       nearest(100 * unpaid), "% of what it wrote. Give it a warm-up, or run it for longer");
     }
-    if (const auto sorting = report.find("schemes.fdp.still_sorting");
-        sorting != report.end() && std::get<bool>(sorting->second)) {
-        return "garbage collection is not in balance: it still copies data that was placed without hints. "
-               "Give the run a longer warm-up";
-    }
-    if (const auto periods = report.find("refresh.periods");
-        periods != report.end() && std::get<double>(periods->second) < 1) {
-        const auto units = [&](const char* key) {
-            return static_cast<double>(std::get<uint64_t>(report.at(key)));
-        };
-        const double unseen = (units("refresh.units_at_most") - units("refresh.units_moved")) *
-                              geometry_.unit_size /
-                              static_cast<double>(FlashCounters::sum(flash_.counters.bytes_programmed));
-        if (unseen > most_unpaid) {
-            return concat("refresh is not in balance: in the long run it may add ", nearest(100 * unseen),
-                          "% to what this run programmed. Set nand.time_in_use, and run it for longer");
-        }
-    }
-    return {};
+    return first_imbalance(report);
 }
 
 // Goes by bytes programmed, not by erases, which a short run has too few of. It assumes even wear.

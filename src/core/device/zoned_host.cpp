@@ -11,8 +11,10 @@ void Device::add_host_layer() {
     const auto charges_unwritten_reads = [table = mapping_->find<TableMapping>()] {
         return table != nullptr && table->charges_unwritten_reads();
     };
-    layer_ = std::make_unique<LogLayer>(LogLayer::Context{config_, *log_plan_, zones_->table(), events_,
-                                                          idle_, charges_unwritten_reads, options_.timed});
+    const auto place = [this](const std::map<ZoneId, uint64_t>& written) { place_write_pointers(written); };
+    layer_ = std::make_unique<LogLayer>(
+        LogLayer::Context{config_, *log_plan_, zones_->table(), events_, idle_, charges_unwritten_reads,
+                          place, flash_.counters, geometry_.page_size, options_.timed});
     layer_->send_commands_to(Callback<const Request&>::to<&Device::take_from_layer>(this));
     layer_->on_completion = Callback<const Completion&>::to<&Device::complete>(this);
 }
@@ -85,8 +87,17 @@ uint64_t Device::precondition_layer(double fill, std::optional<HotRuns> aged) {
 
 void Device::settle() {
     if (!layer_) return;
-    layer_->hold();
+    layer_->space().hold();
     run_while([this] { return layer_->has_commands(); });
+}
+
+void Device::serve_layer_while(const std::function<bool()>& condition,
+                               const std::function<void()>& heartbeat) {
+    for (uint64_t turns = 1; condition(); ++turns) {
+        ensure(next_event_time() != never, "the host layer stopped with commands outstanding");
+        step();
+        if (turns % 4096 == 0 && heartbeat) heartbeat();
+    }
 }
 
 // The layer's losses are the application's. Those of the device below it must not go unseen either.
@@ -99,83 +110,11 @@ void Device::mount_layer(Device& before_cut, Report& report, const std::function
     for (const char* key : {"power_loss.units_with_foreign_data", "power_loss.flushed_units_lost"}) {
         if (below.contains(key)) report[key] = std::max(report[key], below.at(key));
     }
-    for (uint64_t turns = 1; layer_->has_commands(); ++turns) {
-        ensure(next_event_time() != never, "the host layer's mount stopped with commands outstanding");
-        step();
-        if (turns % 4096 == 0 && heartbeat) heartbeat();
-    }
+    serve_layer_while([this] { return layer_->has_commands(); }, heartbeat);
     layer_->end_mount();
     report["power_loss.mount.host_layer_s"] = ratio(seconds(now() - started()), options_.timed ? 1 : 0);
     report["power_loss.mount.host_layer_bytes_read"] = layer_->bytes_read();
     drain();
-}
-
-// The flash's work is shared out by the bytes that the layer read and wrote.
-FlashCounters Device::layers_work_for_others() const {
-    const double bytes = layer_->share_copied_for_others() * static_cast<double>(layer_->bytes_copied());
-    if (bytes == 0) return {};
-    const FlashCounters& all = flash_.counters;
-    const FlashCounters reading{
-        .reads = all.reads,
-        .retries = all.retries,
-        .retried_reads = all.retried_reads,
-        .soft_decodes = all.soft_decodes,
-        .soft_reads = all.soft_reads,
-        .channel_bytes =
-            all.channel_bytes - std::min(all.channel_bytes, FlashCounters::sum(all.bytes_programmed)),
-        .error_rates = all.error_rates,
-        .read_energy = all.read_energy};
-    FlashCounters work;
-    work.add(reading, std::min(1.0, ratio(bytes, layer_->bytes_read())));
-
-    // Copies go straight to native blocks, so they have no part in SLC mode's programs, nor in migration.
-    FlashCounters writing = all.without(reading);
-    const auto of = [](FlashCounters& counters, Cause cause) -> uint64_t& {
-        return counters.bytes_programmed[static_cast<size_t>(cause)];
-    };
-    const auto programmed = static_cast<double>(FlashCounters::sum(writing.bytes_programmed));
-    const double copied = bytes * ratio(of(writing, Cause::Host), layer_->bytes_written());
-    const double with_parity = programmed / (programmed - static_cast<double>(of(writing, Cause::Parity)));
-    if (!(copied > 0)) return work;
-    const double native = programmed - static_cast<double>(writing.slc_programs * geometry_.page_size);
-    const double share = copied * with_parity / programmed;
-    const uint64_t erases = nearest(static_cast<double>(writing.erases - writing.slc_erases) *
-                                    std::min(1.0, copied * with_parity / native));
-    const double erase_energy =
-        writing.erases == 0 ? 0 : writing.erase_energy * ratio(erases, writing.erases);
-    writing.bytes_programmed = {};
-    writing.slc_erases = 0;
-    work.add(writing, share);
-    of(work, Cause::Host) = nearest(copied);
-    of(work, Cause::Parity) = nearest(copied * (with_parity - 1));
-    work.erases = erases;
-    work.erase_energy = erase_energy;
-    return work;
-}
-
-// To the device, all that the layer writes is the host's. The application's share of that keeps the name.
-void Device::report_layer(Report& report, uint64_t application_bytes) const {
-    const bool has_left_out = FlashCounters::sum(window_.left_out.bytes_programmed) > 0;
-    const double left_out =
-        has_left_out ? window_.share_copied_for_others * static_cast<double>(layer_->bytes_copied()) : 0;
-    const double written = static_cast<double>(layer_->bytes_written()) - left_out;
-    const auto bytes_of = [&](const char* cause) -> uint64_t& {
-        const std::string key = concat("nand.bytes_programmed_by_cause.", cause);
-        return std::get<uint64_t>(report.try_emplace(key, uint64_t{0}).first->second);
-    };
-    const double reached_flash = written > 0 ? static_cast<double>(bytes_of("host")) / written : 0;
-    const auto move = [&](double bytes, const char* cause) {
-        const uint64_t share = std::min(bytes_of("host"), nearest(bytes * reached_flash));
-        bytes_of("host") -= share;
-        bytes_of(cause) += share;
-    };
-    move(static_cast<double>(layer_->bytes_copied()) - left_out, "host_cleaning");
-    move(static_cast<double>(layer_->bytes_filled_in()), "read_modify_write");
-    for (const char* cause : {"host", "host_cleaning", "read_modify_write"})
-        report[concat("write_amplification_by_cause.", cause)] = ratio(bytes_of(cause), application_bytes);
-    report["zones.host_layer.write_amplification"] = ratio(written, application_bytes);
-    report["zones.host_layer.device_write_amplification"] =
-        ratio(std::get<uint64_t>(report.at("nand.bytes_programmed")), written);
 }
 
 }  // namespace kilnsim

@@ -58,6 +58,13 @@ double Stage::all_joules() const {
     return all;
 }
 
+std::string Stage::first_imbalance(const Report& report) const {
+    std::string reason = why_out_of_balance(report);
+    for (auto part = parts_.begin(); reason.empty() && part != parts_.end(); ++part)
+        reason = (*part)->first_imbalance(report);
+    return reason;
+}
+
 const uint64_t* Stage::find_count(const Counter& declared) const {
     for (const auto& [each, count] : counters_) {
         if (each == &declared) return &count;

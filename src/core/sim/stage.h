@@ -52,6 +52,11 @@ public:
     virtual void add_series(Series& /*series*/) const {}
     virtual void add_tables(ResultTables& /*tables*/) const {}
 
+    // Why the window's wear is more than this share off that of the long run, if it is. No lifetime is then
+    // given.
+    static constexpr double tolerated_imbalance = 0.05;
+    virtual std::string why_out_of_balance(const Report& /*report*/) const { return {}; }
+
     // The energy that it will report, of its own and without its parts'. That is what warms the device.
     virtual double joules() const { return 0; }
 
@@ -67,6 +72,7 @@ public:
     void add_all_tables(ResultTables& tables) const;
     void serialize_all_lasting(Archive& archive);
     double all_joules() const;
+    std::string first_imbalance(const Report& report) const;
     const uint64_t* find_count(const Counter& declared) const;
     template <typename Kind>
     Kind* find() {

@@ -16,7 +16,8 @@ const ChoiceParam<bool> follows_workload{
 std::string obstacle_in(const std::vector<const Flow*>& writers, Device& device) {
     const Log* const log = device.mapping().find<Log>();
     if (log == nullptr || !log->cleans_by_counts())
-        return "this ftl.cleaning goes by more than the blocks' counts of valid data";
+        return "this garbage collection policy (ftl.cleaning) goes by more than the blocks' counts of valid "
+               "data";
     if (device.layout().partitions().size() > 1) return "the device has partitions";
     if (device.config().holds({"ftl.mapping", "zoned"})) return "the device is zoned";
     for (const Flow* flow : writers) {

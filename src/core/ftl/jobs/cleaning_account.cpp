@@ -68,14 +68,11 @@ std::optional<double> CleaningAccount::cushion() const {
     return units;
 }
 
-double CleaningAccount::seconds_to_win_a_unit() const {
+double CleaningAccount::valid_share_of_victim() const {
     double valid = 0;
     for (DomainId domain = 0; domain < log_.pool.domains; ++domain)
         valid += cleaner_.valid_share_of_victim(domain);
-    valid /= log_.pool.domains;
-    const Geometry& geometry = flash_.geometry;
-    return valid / (1 - valid) * seconds(flash_.costs.copy_estimate) / geometry.units_per_program /
-           geometry.dies;
+    return valid / log_.pool.domains;
 }
 
 bool CleaningAccount::migrates(bool pays) const {

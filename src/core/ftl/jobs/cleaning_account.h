@@ -15,7 +15,7 @@ public:
 
     bool has_begun_to_collect() const override;
     std::optional<double> cushion() const override;
-    double seconds_to_win_a_unit() const override;
+    double valid_share_of_victim() const override;
     void rest() override { cleaner_.rest(); }
 
     void open(bool is_aged) override;

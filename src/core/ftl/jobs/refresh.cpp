@@ -55,6 +55,18 @@ public:
         report["refresh.periods"] = periods;
         report["refresh.units_at_most"] = nearest(std::min(periods * static_cast<double>(valid), 1e18));
     }
+    std::string why_out_of_balance(const Report& report) const override {
+        if (std::get<double>(report.at("refresh.periods")) >= 1) return {};
+        const auto units = [&](const char* key) {
+            return static_cast<double>(std::get<uint64_t>(report.at(key)));
+        };
+        const double unseen = (units("refresh.units_at_most") - units("refresh.units_moved")) *
+                              flash.geometry.unit_size /
+                              static_cast<double>(FlashCounters::sum(flash.counters.bytes_programmed));
+        if (!(unseen > tolerated_imbalance)) return {};
+        return concat("refresh is not in balance: in the long run it may add ", nearest(100 * unseen),
+                      "% to what this run programmed. Set nand.time_in_use, and run it for longer");
+    }
     void serialize(Archive& archive) override { archive("found_at", found_at_); }
 
 private:

@@ -17,8 +17,10 @@ public:
     // What the host could write before it had to wait for garbage collection. Nothing where that has
     // not begun, or keeps no space in hand.
     virtual std::optional<double> cushion() const { return std::nullopt; }
-    virtual double seconds_to_win_a_unit() const { return 0; }  // an estimate, with all dies at work
-    virtual void rest() = 0;                                    // does, untimed, what a long idle time would
+    virtual double valid_share_of_victim() const { return 0; }
+    // Below 1 where garbage collection's copies go through the device's caches too.
+    virtual double hosts_share_of_buffers() const { return 1; }
+    virtual void rest() = 0;  // does, untimed, what a long idle time would
 
     virtual void open(bool is_aged) = 0;
     // To close: `hold`, write what is left, `pay` until it gives false, and `release`.

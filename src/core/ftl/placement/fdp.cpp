@@ -140,6 +140,11 @@ public:
 
     void reset_statistics() override { figures_ = {.of_handle = std::vector<OfHandle>(handles_)}; }
     void report(Report& report) const override;
+    std::string why_out_of_balance(const Report& report) const override {
+        if (!std::get<bool>(report.at("schemes.fdp.still_sorting"))) return {};
+        return "garbage collection is not in balance: it still copies data that was placed without hints. "
+               "Give the run a longer warm-up";
+    }
 
     void serialize(Archive& archive) override {
         serialize_lasting(archive);

@@ -4,7 +4,9 @@ namespace kilnsim {
 namespace {
 
 const PolicyParam<VictimPolicy> host_victim_policy{
-    {.fallback = "greedy", .help = "Which zone the host layer cleans.", .only_with = with_host_layer}};
+    {.fallback = "greedy",
+     .help = "Which zone the host layer's garbage collection takes as its victim.",
+     .only_with = with_host_layer}};
 
 }  // namespace
 

@@ -1,4 +1,4 @@
-// The part of LogLayer that ages, accounts for a window, is saved, and mounts.
+// The part of LogLayer that ages, reports, is saved, and mounts.
 
 #include "host/log_layer/log_layer.h"
 
@@ -11,49 +11,19 @@ uint64_t LogLayer::precondition(uint64_t blocks, std::optional<HotRuns> aged, ui
     return plan_.places() - logs_.blank();
 }
 
-std::vector<ZoneId> LogLayer::rest() {
-    std::vector<ZoneId> emptied = map_.aged.empty_more(plan_.idle_zones);
+void LogLayer::rest() {
+    const std::vector<ZoneId> emptied = map_.aged.empty_more(plan_.idle_zones);
     map_.take_aged_state();
     logs_.find([this](ZoneId zone) { return map_.aged.written_in(zone); });
-    for (ZoneId& zone : emptied) zone += plan_.first_zone;
-    return emptied;
+    std::map<ZoneId, uint64_t> pointers;
+    for (const ZoneId zone : emptied) pointers[plan_.first_zone + zone] = 0;
+    place_write_pointers_(pointers);
 }
 
-// A new disk with few spare zones has as little room, but no stale data.
-bool LogLayer::collects() const {
-    const uint64_t stale = plan_.places() - logs_.blank() - map_.valid();
-    return collector_.room() <= plan_.idle_level() + plan_.zone_blocks &&
-           (is_aged_ || stale > plan_.zone_blocks / 2);
-}
-
-void LogLayer::open_account(bool is_aged) {
-    is_aged_ = is_aged;
-    pays_ = collects();
-    used_idle_time_ = false;
-    room_at_start_ = collector_.room();
-}
-
-std::optional<double> LogLayer::cushion() const {
-    if (!collects()) return std::nullopt;
-    return static_cast<double>(plan_.slack + collector_.room() - std::min(collector_.room(), plan_.level));
-}
-
-void LogLayer::hold() {
+void LogLayer::collect_up_to(uint64_t room) {
     events_.cancel(idle_timer_);
-    collector_.aim = 0;
-}
-
-void LogLayer::pay() {
-    hold();
-    if (pays_) collector_.aim = room_at_start_;
-    work();
-}
-
-double LogLayer::share_copied_for_others() const {
-    const uint64_t most = used_idle_time_ ? plan_.idle_level() : plan_.level;
-    const uint64_t reached = std::min(collector_.room(), most);
-    if (!pays_ || reached <= room_at_start_ || collector_.won() == 0) return 0;
-    return std::min(1.0, ratio(reached - room_at_start_, collector_.won()));
+    collector_.aim = room;
+    if (room > 0) work();
 }
 
 void LogLayer::start_checking() {
@@ -119,7 +89,7 @@ void LogLayer::audit() const {
 }
 
 void LogLayer::reset_statistics() {
-    io_.bytes_read = io_.bytes_written = bytes_filled_in_ = 0;
+    io_.bytes_read = io_.bytes_written = 0;
     if (ledger_) ledger_->reset_statistics();
 }
 

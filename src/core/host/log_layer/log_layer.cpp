@@ -8,11 +8,14 @@ LogLayer::LogLayer(Context context)
       events_(context.events),
       idle_(context.idle),
       charges_unwritten_reads_(std::move(context.charges_unwritten_reads)),
+      place_write_pointers_(std::move(context.place_write_pointers)),
       is_timed_(context.is_timed),
       map_(plan_),
       logs_(plan_),
       io_(plan_, zones_, map_),
       collector_(context.config, plan_, map_, logs_, io_, events_),
+      account_({plan_, map_, logs_, io_, collector_, context.flash, context.page_size,
+                [this](uint64_t room) { collect_up_to(room); }, [this] { rest(); }}),
       ending_(events_, Handler::to<&LogLayer::end>(this)),
       idle_timer_(events_.add_timer(Handler::to<&LogLayer::on_idle>(this))) {
     if (plan_.logs >= zones_.most_active) {
@@ -55,7 +58,7 @@ void LogLayer::work() {
 
 void LogLayer::on_idle(uint32_t /*tag*/) {
     collector_.aim = plan_.idle_level();
-    used_idle_time_ = true;
+    account_.used_idle_time = true;
     work();
 }
 

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "data/ledger.h"
-#include "host/log_layer/collector.h"
+#include "host/log_layer/layer_account.h"
 #include "host/split_request.h"
 #include "idle/idle_manager.h"
 
@@ -20,6 +20,9 @@ public:
         Events& events;
         const IdleManager& idle;
         std::function<bool()> charges_unwritten_reads;
+        std::function<void(const std::map<ZoneId, uint64_t>&)> place_write_pointers;
+        const FlashCounters& flash;
+        uint64_t page_size;
         bool is_timed;
     };
     using HasData = std::function<bool(uint64_t)>;  // of a place
@@ -38,22 +41,10 @@ public:
     uint64_t stranded_blocks() const { return io_.stranded_blocks(); }
     uint64_t bytes_read() const { return io_.bytes_read; }  // from the device, in the window
     uint64_t bytes_written() const { return io_.bytes_written; }
-    uint64_t bytes_copied() const { return collector_.copied() * plan_.block_size; }
-    uint64_t bytes_filled_in() const { return bytes_filled_in_; }  // to make whole blocks
-    double valid_share_of_victim() const { return collector_.valid_share_of_victim(); }
-
-    // Its side of the window of figures, as in SpaceAccount. Amounts are in blocks. The next request ends a
-    // `hold` or a `pay`.
-    void open_account(bool is_aged);
-    std::optional<double> cushion() const;
-    void hold();  // garbage collection begins nothing more
-    void pay();   // it wins back what the window has used
-    uint64_t unpaid() const { return room_at_start_ - std::min(room_at_start_, collector_.room()); }
-    double share_copied_for_others() const;
+    LayerAccount& space() { return account_; }
 
     // Gives how many places, from the first, the device must have written.
     uint64_t precondition(uint64_t blocks, std::optional<HotRuns> aged, uint64_t seed);
-    std::vector<ZoneId> rest();  // straight after that. Gives the device's zones to reset
     void start_checking();
     // After the device's own mount. It goes on until it has no commands, and then takes `end_mount`.
     void begin_mount(LogLayer& before_cut, const HasData& has_data, Report& report);
@@ -101,7 +92,8 @@ private:
     void append(uint32_t id, uint32_t log, uint64_t most);
     void discard(const Request& request);
 
-    bool collects() const;
+    void collect_up_to(uint64_t room);
+    void rest();  // straight after `precondition`
     void scan_next(const ZoneIo::Command& /*last*/, const Completion& /*completion*/);
 
     const LogPlan& plan_;
@@ -109,19 +101,21 @@ private:
     Events& events_;
     const IdleManager& idle_;
     std::function<bool()> charges_unwritten_reads_;
+    std::function<void(const std::map<ZoneId, uint64_t>&)> place_write_pointers_;
     bool is_timed_;
     BlockMap map_;
     ZoneLogs logs_;
     ZoneIo io_;
     Collector collector_;
+    LayerAccount account_;
     std::unique_ptr<Ledger> ledger_;
 
     Pool<Task> tasks_;
     std::deque<uint32_t> arrived_, waiting_;  // the second are writes
     DelayLine ending_;
     TimerId idle_timer_;
-    bool is_working_ = false, is_aged_ = false, pays_ = false, used_idle_time_ = false;
-    uint64_t room_at_start_ = 0, bytes_filled_in_ = 0, scanned_ = 0;
+    bool is_working_ = false;
+    uint64_t scanned_ = 0;
 };
 
 }  // namespace kilnsim

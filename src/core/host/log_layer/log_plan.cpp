@@ -12,40 +12,39 @@ const ChoiceParam<HostLayer> host_layer_kind{
     {.key = "zns.host_layer",
      .fallback = "auto",
      .help =
-         "log: a log-structured layer in the host, with its own garbage collection, shows the zones as an "
-         "ordinary disk. auto: it is there if the workload cannot keep the zones' rules.",
+         "Whether a log-structured layer in the host, with its own garbage collection, shows the zones as an "
+         "ordinary disk (log). With auto, it is there if the workload cannot keep the zones' rules.",
      .choices = "auto,none,log",
      .only_with = with_zones}};
-const CountParam host_log_count{
-    {.key = "zns.host_logs",
-     .fallback = "1",
-     .min = "1",
-     .max = "256",
-     .help =
-         "The host layer's logs for new data. Placement hints take them in turn. Unless it is given, a run "
-         "has one for each hint of its workload.",
-     .only_with = with_host_layer}};
+const CountParam host_log_count{{.key = "zns.host_logs",
+                                 .fallback = "1",
+                                 .min = "1",
+                                 .max = "256",
+                                 .help = "The number of the host layer's logs for new data. Placement hints "
+                                         "take them in turn. Unless it is given, a run "
+                                         "has one for each hint of its workload.",
+                                 .only_with = with_host_layer}};
 const SizeParam host_copy_size{
     {.key = "zns.host_copy_size",
      .fallback = "256KiB",
      .min = "1B",
      .max = "1GiB",
-     .help =
-         "The host layer copies so much with each write: whole programs, and a quarter of a zone at most.",
+     .help = "How much the host layer's garbage collection copies with each write. It is rounded to whole "
+             "programs, and is a quarter of a zone at most.",
      .only_with = with_host_layer}};
 const SizeParam host_copy_window{
     {.key = "zns.host_copy_window",
      .fallback = "0B",
      .max = "64GiB",
-     .help =
-         "What it has on the way at once. 0B: four copies, or two programs for each plane if that is more.",
+     .help = "How much data the host layer's garbage collection has in flight. 0B means four copies, or two "
+             "programs for each plane if that is more.",
      .only_with = with_host_layer}};
 const CountParam host_idle_zones{
     {.key = "zns.host_idle_zones",
      .fallback = "2",
      .max = "1_000_000_000",
      .help = "After the idle time-out, the host layer empties this many more zones, but at most a quarter of "
-             "its spare ones.",
+             "its over-provisioning.",
      .only_with = with_host_layer,
      .also_with = with_idle_work}};
 

@@ -119,7 +119,7 @@ void LogLayer::append(uint32_t id, uint32_t log, uint64_t most) {
         const Extent extent = extent_in(task.next, task.request);
         const OldBlock* const old =
             extent.size() == plan_.block_size ? nullptr : &task.old[task.next + 1 == task.end ? 1 : 0];
-        bytes_filled_in_ += plan_.block_size - extent.size();
+        account_.bytes_filled_in += plan_.block_size - extent.size();
         map_.move(task.next, map_.place_of(task.next), place, old != nullptr && old->is_lost);
         if (!ledger_) continue;
         const uint64_t offset = task.next * plan_.block_size + extent.begin;
