@@ -130,6 +130,7 @@ def test_a_nearly_empty_device_ages_with_all_its_data(allocation):
     assert result["write_amplification"] == pytest.approx(1, abs=0.01)
 
 
-def test_a_run_too_short_for_a_heavy_skew_says_so():
+@pytest.mark.parametrize("flow", [ZIPF, two_zones(0.1, 0.9)])
+def test_a_run_too_short_for_a_heavy_skew_says_so(flow):
     with pytest.warns(KilnsimWarning, match="victims are by turns"):
-        run(ZIPF, requests=100)
+        run(flow, requests=20)

@@ -38,7 +38,7 @@ START = {
     "nand.read_setup": "12us",
 }
 KEPT = ["nand.read_latency", "ftl.cleaning", "ftl.placement", "cache.overwrites"]
-UNIFORM_BAR, SKEW_BAR = 0.05, 0.15
+UNIFORM_TOLERANCE, SKEW_TOLERANCE = 0.05, 0.15
 FILLS = (0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
 PRO_BYTES = 960_197_124_096
 WITHOUT = {
@@ -93,8 +93,8 @@ def micron(study: Study, bench: Bench) -> None:
         claim = (
             f"{'held out' if point.held_out else 'fitted'}: {label(point)}, {point.figure.replace('_', ' ')}"
         )
-        bar = SKEW_BAR if point.name.startswith("z") else UNIFORM_BAR
-        study.within(claim, "calibrated", point.measured, point.simulated, bar)
+        tolerance = SKEW_TOLERANCE if point.name.startswith("z") else UNIFORM_TOLERANCE
+        study.within(claim, "calibrated", point.measured, point.simulated, tolerance)
     preset = bench.resolved()
     study.table(
         "**The Micron 7450 MAX**, at its real capacity. A zoned distribution gives each zone's percentage of the writes "
@@ -291,6 +291,6 @@ def passes(study: Study) -> None:
         "**WARP's swing with each pass.** fio's random map writes each address once in a pass, so whole blocks come free "
         "at its end. The model is `ideal` with 512 blocks, greedy victims and no parity. Its `ftl.spare` is fitted to the "
         "drive's write amplification over 25 passes, and the swing is predicted. Independent draws have no swing.",
-        ["drive", "spare", "measured", "simulated", "mean error", "worst", "with independent draws"],
+        ["drive", "`ftl.spare`", "measured", "simulated", "mean error", "worst", "with independent draws"],
         rows,
     )

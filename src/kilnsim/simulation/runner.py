@@ -16,15 +16,12 @@ from kilnsim.config.workload import Flow, Workload, load_workload
 from kilnsim.errors import InputError, RunError, UnsavedError, about, each_warning_once, warn
 from kilnsim.policies.loading import policies_of
 from kilnsim.policies.plugins import PluginsLike
-from kilnsim.results.handles import handle_warnings
-from kilnsim.results.losses import loss_text
-from kilnsim.results.request_columns import OPERATIONS
 from kilnsim.results.result import Result, result_outputs
 from kilnsim.results.timeline.window import Window, around, parse_window
-from kilnsim.results.zones import zone_warnings
 from kilnsim.simulation.collect import collect
 from kilnsim.simulation.host_layer import for_workload, with_layer
 from kilnsim.simulation.record import recorded
+from kilnsim.simulation.surprises import warn_of_surprises
 from kilnsim.support.batch import Batch
 from kilnsim.support.numbering import Numbering
 from kilnsim.support.outputs import Output, kinds, prepare_outputs, scratch_folder, write_each
@@ -37,7 +34,6 @@ if TYPE_CHECKING:
 
 
 _OF_THE_RUN_ALONE = ("requests", "duration", "delay", "period", "period_requests")
-_ENOUGH_VICTIMS = 8
 _SURVIVES_POWER_CUTS = {"recovery.method": "scan", "nand.paired_pages": "together"}
 
 
@@ -309,7 +305,7 @@ class Simulation:
             with policies_of(self._config.settings, self._apps.names):
                 self.device, loss = self.device.cut_power(lambda: progress("mounting", 0))
             result = result.extended(loss)
-        _warn_of_surprises(result)
+        warn_of_surprises(result)
         return result
 
     def _replay_ageing(self, progress: ShowProgress) -> None:
@@ -426,52 +422,3 @@ def check_data(result: Result) -> None:
             f"the power cut lost flushed data in {lost} units, with paired "
             'pages; nand.paired_pages = "together" prevents that'
         )
-
-
-def _has_too_few_victims(result: Result) -> bool:
-    if result["config"].get("sim.steady_writes") != "workload" or result["workload.precondition"] != "steady":
-        return False
-    is_heavy = any(float(flow.get("zipf_exponent", 0)) > 0.9 for flow in result["workload.flow"])
-    return bool(is_heavy and result["host.writes"] and result["cleaning.victims"] < _ENOUGH_VICTIMS)
-
-
-def _warn_of_surprises(result: Result) -> None:
-    reached = result["lifetime"].get("reached")
-    if reached is False and not result["lifetime.worn_out"]:
-        warn(
-            f"the run ended after 73 years, before {result['workload.until']}: lower time_scale, or nand.endurance"
-        )
-    if result["lifetime.worn_out"]:
-        if not reached:
-            warn("the device wore out, and the run ended there")
-    elif "power_cut_ns" not in result["workload"] and not any(
-        result["host"].get(count) for count in (*OPERATIONS.values(), "failed")
-    ):
-        raise InputError(
-            f"{result['workload.name']} left no request to measure: shorten the warm-up, or widen the window"
-        )
-    if result["config"].get("writebooster.user_space") == "preserve" and result["host.writes"]:
-        buffer = result["schemes.writebooster"]
-        if not (buffer["size_bytes"] or buffer["buffered_bytes"]) and (buffer["life_used"] or 0) < 1:
-            warn(
-                "WriteBooster has no buffer, since the device is too full to lend it blocks; "
-                "--precondition used, or a lower --fill, changes that"
-            )
-    for warning in handle_warnings(result):
-        warn(warning)
-    for message in zone_warnings(result.parts()[0]):
-        warn(message)
-    if _has_too_few_victims(result):
-        warn(
-            "under so heavy a Zipf skew, victims are by turns much emptier and much fuller than the mean, and this "
-            f"run saw only {result['cleaning.victims']}: its figures may be a quarter off. "
-            f"Make it long enough for {_ENOUGH_VICTIMS}"
-        )
-    if loss := loss_text(result["errors"]):
-        warn(loss)
-    if (
-        result["workload.precondition"] == "empty"
-        and result["host.reads"]
-        and not result["nand.reads_by_cause.host"]
-    ):
-        warn("no read reached the flash, since the device began empty; --precondition full changes that")

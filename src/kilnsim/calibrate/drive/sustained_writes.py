@@ -18,6 +18,7 @@ from kilnsim.config.fio.requests import distribution_keys
 from kilnsim.errors import InputError
 
 _MEASURED_BYTES = 1 << 30
+_SUPERBLOCKS_UNDER_SKEW = 4  # the victims then differ, and the drive's figure is a mean over many
 _FEWEST_PROGRAMS_IN_BLOCK = 64
 _PLANES = ("nand.channels", "nand.dies_per_channel", "nand.planes_per_die")
 _BLOCKS = "nand.blocks_per_plane"
@@ -89,7 +90,9 @@ class SustainedWrites(Kind[Writes]):
                 "skewed writes reach their steady state only on superblocks: add --set ftl.allocation=superblock, "
                 "or start from a device that has them, such as micron-7450-max"
             )
-        requests = max(20 * conditions.queue_depth, _MEASURED_BYTES // max(conditions.request_bytes, 4096))
+        superblocks = _SUPERBLOCKS_UNDER_SKEW * conditions.is_skewed
+        measured = max(_MEASURED_BYTES, superblocks * _bytes_in_row_of_blocks(bench.resolved()))
+        requests = max(20 * conditions.queue_depth, measured // max(conditions.request_bytes, 4096))
         flow = conditions.flow() | {"requests": requests}
         workload = {"precondition": "steady", "fill": conditions.fill, "flow": [flow]}
         if conditions.is_sequential:
