@@ -6,6 +6,8 @@ from replaying import US, frame, read, write
 
 import kilnsim
 from kilnsim.explore.columns import figures_of
+from kilnsim.explore.comparisons.metrics import default_metrics
+from kilnsim.explore.comparisons.variants import Variants
 from kilnsim.explore.execution.outcome import Outcome, point_file
 from kilnsim.explore.sweeps.goals import Constraint, Goals
 from kilnsim.explore.sweeps.rows import row_of, table_of
@@ -49,13 +51,19 @@ def result(figures, app=None):
 
 def comparison(plain, variant):
     """Each is a list with a result, or its figures, for each seed."""
+    only = case("test", {"plain": plain, "variant": variant})
+    return kilnsim.Comparison("ideal", list(range(len(plain))), [only], default_metrics([only]))
+
+
+def case(workload, variants, swept=None, value=None):
+    """A variant without runs has failed."""
     results = {
         name: [result(run) if isinstance(run, dict) else run for run in runs]
-        for name, runs in (("plain", plain), ("variant", variant))
+        for name, runs in variants.items()
     }
-    return kilnsim.Comparison(
-        "ideal", "test", list(range(len(plain))), results, {name: [] for name in results}
-    )
+    points = {name: [f"{workload} {name} {value}"] for name in results}
+    failures = {name: "it broke" for name, runs in results.items() if not runs}
+    return Variants(workload, workload, results, points, failures, swept, value)
 
 
 def sweep(folder, designs, objectives, constraints=()):

@@ -60,7 +60,7 @@ def test_a_comparison_takes_no_mean_of_the_other_seeds(tmp_path):
     assert "for variant: in 1 of 3 seeds, &lt;GC&gt;" in page(compared, tmp_path)
     axes = kilnsim.figures(compared)["overview"].axes[-1]
     assert [bar.get_width() for bar in axes.patches] == [2e12]
-    assert [text.get_text() for text in axes.texts] == ["no figure"]
+    assert [text.get_text() for text in axes.texts] == ["no value"]
 
 
 def test_nothing_changes_from_a_null():
@@ -79,7 +79,7 @@ def test_charts_take_no_mean_of_the_other_seeds():
         assert sum(bar.get_width() for bar in axes.patches) == pytest.approx(
             whole
         )  # the plain device's alone
-        assert [text.get_text() for text in axes.texts] == ["no figure"]
+        assert [text.get_text() for text in axes.texts] == ["no value"]
     plain, variant = (line.get_xdata()[0] for line in charts["apps"].axes[0].lines)
     assert plain == 25 and math.isnan(variant)
 

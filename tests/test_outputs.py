@@ -25,14 +25,14 @@ pytestmark = pytest.mark.filterwarnings("ignore::kilnsim.KilnsimWarning")
 
 STORED = Path(__file__).parent / "stored"
 RUN = "run device.toml random-write --set flow.requests=20 --precondition full"
-COMPARE = "compare device.toml trace.csv --with ftl.cleaning=fifo --jobs 1"
+COMPARE = "compare device.toml trace.csv --with ftl.cleaning=fifo --jobs 1 --figures none"
 RESULT = ["result.json", "series.csv", "latencies.csv", "wear.csv", "blocks.csv", "heatings.csv"]
 COMMANDS = {
     "age device.toml o/aged": ["aged"],
     f"{RUN} --out o --log-requests": [*RESULT, "requests.parquet"],
     f"{RUN} --out o --untimed": RESULT,
     f"{RUN} --save-state o/saved --timeline o/timeline": ["saved", "timeline"],
-    f"{COMPARE} --out o": ["comparison.json", "comparison.csv"],
+    f"{COMPARE} --out o": ["comparison.json", "comparison.csv", "normalised.csv"],
     "sweep sweep.toml --out o": ["sweep.json", "results.csv", "results.parquet", "pareto.csv"],
     "calibrate device.toml timed.csv --folds 0 --out o/fitted.toml": ["fitted.toml"],
     "trace convert trace.csv o/new.csv": ["new.csv"],
@@ -197,7 +197,7 @@ def test_what_a_release_wrote_is_known(release):
     outputs = [
         *(output for output in result_outputs(release / "result") if output.kind is not kinds.OWN_TABLES),
         *(Output(release / "sweep" / name, kind) for name, kind in sweep.FILES.items()),
-        *(Output(release / "comparison" / name, kind) for name, kind in comparison.FILES.items()),
+        *(Output(path, comparison.FILES[path.name]) for path in (release / "comparison").glob("*.*")),
         *(Output(release / name, kinds.TRACE) for name in ("trace.csv.gz", "trace.parquet")),
         *(Output(path, kinds.SAVED_DEVICE) for path in release.glob("devices/*.zip")),
         *(Output(path, kinds.SNAPSHOT) for path in release.glob("snapshots/*")),

@@ -80,8 +80,8 @@ def test_a_sweep_s_page_has_its_front_and_its_refusals(tmp_path):
     kilnsim.sweep(plan, tmp_path, jobs=1)
     page = Parsed(kilnsim.write_report(tmp_path))
     assert HOSTILE in page.texts and "script" not in page.tags
-    assert "1 of 3 points have no figures: see Points." in page.texts
-    # More spare means less cleaning and less room, so neither beats the other.
+    assert "1 of 3 points have no results: see Points." in page.texts
+    # More over-provisioning means less GC and less room, so neither beats the other.
     assert {"1: ftl.spare 0.3", "2: ftl.spare 0.1"} <= set(page.figure_texts())
 
 

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
         WearLevellingPolicy,
     )
     from kilnsim.report import figures, write_report
+    from kilnsim.report.paper import plot_bars, plot_sensitivity, plot_tail, write_paper
     from kilnsim.reruns.run import Rerun, rerun
     from kilnsim.results.result import Result
     from kilnsim.simulation.memory_timing import time_memory
@@ -38,6 +39,7 @@ else:
             "policies": "CachePolicy CleaningPolicy IdlePolicy NvmPolicy PlacementPolicy SchedulingPolicy Stream "
             "WearLevellingPolicy",
             "report": "figures write_report",
+            "report.paper": "plot_bars plot_sensitivity plot_tail write_paper",
             "reruns.run": "Rerun rerun",
             "results.result": "Result",
             "simulation.memory_timing": "time_memory",
@@ -67,9 +69,13 @@ __all__ = [
     "age",
     "compare",
     "figures",
+    "plot_bars",
+    "plot_sensitivity",
+    "plot_tail",
     "rerun",
     "run",
     "sweep",
     "time_memory",
+    "write_paper",
     "write_report",
 ]

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Annotated
 
 from kilnsim.cli.parsing import Argument, Option
+from kilnsim.explore.comparisons.result import Comparison
 from kilnsim.report import write_report
 
 
@@ -16,6 +17,10 @@ def report(
         list[str] | None,
         Option(metavar="svg|pdf|png", help="Also write each figure, in figures/ beside the report."),
     ] = None,
+    workload: Annotated[
+        str | None, Option(metavar="LABEL", help="Of a comparison: show only this workload, in detail.")
+    ] = None,
 ) -> None:
     """Show results in one HTML file that needs no network."""
-    print(write_report(folder, out, figures=[kind for text in figures or [] for kind in text.split(",")]))
+    source = Comparison.load(folder)[workload] if workload else folder
+    print(write_report(source, out or folder / "report.html", figures=figures or []))

@@ -34,11 +34,15 @@ def variant_of(point: Point) -> str:
     return "+".join(parts) or PLAIN
 
 
+def parts_of_variant(variant: str) -> list[str]:
+    return list(map(str.strip, _PLUS.split(variant)))
+
+
 def schemes_of(point: Point, folder: Path) -> tuple[list[str], dict[str, Any]]:
     """The schemes, and the settings among them, as in vflash+nvm.size=64MiB."""
     schemes, settings = [], {}
     for text in (value for name, value in point.items() if is_scheme_axis(name)):
-        for part in [text] if (folder / text).is_file() else map(str.strip, _PLUS.split(text)):
+        for part in [text] if (folder / text).is_file() else parts_of_variant(text):
             if "=" in part and not (folder / part).is_file():
                 key, value = parse_assignment(part)
                 if key in settings:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 from kilnsim.errors import InputError
+from kilnsim.report.formats import checked_formats
 from kilnsim.results.result import Result
 from kilnsim.support.outputs import Output, kinds, prepare_outputs, write_together
 
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
     from kilnsim.report.content import Page
 
 Source: TypeAlias = "str | Path | Result | Comparison | Sweep"
-_FORMATS = ("svg", "pdf", "png")
 
 
 def figures(source: Source) -> "dict[str, Figure]":
@@ -29,9 +29,7 @@ def write_report(source: Source, path: str | Path | None = None, *, figures: Ite
 
     `figures` are formats among svg, pdf and png. Each figure is written in them, to figures/ beside the report.
     """
-    formats = [kind.strip(". ").lower() for kind in ([figures] if isinstance(figures, str) else figures)]
-    for kind in set(formats) - set(_FORMATS):
-        raise InputError(f"figures cannot be written as {kind!r}: choose {', '.join(_FORMATS)}")
+    formats = checked_formats(figures)
     if path is None:
         if not isinstance(source, str | Path):
             raise InputError("give the path of the HTML file to write")

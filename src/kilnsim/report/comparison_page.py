@@ -2,31 +2,60 @@
 
 from collections.abc import Mapping, Sequence
 
+from kilnsim.explore.comparisons.cases import Cases
 from kilnsim.explore.comparisons.changes import Statistics
-from kilnsim.explore.comparisons.result import Comparison
+from kilnsim.explore.comparisons.method import configuration_table
 from kilnsim.explore.comparisons.text import app_times, change_text, comparison_notes, legend
 from kilnsim.report import apps, latency, over_time, shares, wear
-from kilnsim.report.content import Cell, Chart, Item, Page, Table
-from kilnsim.report.drawing import COLOURS, mark_row, name_rows, panels, plain_numbers
+from kilnsim.report.content import Chart, Item, Page
+from kilnsim.report.drawing import COLOURS, WIDTH, label, mark_row, name_rows, panels, plain_numbers
+from kilnsim.report.paper.contents import paper_charts, paper_tables, sensitivity_charts
 from kilnsim.report.run_page import alerts
-from kilnsim.report.wording import HEADLINE, figure_name, with_margin
 from kilnsim.results.overload import includes_queue
+from kilnsim.results.table import Cell, Table
+from kilnsim.results.wording import HEADLINE, with_margin
 
 
-def comparison_page(comparison: Comparison) -> Page:
-    seeds, statistics = comparison.seeds, comparison.statistics
+def comparison_page(comparison: Cases) -> Page:
+    seeds = comparison.seeds
     page = Page(
-        f"{comparison.workload} on {comparison.device}: {len(comparison.results)} variants",
-        f"Seeds {', '.join(map(str, seeds))}. Figures are means, with {comparison.confidence:.0%} confidence "
-        "intervals. Series and wear are those of the first seed."
+        f"{comparison.subject}: {len(comparison.labels)} variants",
+        f"Seeds {', '.join(map(str, seeds))}. Values are means, with {comparison.confidence:.0%} confidence intervals."
         if len(seeds) > 1
         else f"Seed {seeds[0]}. With one seed there are no confidence intervals.",
     )
     page.alerts += comparison.caveats()
+    if len(comparison.unswept) == 1:
+        page.subtitle += " Series and wear are those of the first seed." * (len(seeds) > 1)
+        _add_one_workload(page, comparison)
+    else:
+        _add_workloads(page, comparison)
+    return page
+
+
+def _add_workloads(page: Page, comparison: Cases) -> None:
+    page.alerts += dict.fromkeys(
+        f"{comparison.labels[name]} under {case.title}: {alert}"
+        for case in comparison.cases
+        for name, results in case.results.items()
+        for result in results
+        for alert in alerts(result)
+    )
+    tables = paper_tables(comparison)
+    page.add("Overview", tables["summary"])
+    page.add("Figures", paper_charts(comparison, WIDTH))
+    page.add("Results", tables["results"])
+    more = "kilnsim report DIR --workload LABEL shows one workload in detail."
+    page.add("Method", [*tables["configuration"], *tables["workloads"], more])
+
+
+def _add_one_workload(page: Page, comparison: Cases) -> None:
+    case, names = comparison.cases[0], comparison.names
+    statistics = case.statistics
     every = list(dict.fromkeys(figure for figures in statistics.values() for figure in figures))
     headline = {
-        figure: figure_name(figure)
-        for figure in (*HEADLINE, *["host.bytes_written"] * comparison.is_of_lifetime_runs)
+        figure: comparison.metric_name(figure)
+        for figure in (*HEADLINE, *["host.bytes_written"] * case.is_of_lifetime_runs, *comparison.metrics)
         if any(figure in own and own[figure]["mean"] != 0 for own in statistics.values())
     }
     page.add(
@@ -35,17 +64,16 @@ def comparison_page(comparison: Comparison) -> Page:
             _bars(comparison, list(headline)),
             _table("Side by side", comparison, headline),
             legend(comparison),
-            *comparison_notes(comparison, headline),
+            *comparison_notes(case, headline, names),
         ],
     )
-    times = app_times(comparison)
+    page.add("Sensitivity", sensitivity_charts(comparison, WIDTH))
+    times = app_times(case)
     of_apps: list[Item] = [_table("Each app's total time (s)", comparison, times, folded=len(times) > 20)]
-    add_side_by_side(page, comparison.results, [*of_apps, *comparison_notes(comparison, times)])
-    page.add(
-        "Details",
-        [_table("All figures", comparison, {key: key for key in every}, folded=True, explained=True)],
-    )
-    return page
+    if results := {names[name]: own for name, own in case.results.items() if own}:
+        add_side_by_side(page, results, [*of_apps, *comparison_notes(case, times, names)])
+    details = _table("All metrics", comparison, {key: key for key in every}, folded=True, explained=True)
+    page.add("Details", [details, configuration_table(comparison)])
 
 
 def add_side_by_side(page: Page, variants: latency.Variants, of_apps: Sequence[Item] = ()) -> None:
@@ -71,28 +99,29 @@ def add_side_by_side(page: Page, variants: latency.Variants, of_apps: Sequence[I
     page.add("Schemes", [over_time.own_series(firsts)])
 
 
-def _bars(comparison: Comparison, figures: list[str]) -> Chart | None:
-    statistics = comparison.statistics
+def _bars(comparison: Cases, figures: list[str]) -> Chart | None:
+    case, names = comparison.cases[0], list(comparison.names.values())
+    statistics = case.statistics
     figures = [key for key in figures if any(key in own and own[key]["mean"] for own in statistics.values())]
     if not figures:
         return None
-    is_narrow = max(map(len, statistics)) <= 24 and len(figures) not in (5, 6)
+    is_narrow = max(map(len, names)) <= 24 and len(figures) not in (5, 6)
     figure, grid = panels(len(figures), 0.5 + 0.17 * len(statistics), 4 if is_narrow else 3, sharey=True)
     for axes, key in zip(grid, figures, strict=True):
         for row, (name, own) in enumerate(statistics.items()):
             mean = own[key]["mean"] if key in own else None
-            if mean is None or (name in comparison.overloads and includes_queue(key)):
-                mark_row(axes, row, "no figure" if mean is None else "overloaded")
+            if mean is None or (name in case.overloads and includes_queue(key)):
+                mark_row(axes, row, "no value" if mean is None else "overloaded")
                 continue
             axes.barh(row, mean, 0.68, color=COLOURS[row % len(COLOURS)])
             if margin := _margin(own[key]):
                 axes.errorbar(mean, row, xerr=margin, color="black", capsize=2, lw=0.7)
-        name_rows(axes, list(statistics))
-        axes.set(xlabel=figure_name(key), xlim=(0, None))
+        name_rows(axes, names)
+        axes.set(xlabel=label(comparison.metric_name(key)), xlim=(0, None))
         plain_numbers(axes.xaxis, most=3)
         if not axes.patches:
             axes.set_xticks([])
-    return Chart("overview", "The main figures of each variant.", figure)
+    return Chart("overview", "The main metrics of each variant.", figure)
 
 
 def _margin(statistics: Statistics) -> float | None:
@@ -102,22 +131,23 @@ def _margin(statistics: Statistics) -> float | None:
 
 def _table(
     caption: str,
-    comparison: Comparison,
+    comparison: Cases,
     labels: Mapping[str, str],
     *,
     folded: bool = False,
     explained: bool = False,
 ) -> Table:
     """In an `explained` one, the reason for a null is in its cell."""
+    case = comparison.cases[0]
 
     def cell(variant: str, figure: str) -> Cell:
-        if not (own := comparison.statistics[variant].get(figure)):
+        if not (own := case.statistics[variant].get(figure)):
             return None
         text = with_margin(own["mean"], _margin(own))
         if own["mean"] is None:
             return (text, own["note"]) if explained and own["note"] else text
-        change = change_text(comparison, variant, figure)
+        change = change_text(case, variant, figure)
         return (text, change) if change and own["change"] != 0 else text
 
-    rows = [[label, *(cell(name, key) for name in comparison.statistics)] for key, label in labels.items()]
-    return Table(caption, ["", *comparison.statistics], rows, folded)
+    rows = [[words, *(cell(name, key) for name in case.statistics)] for key, words in labels.items()]
+    return Table(caption, ["", *comparison.names.values()], rows, folded)

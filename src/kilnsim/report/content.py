@@ -1,13 +1,11 @@
 """What a report is made of. All text in it is plain: `html` and `drawing` escape it."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from matplotlib.figure import Figure
 
-Value = str | int | float | bool | None
-Cell = Value | tuple[str, str]
-"""A pair is a value, and a note beneath it."""
+from kilnsim.results.table import Table
 
 
 @dataclass(frozen=True)
@@ -16,16 +14,6 @@ class Chart:
     """Of its file."""
     caption: str
     figure: Figure
-
-
-@dataclass(frozen=True)
-class Table:
-    caption: str
-    header: Sequence[str]
-    rows: Sequence[Sequence[Cell]]
-    folded: bool = False
-    text_columns: int = 1
-    """So many come first, and are aligned to the left."""
 
 
 Item = Chart | Table | str

@@ -15,11 +15,12 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
 from kilnsim.errors import warn
-from kilnsim.report.wording import short_number
 from kilnsim.results.summary import printable
+from kilnsim.results.wording import short_number
 from kilnsim.support.outputs.kinds import MARK
 
 WIDTH = 7.0  # inches: both columns of a paper
+PIXELS_PER_INCH = 136
 GREY = "#b4bac4"
 # Okabe and Ito's colours, which readers of any colour vision tell apart, and then five of Paul Tol's.
 COLOURS = (
@@ -27,7 +28,7 @@ COLOURS = (
     *("#332288", "#999933", "#882255", "#ddcc77", "#44aa99"),
 )
 _DASHES = ("-", "--", "-.", ":")
-_STYLE = {
+_STYLE: dict[Any, Any] = {
     "font.size": 8,
     "axes.titlesize": 8,
     "axes.titlelocation": "left",
@@ -42,7 +43,9 @@ _STYLE = {
     "lines.linewidth": 1.1,
     "legend.frameon": False,
     "legend.fontsize": 7,
+    "hatch.linewidth": 0.4,
     "pdf.fonttype": 42,  # publishers refuse the default, Type 3
+    "ps.fonttype": 42,
     "svg.fonttype": "none",
     "svg.hashsalt": "kilnsim",
 }
@@ -50,21 +53,37 @@ _UNDATED: dict[str, dict[str, Any]] = {"svg": {"Date": None}, "pdf": {"CreationD
 
 
 def style() -> AbstractContextManager[None]:
-    return matplotlib.style.context(["default", _STYLE])
+    """Of the user's own settings only the font stays, so that the figures can match their paper's."""
+    font = {key: matplotlib.rcParams[key] for key in ("font.family", "font.serif", "font.sans-serif")}
+    return matplotlib.style.context(["default", _STYLE, font])
+
+
+class Plot(Figure):
+    """A figure that keeps its look and its embedded fonts wherever it is saved, and shows itself in a notebook."""
+
+    def draw(self, renderer: Any) -> None:
+        with matplotlib.rc_context(_STYLE):
+            super().draw(renderer)
+
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        with matplotlib.rc_context(_STYLE):
+            super().savefig(*arguments, **options)
+
+    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
+        self.savefig(stream := io.BytesIO(), format="png", dpi=2 * PIXELS_PER_INCH)
+        return stream.getvalue(), {"width": round(self.get_figwidth() * PIXELS_PER_INCH)}
 
 
 def rendered(figure: Figure, kind: str) -> bytes:
     """The same figure gives the same bytes."""
-    stream = io.BytesIO()
+    stream, dpi = io.BytesIO(), 200 if figure.get_figwidth() >= WIDTH else 300
     with style(), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        figure.savefig(stream, format=kind, dpi=200, metadata={"Creator": MARK, **_UNDATED[kind]})
+        figure.savefig(stream, format=kind, dpi=dpi, metadata={"Creator": MARK, **_UNDATED[kind]})
     figure.set_layout_engine("none")  # laying it out again for each format would double the time
     # An SVG's text is drawn with the viewer's fonts.
     if kind != "svg" and any("missing from" in str(each.message) for each in caught):
-        warn(
-            f"some names have letters that the {kind.upper()} figures' font lacks: the SVG figures show them"
-        )
+        warn(f"some names have letters that the {kind.upper()} figures' font lacks: label them, or use SVG")
     return stream.getvalue()
 
 
@@ -80,7 +99,7 @@ def panels(count: int, height: float, columns: int | None = None, **shared: Any)
     """`height` is a row's, in inches."""
     columns = min(columns or count, count)
     rows = -(-count // columns)
-    figure = Figure(figsize=(WIDTH, height * rows + 0.45), layout="constrained")
+    figure = Plot(figsize=(WIDTH, height * rows + 0.45), layout="constrained")
     grid = list(figure.subplots(rows, columns, squeeze=False, **shared).flat)
     for unused in grid[count:]:
         unused.remove()
@@ -151,7 +170,7 @@ def stack(axes: Axes, rows: Mapping[str, Mapping[str, float]], parts: Sequence[s
             entries[part] = bars
     for place, row in enumerate(rows.values()):
         if not row:
-            mark_row(axes, place, "no figure")
+            mark_row(axes, place, "no value")
     name_rows(axes, list(rows))
     axes.set_xlim(0, 1.03 * longest or 1)
     plain_numbers(axes.xaxis)

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from kilnsim.report.content import Chart
 from kilnsim.report.drawing import COLOURS, GREY, label, legend, panels, plain_numbers, scale_for
-from kilnsim.report.wording import cell_text, figure_name
+from kilnsim.results.wording import cell_text, figure_name
 
 _MOST_LEVELS = 16
 
@@ -52,7 +52,7 @@ def effect(points: pl.DataFrame, key: str, figures: Sequence[str], number: int) 
     if lacking := [
         f"{figure_name(name)} ({count:,})" for name in figures if (count := points[name].null_count())
     ]:
-        caption += f" Left out are points that are overloaded or have no figure: {', '.join(lacking)}."
+        caption += f" Left out are points that are overloaded or have no value: {', '.join(lacking)}."
     if not is_continuous and len(shown) < len(levels):
         caption += f" These are the first {len(shown)} values of {len(levels)}."
     figure.suptitle(label(key), x=0.008, ha="left", fontsize="medium", fontweight="bold")

@@ -4,13 +4,13 @@ import base64
 
 import jinja2
 
-from kilnsim.report.content import Chart, Page, Table, Value
-from kilnsim.report.drawing import rendered
-from kilnsim.report.wording import cell_text
+from kilnsim.report.content import Chart, Page
+from kilnsim.report.drawing import PIXELS_PER_INCH, rendered
 from kilnsim.results.summary import printable
+from kilnsim.results.table import Table, Value
+from kilnsim.results.wording import cell_text
 
 _MOST_ROWS = 2000
-_PIXELS_PER_INCH = 136
 
 
 def as_html(page: Page) -> str:
@@ -44,4 +44,4 @@ def _base64_svg(chart: Chart) -> str:
 
 
 def _pixels(chart: Chart) -> list[int]:
-    return [round(inches * _PIXELS_PER_INCH) for inches in chart.figure.get_size_inches()]
+    return [round(inches * PIXELS_PER_INCH) for inches in chart.figure.get_size_inches()]

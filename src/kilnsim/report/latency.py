@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import polars as pl
 from matplotlib.ticker import FuncFormatter
 
 from kilnsim.report.content import Chart
 from kilnsim.report.drawing import legend, line_style, panels, plain_numbers, stack
 from kilnsim.report.means import mean_parts
+from kilnsim.report.tail import pooled, tail_of, takes_time
 from kilnsim.results.request_columns import OPERATIONS
 from kilnsim.results.result import Result
 from kilnsim.results.summary import operations, parts_of
@@ -19,7 +19,7 @@ Variants = Mapping[str, Sequence[Result]]
 
 
 def distribution(result: Result) -> Chart | None:
-    histograms = {op: _pooled([result], op) for op in operations(result.to_dict())}
+    histograms = {op: pooled([result], op) for op in operations(result.to_dict())}
     if not any(len(latencies) for latencies, _ in histograms.values()):
         return None
     figure, (body, tail) = panels(2, 2.0)
@@ -28,11 +28,11 @@ def distribution(result: Result) -> Chart | None:
         if len(latencies):
             done = np.append(0, 100 * counts.cumsum() / counts.sum())
             body.step(np.append(latencies[0], latencies), done, where="post", **line_style(index))
-            entries[op] = _draw_tail(tail, latencies, counts, index)
+            entries[op] = _draw_tail(tail, [result], op, index)
     body.set(ylabel="requests done by then (%)", ylim=(0, 102))
     _finish_tail(tail)
     for axes in (body, tail):
-        _latency_axis(axes, "latency (µs)")
+        _latency_axis(axes, "latency (µs)", body)
     legend(figure, entries)
     return Chart("latency", "The distribution of latency, from arrival to completion, and its tail.", figure)
 
@@ -45,13 +45,12 @@ def tails(variants: Variants) -> Chart | None:
     entries = {}
     for axes, op in zip(grid, ops, strict=True):
         for index, (name, results) in enumerate(variants.items()):
-            latencies, counts = _pooled(results, op)
-            if len(latencies):
-                entries[name] = _draw_tail(axes, latencies, counts, index)
+            if any(takes_time(result, op) for result in results):
+                entries[name] = _draw_tail(axes, results, op, index)
         _finish_tail(axes)
-        _latency_axis(axes, f"{op} latency (µs)", most=5 if len(ops) == 3 else None)
+        _latency_axis(axes, f"{op} latency (µs)", axes, most=5 if len(ops) == 3 else None)
     legend(figure, entries)
-    return Chart("latency", "The share of requests that took longer than each latency.", figure)
+    return Chart("latency", "Tail latency: the share of requests that took longer than each latency.", figure)
 
 
 def breakdown(variants: Variants) -> Chart | None:
@@ -92,40 +91,27 @@ def _timed_operations(variants: Variants) -> list[str]:
     return [
         op
         for op in OPERATIONS
-        if any(_takes_time(result, op) for results in variants.values() for result in results)
+        if any(takes_time(result, op) for results in variants.values() for result in results)
     ]
 
 
-def _takes_time(result: Result, op: str) -> bool:
-    return bool(result["latency"].get(op, {}).get("max_us"))
-
-
-def _pooled(results: Sequence[Result], op: str) -> tuple[Any, Any]:
-    """Latencies in order, and their counts. Nothing, unless some request took time."""
-    frames = [result.latencies.filter(op=op) for result in results if _takes_time(result, op)]
-    if not frames:
-        return np.empty(0), np.empty(0)
-    rows = pl.concat(frames).sort("latency_us")
-    return rows["latency_us"].to_numpy(), rows["requests"].to_numpy()
-
-
-def _draw_tail(axes: Any, latencies: Any, counts: Any, index: int) -> Any:
-    longer = np.append(1, (counts.sum() - counts.cumsum()) / counts.sum())
-    longer[-1] = 0.5 / counts.sum()  # stands for none, which a logarithmic axis lacks
-    return axes.step(np.append(latencies[0], latencies), longer, where="post", **line_style(index))[0]
+def _draw_tail(axes: Any, results: Sequence[Result], op: str, index: int) -> Any:
+    return axes.plot(*tail_of(results, op), **line_style(index))[0]
 
 
 def _finish_tail(axes: Any) -> None:
-    axes.set(yscale="log", ylabel="requests that took longer")
     axes.set_ylim(top=1.3, bottom=min(0.09, axes.dataLim.ymin))
+    axes.set(yscale="log", ylabel="requests that took longer")
     axes.yaxis.set_major_formatter(
         FuncFormatter(lambda share, _: f"{100 * share:.10f}".rstrip("0").rstrip(".") + "%")
     )
     axes.minorticks_off()
 
 
-def _latency_axis(axes: Any, name: str, most: int | None = None) -> None:
+def _latency_axis(axes: Any, name: str, like: Any, most: int | None = None) -> None:
+    """It spans what is drawn in `like`. One request has no tail."""
+    first, last = like.dataLim.minposx, like.dataLim.xmax
+    axes.set_xlim((first / 1.5, last * 1.5) if last > 0 else (1, 10))
     axes.set(xscale="log", xlabel=name)
-    axes.set_xlim(axes.dataLim.minposx / 1.5, axes.dataLim.xmax * 1.5)
     axes.grid()
     plain_numbers(axes.xaxis, most=most)

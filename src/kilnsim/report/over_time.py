@@ -17,7 +17,7 @@ _SHOWN_ELSEWHERE = {"time_s", *_COUNTERS, "read_mean_us", "write_mean_us", "writ
 _OWN_NAMES = {
     "erases": "erases so far",
     "dirty_bytes": "dirty in the cache",
-    "max_erases": "most erases of a block",
+    "max_erases": "most P/E cycles of a block",
     "idle_timeout_ms": "idle time-out (ms)",
     "log_bytes": "in the log",
     "nvm_bytes": "in NVM",
@@ -124,7 +124,7 @@ def amplification(result: Result) -> Chart | None:
         clock.finish(axes, is_named=axes is so_far)
     figure.supylabel("write amplification", fontsize="medium")
     figure.align_ylabels()
-    caption = "Bytes programmed over bytes written. An interval without host writes has no figure of its own."
+    caption = "Bytes programmed over bytes written. An interval without host writes has no value of its own."
     return Chart("amplification", caption, figure)
 
 

@@ -12,8 +12,8 @@ from matplotlib.colors import ListedColormap, LogNorm, Normalize
 from matplotlib.figure import Figure
 
 from kilnsim.report.content import Chart
-from kilnsim.report.drawing import COLOURS, GREY, WIDTH, label, legend, panels, plain_numbers, scale_for
-from kilnsim.report.wording import figure_name
+from kilnsim.report.drawing import COLOURS, GREY, WIDTH, Plot, label, legend, panels, plain_numbers, scale_for
+from kilnsim.results.wording import figure_name
 
 _MOST_NAMED = 24
 _SHADES = ListedColormap(colormaps["viridis"](np.linspace(0, 0.92, 128)))
@@ -33,7 +33,7 @@ def front(
     across, up, *further = objectives
     is_named = 0 < best.height <= _MOST_NAMED
     key = _key_lines(names) if is_named else []
-    figure = Figure(figsize=(WIDTH, 3.5 + 0.135 * len(key)), layout="constrained")
+    figure = Plot(figsize=(WIDTH, 3.5 + 0.135 * len(key)), layout="constrained")
     axes = figure.subplots()
     shading: dict[str, Any] = {"color": COLOURS[0]}
     if further and best.height:

@@ -1,16 +1,16 @@
 """The report of one run."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from kilnsim.report import apps, latency, over_time, shares, wear
-from kilnsim.report.content import Cell, Item, Page, Table
-from kilnsim.report.wording import cell_text, time_text
+from kilnsim.report.content import Item, Page
 from kilnsim.results.figures import NOT_FIGURES, TOTAL_TIME, flattened
+from kilnsim.results.headline import headline, headline_notes
 from kilnsim.results.losses import loss_text
-from kilnsim.results.nulls import null_notes, why_null
-from kilnsim.results.overload import OVERLOADED, includes_queue
-from kilnsim.results.request_columns import OPERATIONS, request_name
+from kilnsim.results.nulls import why_null
+from kilnsim.results.overload import OVERLOADED
+from kilnsim.results.request_columns import request_name
 from kilnsim.results.result import Result
 from kilnsim.results.summary import (
     columns_with_figures,
@@ -21,18 +21,13 @@ from kilnsim.results.summary import (
     parts_of,
     stream_notes,
 )
+from kilnsim.results.table import Cell, Table
 from kilnsim.results.timeline.window import around
+from kilnsim.results.wording import cell_text, time_text
 from kilnsim.results.zones import zone_notes
 from kilnsim.support.sizes import size_text
 
 _MOST_ROWS = 200
-_TILES: dict[str, tuple[str, Callable[[float], str]]] = {
-    "read p99": ("latency.read.p99_us", lambda us: time_text(1000 * us)),
-    "write p99": ("latency.write.p99_us", lambda us: time_text(1000 * us)),
-    "write amplification": ("write_amplification", cell_text),
-    "energy": ("energy.total_j", lambda joules: f"{cell_text(joules)} J"),
-    "projected lifetime": ("lifetime.host_bytes_left", lambda size: f"{size_text(size)} written"),
-}
 
 
 def run_page(result: Result) -> Page:
@@ -42,9 +37,9 @@ def run_page(result: Result) -> Page:
         f"{size_text(result['capacity_bytes'])}, {result['workload.precondition']}; "
         f"{result['simulated_s']:.6g} s simulated{'' if result['timed'] else ', untimed'}; "
         f"seed {result['seed']}; Kilnsim {result['version']}",
-        _headline(result),
+        headline(figures),
         [*alerts(result), *overload_notes(figures)],
-        null_notes((name, result.why_null(key)) for name, (key, _) in _TILES.items()),
+        headline_notes(figures),
     )
     if result["timed"]:
         page.add(
@@ -99,24 +94,13 @@ def run_page(result: Result) -> Page:
 
 
 def alerts(result: Result) -> Iterator[str]:
-    """What a reader must know before quoting a figure."""
+    """What a reader must know before quoting a result."""
     if wrong := result.to_dict().get("verify", {}).get("mismatches"):
-        yield f"{wrong:,} reads returned the wrong data. The model has a fault: do not use these figures."
+        yield f"{wrong:,} reads returned the wrong data. The model has a fault: do not use these results."
     if result["lifetime.worn_out"]:
         yield "The device wore out, and the run ended there."
     if loss := loss_text(result.to_dict()["errors"]):
         yield f"{loss}."
-
-
-def _headline(result: Result) -> dict[str, str]:
-    flat = flattened(result.parts()[0])
-    tiles = {"requests": cell_text(sum(flat.get(f"host.{count}", 0) for count in OPERATIONS.values()))}
-    for name, (key, words) in _TILES.items():
-        if why_null(flat, key):
-            tiles[name] = cell_text(None)
-        elif flat[key]:
-            tiles[name] = "overloaded" if flat.get(OVERLOADED) and includes_queue(key) else words(flat[key])
-    return tiles
 
 
 def _percentiles(figures: dict[str, Any]) -> Table:
@@ -132,7 +116,7 @@ def _all_figures(figures: dict[str, Any]) -> Table:
         for key, value in flat.items()
         if key.partition(".")[0] not in NOT_FIGURES
     ]
-    return Table("All figures", ("key", "value"), rows, folded=True, text_columns=2)
+    return Table("All metrics", ("key", "value"), rows, folded=True, text_columns=2)
 
 
 def _slowest(result: Result) -> Table:

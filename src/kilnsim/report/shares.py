@@ -6,8 +6,8 @@ from kilnsim.report.content import Chart
 from kilnsim.report.drawing import COLOURS, legend, name_rows, panels, plain_numbers, stack
 from kilnsim.report.latency import Variants
 from kilnsim.report.means import mean_parts
-from kilnsim.report.wording import cell_text
 from kilnsim.results.result import Result
+from kilnsim.results.wording import cell_text, part_name
 
 
 def energy(variants: Variants) -> Chart | None:
@@ -37,9 +37,7 @@ def _shares(
     caption: str,
 ) -> Chart | None:
     rows = {
-        variant: {
-            part.replace("_", " "): mean for part, mean in mean_parts(list(map(parts_of, results))).items()
-        }
+        variant: {part_name(part): mean for part, mean in mean_parts(list(map(parts_of, results))).items()}
         for variant, results in variants.items()
     }
     totals = {part: sum(row.get(part, 0) for row in rows.values()) for row in rows.values() for part in row}

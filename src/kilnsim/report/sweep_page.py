@@ -8,11 +8,12 @@ from kilnsim.explore.sweeps.designs import Row, design_name
 from kilnsim.explore.sweeps.result import Sweep
 from kilnsim.report import pareto
 from kilnsim.report.comparison_page import add_side_by_side
-from kilnsim.report.content import Cell, Item, Page, Table
+from kilnsim.report.content import Item, Page
 from kilnsim.report.effects import effect
-from kilnsim.report.wording import HEADLINE, cell_text, figure_name, with_margin
 from kilnsim.results.nulls import WHY_NULL, null_notes, why_null
 from kilnsim.results.overload import OVERLOADED, includes_queue
+from kilnsim.results.table import Cell, Table
+from kilnsim.results.wording import HEADLINE, cell_text, figure_name, with_margin
 
 _MOST_DETAILED = 6
 _WITHOUT_OBJECTIVES = ("latency.all.p99_us", "host.iops", "write_amplification", "energy.total_j")
@@ -29,7 +30,7 @@ def sweep_page(sweep: Sweep) -> Page:
         status: cell_text(count) for status, count in lacking["status"].value_counts().sort("status").rows()
     }
     if lacking.height:
-        page.alerts.append(f"{lacking.height:,} of {points.height:,} points have no figures: see Points.")
+        page.alerts.append(f"{lacking.height:,} of {points.height:,} points have no results: see Points.")
     page.alerts += sweep.caveats()
 
     keys = [key for key in sweep.varied if key != "seed"]
@@ -45,7 +46,7 @@ def sweep_page(sweep: Sweep) -> Page:
         "Points",
         [
             Table(
-                "Points without figures",
+                "Points without results",
                 [*sweep.varied, "status", "reason"],
                 lacking[[*sweep.varied, "status", "reason"]].rows(),
                 folded=lacking.height > 10,
@@ -53,7 +54,7 @@ def sweep_page(sweep: Sweep) -> Page:
             ),
             _flagged_designs(sweep, keys),
             *_points(done, sweep.varied, [*goals, *HEADLINE]),
-            "results.parquet and results.csv, in the sweep's folder, have every figure of every point.",
+            "results.parquet and results.csv, in the sweep's folder, have every metric of every point.",
         ],
     )
     return page
@@ -103,7 +104,7 @@ def _points(done: pl.DataFrame, varied: list[str], figures: list[str]) -> list[I
     points = done[[name for name in done.columns if name in wanted]].to_dicts()
     rows = [[cell(point, key) for key in columns] for point in points]
     return [
-        Table("Points with figures", list(map(figure_name, columns)), rows, True, len(varied)),
+        Table("Points with results", list(map(figure_name, columns)), rows, True, len(varied)),
         *null_notes(
             (f"{figure_name(key)} at some points", why_null(point, key))
             for key in withheld
@@ -120,7 +121,7 @@ def _fronts(sweep: Sweep, keys: list[str], goals: list[str]) -> Iterator[Item]:
         designs = sweep.designs.filter(workload=workload, status="ok").drop_nulls(goals)
         best = sweep.pareto.filter(workload=workload)
         if not best.height:
-            yield f"No design has every objective's figure and meets the constraints{of}."
+            yield f"No design has a value for every objective and meets the constraints{of}."
         if designs.height and len(sweep.objectives) > 1:
             names = [_marked_name(design, keys) for design in best.to_dicts()]
             yield pareto.front(designs, best, names, sweep.objectives, f"pareto{suffix}", of)

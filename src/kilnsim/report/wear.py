@@ -53,11 +53,11 @@ def wear_map(results: Mapping[str, Result]) -> Chart | None:
         axes.set(title=label(name, 50), xlim=(-0.5, columns - 0.5))
         plain_numbers(axes.xaxis, whole=True)
     figure.supxlabel("block within its plane", fontsize="medium")
-    bar = figure.colorbar(image, ax=grid, label="erases", pad=0.015, aspect=12 * figure.get_figheight())
+    bar = figure.colorbar(image, ax=grid, label="P/E cycles", pad=0.015, aspect=12 * figure.get_figheight())
     plain_numbers(bar.ax.yaxis, whole=True)
     if marks:
         legend(figure, marks)
-    caption = "The erases of each block. Each die has a row for each of its planes."
+    caption = "The P/E cycles of each block. Each die has a row for each of its planes."
     if merged > 1:
         caption += f" A cell shows the most worn of {merged} neighbours."
     return Chart("wear-map", caption, figure)
@@ -73,7 +73,7 @@ def spread(results: Mapping[str, Result]) -> Chart | None:
         erases, blocks = rows["erases"].to_numpy(), rows["blocks"].to_numpy()
         shares = np.append(0, 100 * blocks.cumsum() / blocks.sum())
         (entries[name],) = axes.step(shares, np.append(erases[0], erases), where="pre", **line_style(index))
-    axes.set(xlabel="blocks, most worn first (%)", ylabel="erases", xlim=(-0.5, 100))
+    axes.set(xlabel="blocks, most worn first (%)", ylabel="P/E cycles", xlim=(-0.5, 100))
     axes.grid()
     plain_numbers(axes.yaxis, whole=True)
     if len(results) > 1:

@@ -1,1 +1,1 @@
-"""A comparison: variants of a device beside the plain one."""
+"""A comparison: variants of a device beside a baseline, under one workload or several."""

@@ -22,7 +22,7 @@ class Constraint:
     def parse(cls, text: object) -> "Constraint":
         if not (match := _CONSTRAINT.fullmatch(str(text))):
             raise InputError(
-                f"the constraint {text!r} must be a figure, <= or >=, and a number in the figure's own unit, "
+                f"the constraint {text!r} must be a metric, <= or >=, and a number in the metric's own unit, "
                 'as in "lifetime.host_bytes_left >= 36.5e12"'
             )
         return cls(match[1], match[2], float(match[3]))

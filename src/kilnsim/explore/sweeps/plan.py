@@ -71,7 +71,7 @@ def read_plan(document: Mapping[str, Any], folder: Path, libraries: Sequence[str
     search = _search(table, common, reader, goals) if "search" in table else None
     columns = _listed(table.get("columns", []))
     if any("=" in str(column) for column in columns):
-        raise InputError("columns names figures for the table. A trace's go under [set], as flow.columns")
+        raise InputError("columns names metrics for the table. A trace's go under [set], as flow.columns")
     return Plan(
         description=str(document.get("description", "")),
         designs=[] if search else _designs(table, common, reader, len(seeds)),
@@ -147,7 +147,7 @@ def _designs(table: Mapping[str, Any], common: Axes, reader: _AxisReader, seeds:
         seed = _whole(sample, "seed", 1, 0)
         sampled = reader.axes(sample)
         if "sample" in table and not sampled:
-            raise InputError("it has no key to draw")
+            raise InputError("it has no key to sample")
     draws = _draws(sampled, count, seed)
     designs: dict[str, Point] = {}
     for grid in _listed(table.get("grid", {})):

@@ -4,20 +4,16 @@ import io
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from kilnsim.errors import InputError
 from kilnsim.explore.execution.outcome import FORMAT_VERSION, load_result, read_description
 from kilnsim.explore.spreadsheet import as_csv
 from kilnsim.explore.sweeps.goals import Constraint
 from kilnsim.explore.sweeps.ranking import Ranking
-from kilnsim.explore.sweeps.text import sweep_text
+from kilnsim.explore.sweeps.text import sweep_html, sweep_text
 from kilnsim.results.result import Result
 from kilnsim.support.outputs import Content, Output, kinds, write_together
 from kilnsim.version import __version__
-
-if TYPE_CHECKING:
-    pass
 
 _DESCRIPTION, _PARQUET, _CSV, _FRONT = "sweep.json", "results.parquet", "results.csv", "pareto.csv"
 FILES = {
@@ -32,6 +28,9 @@ FILES = {
 class Sweep(Ranking):
     def __str__(self) -> str:
         return sweep_text(self)
+
+    def _repr_html_(self) -> str:
+        return sweep_html(self)
 
     def result(self, point: str) -> Result:
         """Of a row's `point`."""

@@ -17,6 +17,7 @@ from kilnsim.explore.sweeps.plan import Plan, identity_of, read_plan
 from kilnsim.explore.sweeps.result import FILES, Sweep
 from kilnsim.explore.sweeps.rows import row_of, table_of
 from kilnsim.policies.plugins import PluginNeededError, Plugins, PluginsLike
+from kilnsim.results.fairness import slowdown_for
 from kilnsim.results.nulls import why_null
 from kilnsim.support.progress import ShowProgress, no_progress
 
@@ -48,9 +49,11 @@ def sweep(
         parsed = read_plan(document, folder, named.libraries)
     if "lifetime.days_left" in parsed.goals.figures:
         warn("lifetime.days_left favours a device that writes more slowly: rank by lifetime.host_bytes_left")
+    patterns = [*parsed.columns, *parsed.goals.figures]
+    if alone := slowdown_for(patterns):
+        parsed.fixed.setdefault("slowdown", alone)
     resolver = Resolver(folder, parsed.fixed, parsed.verify, not parsed.untimed, named)
     resolver.inputs.update([path] if path else [])
-    patterns = [*parsed.columns, *parsed.goals.figures]
     runner = Runner(
         Path(out),
         "sweep",
@@ -129,12 +132,12 @@ class _Exploration:
 
         kept = "The finished points are kept"
         for figure in (figure for figure in goals if figure not in measured):
-            mend = "choose another figure" if figure in names else nearest(figure)
+            mend = "choose another metric" if figure in names else nearest(figure)
             raise InputError(f"no point has a number for {figure}; {mend}. {kept}")
         for pattern in self._plan.columns:
             if not any(matches(name, pattern) for name in names):
                 raise InputError(
-                    f"columns: no point has a figure that matches {pattern}; {nearest(pattern)}. {kept}"
+                    f"columns: no point has a field that matches {pattern}; {nearest(pattern)}. {kept}"
                 )
 
     def _evaluate(self, designs: Sequence[Point], before: float, after: float) -> list[Row]:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
@@ -87,6 +87,16 @@ def all_values(axis: Axis) -> list[Any]:
 
 def drawn(axis: Axis, share: float) -> object:
     return axis[int(share * len(axis))] if isinstance(axis, list) else axis.at(share)
+
+
+def magnitudes(values: Sequence[object]) -> list[float] | None:
+    """In one unit, if they are all numbers or quantities of one kind."""
+    try:
+        quantities = list(map(_quantity, values))
+        scales = _scales({unit for number, unit in quantities if number})
+    except InputError:
+        return None
+    return [float(number * scales.get(unit, 1)) for number, unit in quantities]
 
 
 def _quantity(given: object) -> tuple[Decimal, str]:

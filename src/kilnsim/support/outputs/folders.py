@@ -19,7 +19,8 @@ def check_folder(folder: Path, wanted: Literal["run", "comparison", "sweep"]) ->
 
 
 def report_files(folder: Path) -> list[Path]:
-    """What `kilnsim report` wrote there. Any other file is the user's."""
-    candidates = [(path, kinds.FIGURE) for path in (folder / "figures").glob("*")]
+    """What `kilnsim report` wrote there, and `compare` for a paper. Any other file is the user's."""
+    candidates = [(path, kinds.FIGURE) for name in ("figures", "paper") for path in (folder / name).glob("*")]
+    candidates += [(path, kinds.PAPER_TEXT) for path in (folder / "paper").glob("*")]
     candidates.append((folder / "report.html", kinds.REPORT))
     return [path for path, kind in candidates if kind.matches(path)]

@@ -1,6 +1,7 @@
 """How each kind of output is known by its content. What a release wrote must stay known."""
 
 import re
+import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
@@ -72,6 +73,7 @@ COMPARISON = Kind("an earlier comparison", _json_with("version", "device", "work
 COMPARISON_TABLE = Kind(
     "an earlier comparison's table", _starts(rb"variant,figure,mean,low,high,difference,")
 )
+NORMALISED_TABLE = Kind(COMPARISON_TABLE.name, _starts(rb"metric,workload,variant,label,swept,"))
 SWEEP = Kind("an earlier sweep", _json_with("version", "description", "points"))
 SWEEP_CSV = Kind("an earlier sweep's table", _starts(rb"point,design,status,reason,"))
 SWEEP_PARQUET = Kind(
@@ -110,6 +112,20 @@ def _is_figure(path: Path) -> bool:
 
 
 FIGURE = Kind("a figure of an earlier report", _is_figure)
+
+
+def sealed(text: str, suffix: str) -> str:
+    """LaTeX or Markdown under a comment with its checksum, so that a table that the user has edited stays theirs."""
+    seal = f"{MARK} ({zlib.crc32(text.encode()):08x})"
+    return f"% {seal}\n{text}" if suffix == ".tex" else f"<!-- {seal} -->\n{text}"
+
+
+def _is_sealed(path: Path) -> bool:
+    content = path.read_bytes().decode()
+    return content == sealed(content.partition("\n")[2], path.suffix)
+
+
+PAPER_TEXT = Kind("as Kilnsim wrote it", _is_sealed, "move it away, and it keeps your changes")
 
 # ---- Devices and traces ----
 

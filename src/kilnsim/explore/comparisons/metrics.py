@@ -1,0 +1,44 @@
+"""Which metrics a comparison normalises, and the fields that each stands for."""
+
+from collections.abc import Sequence
+
+from kilnsim.errors import InputError, suggestion
+from kilnsim.explore.columns import matches
+from kilnsim.explore.comparisons.variants import Variants, figures_in
+
+_DEFAULTS = (
+    *(f"latency.{op}.{figure}_us" for op in ("read", "write") for figure in ("mean", "p99")),
+    "host.iops",
+    "write_amplification",
+    "energy.total_j",
+    "fairness",
+)
+
+
+def default_metrics(cases: Sequence[Variants]) -> list[str]:
+    """Those of the usual ones that some run has."""
+    wanted = [*["host.bytes_written"] * any(case.is_of_lifetime_runs for case in cases), *_DEFAULTS]
+    return [
+        metric
+        for metric in wanted
+        if any(metric in own and own[metric]["mean"] for case in cases for own in case.statistics.values())
+    ]
+
+
+def fields_of(metric: str, case: Variants) -> dict[str, str]:
+    """Those that its runs have, each with what stands in the place of a pattern's stars."""
+    fields = figures_in([run for runs in case.runs(metric).values() for run in runs])
+    if metric in fields:
+        return {metric: ""}
+    before, after = metric.partition("*")[0], metric.rpartition("*")[2]
+    return {name: name.removeprefix(before).removesuffix(after) for name in fields if matches(name, metric)}
+
+
+def check_metric(metric: str, cases: Sequence[Variants]) -> None:
+    if any(fields_of(metric, case) for case in cases):
+        return
+    runs = [own[0] for case in cases if not case.swept for own in case.runs("*").values() if own]
+    if any(metric in run for run in runs):
+        raise InputError(f"no run has a number for the metric {metric}: choose another")
+    hint = suggestion(metric, figures_in(runs), "`kilnsim run ... --json` shows the fields")
+    raise InputError(f"no run has the metric {metric}; {hint}")
