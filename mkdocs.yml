@@ -108,6 +108,7 @@ nav:
       - Keys: reference/keys.md
       - Presets: reference/presets.md
       - Result fields: reference/results.md
+      - Trace formats: trace-formats.md
       - Files and formats: files.md
       - Glossary: glossary.md
   - Studies:

@@ -322,3 +322,11 @@ def test_calibration_fits_a_plug_in_s_key(every):
     fit = calibrate("ideal", "fio.csv", keys, plugins=[every], vary=[f"{link}.bandwidth"], keep=kept, folds=0)
     assert fit.device[f"{link}.bandwidth"].endswith("MB/s")
     assert float(fit.device[f"{link}.bandwidth"].removesuffix("MB/s")) == pytest.approx(100, rel=0.02)
+
+
+def test_a_rerun_loads_only_the_plug_in_that_it_is_given(tiny):
+    kilnsim.run("ideal", WRITES, overrides=SMALL | {"tiny.size": 4}, plugins=[tiny], out="out")
+    with pytest.raises(kilnsim.InputError, match=r"add --plugin tiny\.cpp"):
+        kilnsim.rerun("out")
+    verdict = kilnsim.rerun("out", plugins=[tiny])
+    assert (verdict.agrees, verdict.changed, verdict.inputs) == (True, [], {"tiny.cpp": True})

@@ -16,6 +16,7 @@ from mqsim_running import SMALL as MQSIM_DEVICE
 import kilnsim
 from kilnsim import _core, cli, mqsim
 from kilnsim.mqsim.samples import write_inputs
+from kilnsim.reruns.points import Choice
 from kilnsim.simulation import record
 from kilnsim.support import digests
 
@@ -69,6 +70,7 @@ def contents(folder):
 def status_of(monkeypatch, *arguments):
     monkeypatch.setattr(sys, "argv", ["kilnsim", "rerun", *arguments])
     monkeypatch.setattr("warnings.showwarning", None)
+    monkeypatch.setattr(cli, "_imported_application", partial(cli.application, "rerun"))
     with pytest.raises(SystemExit) as end:
         cli.main()
     return end.value.code
@@ -170,8 +172,9 @@ def test_a_trace_is_found_by_content_and_a_changed_or_missing_one_is_named(monke
     assert kilnsim.rerun("artifact/out", inputs=far.parent).inputs == {str(far / "renamed"): True}
 
 
-def test_other_line_endings_agree_and_are_named():
+def test_other_line_endings_agree_and_a_trace_with_them_is_named():
     store()
+    Path("out/series.csv").write_text(Path("out/series.csv").read_text() + " \n", newline="\r")
     Path("traces/a.csv").write_text(TRACE, newline="\r\n")
     verdict = kilnsim.rerun("out")
     assert (verdict.agrees, verdict.inputs) == (True, {"traces/a.csv": False})
@@ -355,8 +358,6 @@ def test_a_sweep_is_simulated_again_and_its_tables_are_checked(monkeypatch):
 
 
 def test_a_sample_comes_on_top_of_the_named_points():
-    from kilnsim.reruns.points import Choice
-
     keys = [f"{number:02}" for number in range(50)]
     first, second = (Choice(["07"], 3, seed, None, None).among(keys) for seed in (1, 2))
     assert (len(first), "07" in first, first != second) == (4, True, True)

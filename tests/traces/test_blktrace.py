@@ -119,6 +119,13 @@ def test_a_missing_or_damaged_part_is_named(capture):
         Trace(capture.with_name("sdb.blktrace.7"))
 
 
+def test_a_rerun_gathers_the_parts_wherever_they_are(capture, tmp_path):
+    kilnsim.run("ideal", capture, out=tmp_path / "out")
+    capture.with_name("sdb.blktrace.1").rename(capture.with_name("renamed"))
+    capture.with_name("sdb1.blktrace.0").rename(capture.with_name("sdb.blktrace.7"))
+    assert kilnsim.rerun(tmp_path / "out").differences == []
+
+
 def test_a_run_records_every_part_and_overwrites_none(capture):
     result = kilnsim.run("ideal", capture).to_dict()
     assert (result["host"]["reads"], result["host"]["writes"]) == (6, 6)

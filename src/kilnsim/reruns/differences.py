@@ -178,8 +178,9 @@ def _read_table(path: Path) -> "pl.DataFrame":
     try:
         if path.suffix == ".parquet":
             return pl.read_parquet(path.absolute(), glob=False)
-        table = pl.read_csv(path.read_bytes(), infer_schema=False).rename(str.strip)
-        return table.filter(~pl.all_horizontal(pl.all().is_null()))
-    except (OSError, pl.exceptions.PolarsError) as error:
+        text = path.read_text(encoding="utf-8-sig")
+        table = pl.read_csv(text.encode(), infer_schema=False).rename(str.strip)
+        return table.filter(pl.any_horizontal(pl.all().str.strip_chars() != ""))
+    except (OSError, UnicodeDecodeError, pl.exceptions.PolarsError) as error:
         cause = str(error).partition("\n")[0]
         raise InputError(f"cannot read {path}: {cause}. Restore the file that Kilnsim wrote") from error

@@ -37,7 +37,7 @@ class Choice:
         """The sample comes on top of those that are named."""
         if self.is_of_all:
             return list(keys)
-        chosen = set()
+        chosen: set[str] = set()
         for name in self.named:
             if name == "pareto" and not front:
                 raise InputError("--point pareto: there is no Pareto front here")

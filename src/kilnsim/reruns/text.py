@@ -28,13 +28,15 @@ def verdict_text(verdict: Verdict) -> str:
 
 
 def _headline(verdict: Verdict) -> str:
-    work = f"The {verdict.kind} in {verdict.folder}"
-    points = f" {verdict.runs_repeated:,} of its {verdict.runs:,} points were simulated again."
-    points *= verdict.kind != "result"
+    work = f"the {verdict.kind} in {verdict.folder}"
+    if verdict.kind != "result":
+        work = f"{verdict.runs_repeated:,} of the {verdict.runs:,} points of {work}"
     if verdict.agrees:
-        return f"AGREES. {work} is reproduced, in all {verdict.values_compared:,} values compared.{points}"
+        return f"AGREES. Simulated {work} again: all {verdict.values_compared:,} values are the same."
     count = sum(verdict.values_differing.values())
-    return f"DIFFERS. {work} is not reproduced, in {count:,} of {verdict.values_compared:,} values.{points}"
+    return (
+        f"DIFFERS. Simulated {work} again: {count:,} of {verdict.values_compared:,} values are not the same."
+    )
 
 
 def _nothing_changed(verdict: Verdict) -> list[str]:
@@ -45,7 +47,7 @@ def _nothing_changed(verdict: Verdict) -> list[str]:
         return [same]
     return [
         same,
-        "So the stored files were changed after the run, or a plug-in does not act alike in every run.",
+        "Most likely the stored files were changed after the run, or a plug-in does not act alike in every run.",
     ]
 
 
