@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from field_names import undeclared_in
 
 ROOT = Path(__file__).parents[1]
 
@@ -33,6 +34,7 @@ def run(attempt):
         result = json.loads(done.stdout)
         assert result["verify"] == {"reads_checked": result["host"]["reads"], "mismatches": 0}
         assert result[result["guest"]["controller"]]["failed_commands"] == 0
+        assert undeclared_in(result) == []
         return result
 
     return succeed

@@ -77,4 +77,4 @@ def test_a_described_device_is_the_same_device(command, tmp_path, name):
 def test_list_and_describe(command):
     assert all(name in command("list").stdout for name in ("phone-ufs", "dftl", "phone-mix"))
     assert "d-choices" in command("describe", "ftl.cleaning").stdout
-    assert "ftl.spare" in command("describe", "ftl.spar").stderr
+    assert "ftl.spare" in command("describe", "ftl.spar").stdout

@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+from field_names import undeclared_in
 
 import kilnsim
 from kilnsim.simulation.state import apps_in
@@ -44,6 +45,7 @@ class Server:
         assert process.returncode == 0, complaint
         assert not self.socket.exists()
         self.result = json.loads(output)
+        assert undeclared_in(self.result) == []
 
     def call(self, *line):
         return subprocess.run(line, cwd=self.folder, check=True, stdout=subprocess.PIPE, text=True).stdout

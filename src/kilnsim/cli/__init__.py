@@ -61,7 +61,7 @@ def _show_warning(message: Warning | str, *_details: object, **_more: object) ->
 def _show_unsaved(result: Any) -> None:
     figures = [each.to_dict() for each in result] if isinstance(result, list) else result.to_dict()
     print(json.dumps(figures, indent=2), flush=True)
-    print("The finished work's figures are on standard output instead.", file=sys.stderr)
+    print("The finished work's results are on standard output instead.", file=sys.stderr)
 
 
 def _imported_application() -> Group:

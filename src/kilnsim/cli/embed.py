@@ -19,7 +19,11 @@ from kilnsim.support.progress import progress_bar
 app = Group(help="Put the device in another simulator, through its C interface.")
 
 Precondition = Annotated[
-    str | None, Option(metavar="empty|full|steady|used", help="The device's state at the start.")
+    str | None,
+    Option(
+        metavar="empty|full|steady|used",
+        help="Preconditioning: the state that the device is brought to first. By default it is empty.",
+    ),
 ]
 LoadState = Annotated[Path | None, Option(metavar="FILE", help="Start from a saved device.")]
 Trace = Annotated[
@@ -41,8 +45,17 @@ def flags() -> None:
 
 
 @app.add
-def path(what: Annotated[str, Argument(metavar="header|headers|library|examples|gem5")]) -> None:
-    """Print where a file is. headers are those for plug-ins, and gem5 is the folder for its EXTRAS."""
+def path(
+    what: Annotated[
+        str,
+        Argument(
+            metavar="header|headers|library|examples|gem5",
+            help="The C header, the folder of headers for plug-ins, the library, the examples, or the folder for "
+            "gem5's EXTRAS.",
+        ),
+    ],
+) -> None:
+    """Print where one of Kilnsim's installed files or folders is."""
     places = {
         "header": embed.header(),
         "headers": compiling.headers(),
@@ -71,7 +84,7 @@ def settings(
 @app.add
 def snapshot(
     device: options.Device,
-    file: Annotated[Path, Argument(metavar="FILE", help="Where to write it.")],
+    file: Annotated[Path, Argument(metavar="FILE", help="Where to write the snapshot.")],
     schemes: options.Schemes = None,
     assignments: options.Assignments = None,
     plugins: options.Plugins = None,
@@ -79,7 +92,7 @@ def snapshot(
     load_state: LoadState = None,
     seed: options.Seed = 1,
 ) -> None:
-    """Write an aged device as a snapshot for kilnsim_load."""
+    """Write a preconditioned device as a snapshot for kilnsim_load."""
     config = configure(device, options.scheme_names(schemes), options.overrides(assignments), plugins=plugins)
     start = embed.Start(precondition, load_state, seed)
     prepare_outputs([Output(file, kinds.SNAPSHOT)], [*config.files, *start.files])
@@ -89,7 +102,7 @@ def snapshot(
 
 @app.add
 def result(
-    report: Annotated[Path, Argument(metavar="REPORT", help="A file of kilnsim_write_report.")],
+    report: Annotated[Path, Argument(metavar="REPORT", help="A file that kilnsim_write_report wrote.")],
     out: options.Out = None,
     as_json: options.AsJson = False,
 ) -> None:

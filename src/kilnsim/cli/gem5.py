@@ -14,9 +14,12 @@ from kilnsim.support.outputs import prepare_outputs
 app = Group(help="Run the ARM Linux guest on a device in gem5.")
 
 Gem5Folder = Annotated[
-    Path, Option("--gem5", metavar="DIR", envvar="KILNSIM_GEM5", help="A gem5 that is built for ARM.")
+    Path,
+    Option("--gem5", metavar="DIR", envvar="KILNSIM_GEM5", help="The folder of your gem5, built for ARM."),
 ]
-GuestWorkload = Annotated[str, Argument(metavar="GUEST-WORKLOAD", help="tiny, phone, or a TOML file.")]
+GuestWorkload = Annotated[
+    str, Argument(metavar="GUEST-WORKLOAD", help="A guest workload: a preset such as tiny, or a TOML file.")
+]
 
 
 @app.add
@@ -33,9 +36,10 @@ def build(gem5: Gem5Folder) -> None:
 @app.add
 def export(
     workload: GuestWorkload,
-    folder: Annotated[Path, Argument(metavar="DIR", help="Where to write them.")],
+    folder: Annotated[Path, Argument(metavar="DIR", help="The folder to write the files to.")],
     device: Annotated[
-        str, Option(help="The job expects this device's controller: UFS if it is a UFS device, or NVMe.")
+        str,
+        Option(help="The device whose controller the job expects: UFS for a UFS device, and otherwise NVMe."),
     ] = "ideal",
     plugins: options.Plugins = None,
 ) -> None:
@@ -62,15 +66,23 @@ def run(
     assignments: options.Assignments = None,
     plugins: options.Plugins = None,
     soc: Annotated[
-        str, Option(metavar="generic|mobile", help="mobile has big and little cores, and LPDDR5.")
+        str,
+        Option(
+            metavar="generic|mobile",
+            help="The system on a chip. mobile has big and little cores, and LPDDR5.",
+        ),
     ] = "generic",
     cpu: Annotated[
         str | None,
         Option(
-            metavar="atomic|timing|o3", help="The CPUs' model while the apps run: timing, or o3 if mobile."
+            metavar="atomic|timing|o3",
+            help="The CPU model while the apps run. By default it is timing, or o3 with --soc mobile.",
         ),
     ] = None,
-    cpus: Annotated[int | None, Option(min=1, max=8, help="2, or 4 if mobile.")] = None,
+    cpus: Annotated[
+        int | None,
+        Option(min=1, max=8, help="The number of CPUs. By default it is 2, or 4 with --soc mobile."),
+    ] = None,
     memory_mib: systems.Memory = 1024,
     controller: systems.Controller = None,
     interrupts: systems.Interrupts = None,
@@ -78,9 +90,15 @@ def run(
     ramdisk: systems.Ramdisks = None,
     command_line: systems.CommandLine = None,
     partition: systems.Partitions = None,
-    script: Annotated[Path | None, Option(metavar="FILE", help="What it gets from `m5 readfile`.")] = None,
+    script: Annotated[
+        Path | None, Option(metavar="FILE", help="What your own system gets from `m5 readfile`.")
+    ] = None,
     measure_from: Annotated[
-        str | None, Option(metavar="TEXT", help="Take a checkpoint and measure, once its console shows this.")
+        str | None,
+        Option(
+            metavar="TEXT",
+            help="Take a checkpoint and start measuring once your own system's console shows this.",
+        ),
     ] = None,
     until: systems.Until = None,
     precondition: Precondition = None,
@@ -92,14 +110,18 @@ def run(
     verify: options.Verify = False,
     seed: options.Seed = 1,
     patience: Annotated[
-        float, Option(min=0, help="Give up after so many silent seconds of the guest's time.")
+        float,
+        Option(min=0, help="Give up once the guest has been silent for so many seconds of its own time."),
     ] = 60,
     timeout: Annotated[float, Option(min=0, help="Give up after so many real seconds of gem5.")] = 6 * 3600,
     guest: systems.BuiltGuest = None,
     out: options.Out = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Boot, or restore a cached boot; run the workload's apps; give the usual results and the apps' times."""
+    """Run a workload's apps under Linux in gem5, and give the device's results and the apps' times.
+
+    The boot is cached, so only the first run waits for it.
+    """
     from kilnsim.fullsystem.gem5.installation import find_gem5
     from kilnsim.fullsystem.gem5.machine import choose_machine
     from kilnsim.fullsystem.gem5.process import Limits

@@ -58,17 +58,24 @@ def run(
     ] = None,
     disk: Annotated[
         Path | None,
-        Option(help="A raw or .qcow2 image. A new one is formatted; an old one is mounted."),
+        Option(
+            help="Keep the disk in this raw or .qcow2 image. A new one is formatted, and an existing one is mounted."
+        ),
     ] = None,
     reformat: Annotated[bool, Option("--reformat", help="Erase what is on an existing --disk.")] = False,
     console: Annotated[Path | None, Option(help="Write the guest's console here.")] = None,
-    cpus: Annotated[int, Option(min=1, max=64)] = 2,
-    memory_mib: Annotated[int, Option(min=256, help="The guest's memory.")] = 1024,
+    cpus: Annotated[int, Option(min=1, max=64, help="The number of CPUs.")] = 2,
+    memory_mib: Annotated[
+        int, Option(min=256, help="The guest's memory, in MiB. Less forces write-back sooner.")
+    ] = 1024,
     timeout: Annotated[float, Option(min=0, help="Give up after so many seconds.")] = 600,
-    guest: Annotated[Path | None, Option(help="A guest that was built elsewhere.")] = None,
+    guest: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="Use this folder of `kilnsim guest build`, and build no guest."),
+    ] = None,
     as_json: Annotated[bool, Option("--json", help="Print one JSON document.")] = False,
 ) -> None:
-    """Run a workload in QEMU, to try it or to capture its trace. For timing, use `qemu run`."""
+    """Run a workload on QEMU's own disk, to try it or to capture its trace. For timing, use `qemu run`."""
     from kilnsim.guest.build import build_guest, open_guest
     from kilnsim.guest.qemu import Machine, run_in_qemu
     from kilnsim.guest.workload import load_workload

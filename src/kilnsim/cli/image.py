@@ -11,7 +11,10 @@ from kilnsim.results.summary import table
 
 def image(
     file: Annotated[Path, Argument(metavar="FILE", help="A raw or qcow2 disk image, partitioned or not.")],
-    guest: Annotated[str | None, Option(metavar="PATH", help="Another image, inside that one.")] = None,
+    guest: Annotated[
+        str | None,
+        Option(metavar="PATH", help="Look inside this virtual machine's image, which is a file in FILE."),
+    ] = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Show where the metadata of an image's ext2, ext3 or ext4 file systems is."""

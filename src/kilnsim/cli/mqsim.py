@@ -20,13 +20,20 @@ class Document(StrEnum):
 def mqsim(
     device: Annotated[Path, Option("-i", metavar="ssdconfig.xml", help="MQSim's device file.")],
     workload: Annotated[Path, Option("-w", metavar="workload.xml", help="MQSim's workload file.")],
-    scenario: Annotated[int | None, Option(metavar="N", help="Only this scenario, from 1.")] = None,
-    toml: Annotated[Document | None, Option(help="Print this as TOML for `kilnsim run`, and stop.")] = None,
+    scenario: Annotated[
+        int | None, Option(metavar="N", help="Run only this scenario, counted from 1.")
+    ] = None,
+    toml: Annotated[
+        Document | None,
+        Option(help="Print the device or the workload as TOML for `kilnsim run`, and run nothing."),
+    ] = None,
     schemes: options.Schemes = None,
     assignments: options.Assignments = None,
     plugins: options.Plugins = None,
     verify: options.Verify = False,
-    out: Annotated[Path | None, Option(metavar="DIR", help="Write here, not beside the workload.")] = None,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="Write the results here, and not beside the workload.")
+    ] = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Run MQSim's input files, and write its workload_scenario_N.xml."""

@@ -34,7 +34,7 @@ class _Command(click.Command):
     def __init__(self, function: Callable[..., None], name: str) -> None:
         super().__init__(name, help=function.__doc__)
         self._function = function
-        self._arguments: list[tuple[str, str]] = []
+        self.arguments: list[tuple[str, str]] = []
         for parameter in inspect.signature(function).parameters.values():
             self._add(parameter)
 
@@ -52,7 +52,7 @@ class _Command(click.Command):
             self.params.append(
                 click.Argument([parameter.name], type=_type(kind), nargs=-1 if is_list else 1, **keys)
             )
-            self._arguments.append((declared.metavar or parameter.name.upper(), declared.help))
+            self.arguments.append((declared.metavar or parameter.name.upper(), declared.help))
             return
         self.params.append(
             click.Option(
@@ -79,9 +79,9 @@ class _Command(click.Command):
             ctx.exit(130)  # as a shell reports it
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        if self._arguments:
+        if self.arguments:
             with formatter.section("Arguments"):
-                formatter.write_dl(self._arguments)
+                formatter.write_dl(self.arguments)
         super().format_options(ctx, formatter)
 
 

@@ -18,8 +18,14 @@ app = Group(help="Start, compile and test a policy of your own.")
 
 @app.add
 def new(
-    key: Annotated[str, Argument(metavar="KEY", help="The stage, such as nand.scheduler.")],
-    name: Annotated[str, Argument(metavar="NAME", help="Of the policy, and of its files.")],
+    key: Annotated[
+        str,
+        Argument(
+            metavar="KEY",
+            help="The key that selects the policy, such as ftl.cleaning for garbage collection.",
+        ),
+    ],
+    name: Annotated[str, Argument(metavar="NAME", help="The name of the policy, and of its files.")],
     python: Annotated[bool, Option("--python", help="Write the policy in Python.")] = False,
 ) -> None:
     """Write NAME.cpp, a working policy to change, and NAME.toml, a scheme that selects it."""
@@ -54,12 +60,18 @@ def build(file: Annotated[Path, Argument(metavar="FILE", help="A plug-in in C++.
 def test(
     file: Annotated[Path, Argument(metavar="FILE", help="A plug-in's source, in C++ or Python.")],
     seeds: Annotated[
-        int | None, Option(min=1, metavar="N", help=f"How many devices; {_SEEDS} by default.")
+        int | None,
+        Option(min=1, metavar="N", help=f"The number of random devices. By default it is {_SEEDS}."),
     ] = None,
-    seed: Annotated[int | None, Option(min=0, max=2**63, metavar="S", help="Only this one.")] = None,
+    seed: Annotated[
+        int | None, Option(min=0, max=2**63, metavar="S", help="Run only the random device of this seed.")
+    ] = None,
     assignments: options.Assignments = None,
 ) -> None:
-    """Run each policy of a file on random devices, checking every read and every figure, under ASan and UBSan."""
+    """Run each policy of a file on random devices, with the data checker and the consistency checks.
+
+    A plug-in in C++ runs under ASan and UBSan.
+    """
     from kilnsim.simulation.property_test import trials
 
     if seeds is not None and seed is not None:

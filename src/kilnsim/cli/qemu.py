@@ -39,8 +39,12 @@ def run(
     assignments: options.Assignments = None,
     plugins: options.Plugins = None,
     qemu: Program = None,
-    cpus: Annotated[int, Option(min=1, max=8, help="They take turns, and share --gips.")] = 1,
-    gips: Annotated[int, Option(min=1, max=64, help="Instructions in a nanosecond of the guest's time.")] = 2,
+    cpus: Annotated[
+        int, Option(min=1, max=8, help="The number of CPUs. They take turns, and share --gips.")
+    ] = 1,
+    gips: Annotated[
+        int, Option(min=1, max=64, help="The guest's speed, in instructions for each nanosecond of its time.")
+    ] = 2,
     memory_mib: systems.Memory = 1024,
     controller: systems.Controller = None,
     interrupts: systems.Interrupts = None,
@@ -49,7 +53,7 @@ def run(
     command_line: systems.CommandLine = None,
     partition: systems.Partitions = None,
     measure_from: Annotated[
-        str | None, Option(metavar="TEXT", help="Measure once its console shows this.")
+        str | None, Option(metavar="TEXT", help="Start measuring once your own system's console shows this.")
     ] = None,
     until: systems.Until = None,
     precondition: Precondition = None,
@@ -61,7 +65,8 @@ def run(
         float | None,
         Option(
             min=0,
-            help="Give up after so many silent seconds of the guest's time: 600 beyond the apps' pauses.",
+            help="Give up once the guest has been silent for so many seconds of its own time. By default it is 600 "
+            "beyond the apps' pauses.",
         ),
     ] = None,
     timeout: Annotated[float, Option(min=0, help="Give up after so many real seconds of QEMU.")] = 6 * 3600,
@@ -69,7 +74,7 @@ def run(
     out: options.Out = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Boot; run the workload's apps; give the usual results and the apps' times."""
+    """Run a workload's apps under Linux in QEMU, and give the device's results and the apps' times."""
     from kilnsim.fullsystem.attachment import choose_attachment
     from kilnsim.fullsystem.qemu.machine import Machine
     from kilnsim.fullsystem.qemu.runner import Run, run_guest, run_own_system

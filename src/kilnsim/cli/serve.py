@@ -17,7 +17,11 @@ def serve(
     device: options.Device,
     socket: Annotated[Path | None, Option(metavar="PATH", help="Serve NBD on this new Unix socket.")] = None,
     vfio_user: Annotated[
-        Path | None, Option(metavar="PATH", help="Or serve the NVMe or UFS controller to QEMU on this one.")
+        Path | None,
+        Option(
+            metavar="PATH",
+            help="Serve the NVMe or UFS controller to QEMU on this new Unix socket, in place of NBD.",
+        ),
     ] = None,
     controller: systems.Controller = None,
     schemes: options.Schemes = None,

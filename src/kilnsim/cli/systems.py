@@ -11,19 +11,38 @@ if TYPE_CHECKING:
 
 Workload = Annotated[
     str | None,
-    Argument(metavar="[GUEST-WORKLOAD]", help="A preset such as tiny, or a TOML file. None with --kernel."),
+    Argument(
+        metavar="[GUEST-WORKLOAD]", help="A preset such as tiny, or a TOML file. Leave it out with --kernel."
+    ),
 ]
-Memory = Annotated[int, Option(min=256, max=1 << 16, help="The guest's memory.")]
-Controller = Annotated[str | None, Option(metavar="nvme|ufs", help="ufs for a UFS device, or nvme.")]
-Interrupts = Annotated[str | None, Option(metavar="msix|intx", help="msix with NVMe.")]
+Memory = Annotated[int, Option(min=256, max=1 << 16, help="The guest's memory, in MiB.")]
+Controller = Annotated[
+    str | None,
+    Option(
+        metavar="nvme|ufs",
+        help="The controller that the driver sees. By default it is ufs for a UFS device, and otherwise nvme.",
+    ),
+]
+Interrupts = Annotated[
+    str | None,
+    Option(
+        metavar="msix|intx",
+        help="The kind of interrupts. By default it is msix with NVMe, and intx with UFS.",
+    ),
+]
 Kernel = Annotated[Path | None, Option(metavar="IMAGE", help="Boot your own system from this arm64 kernel.")]
-Ramdisks = Annotated[list[Path] | None, Option(metavar="FILE", help="Its ramdisk; several are joined.")]
-CommandLine = Annotated[str | None, Option(help="Its kernel's command line.")]
-Partitions = Annotated[
-    list[str] | None, Option(metavar="NAME=IMAGE[:SIZE]", help="One of its partitions, raw or sparse.")
+Ramdisks = Annotated[
+    list[Path] | None, Option(metavar="FILE", help="Your own system's ramdisk. Several are joined.")
 ]
-Until = Annotated[str | None, Option(metavar="TEXT", help="Stop once its console shows this.")]
-BuiltGuest = Annotated[Path | None, Option(help="A guest that was built elsewhere.")]
+CommandLine = Annotated[str | None, Option(help="The command line of your own system's kernel.")]
+Partitions = Annotated[
+    list[str] | None,
+    Option(metavar="NAME=IMAGE[:SIZE]", help="A partition of your own system, as a raw or sparse image."),
+]
+Until = Annotated[str | None, Option(metavar="TEXT", help="Stop once your own system's console shows this.")]
+BuiltGuest = Annotated[
+    Path | None, Option(metavar="DIR", help="Use this folder of `kilnsim guest build`, and build no guest.")
+]
 
 
 def what_to_run(

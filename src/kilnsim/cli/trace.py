@@ -24,7 +24,7 @@ def info(
     file: Annotated[Path, Argument(help="A trace: plain, compressed or in an archive.")],
     parts: Annotated[
         list[Path] | None,
-        Argument(help="The other files of a blktrace capture, if you wish."),
+        Argument(help="The other files of a blktrace capture. They are found without this too."),
     ] = None,
     format: _Format = None,
     columns: options.Columns = None,
@@ -49,7 +49,10 @@ def info(
 @app.add
 def convert(
     source: Annotated[Path, Argument(metavar="IN", help="A trace: plain, compressed or in an archive.")],
-    target: Annotated[Path, Argument(metavar="OUT", help="Ends in .csv, .csv.gz, .csv.zst or .parquet.")],
+    target: Annotated[
+        Path,
+        Argument(metavar="OUT", help="The new file. Its name ends in .csv, .csv.gz, .csv.zst or .parquet."),
+    ],
     format: _Format = None,
     columns: options.Columns = None,
     member: options.Member = None,
@@ -69,13 +72,18 @@ def convert(
 
 @app.add
 def capture(
-    out: Annotated[Path, Option(metavar="FILE", help="Where to save it.")] = Path("capture.perfetto-trace"),
-    duration: Annotated[str, Option(metavar="TIME", help="Ctrl-C stops earlier, and saves.")] = "60s",
+    out: Annotated[Path, Option(metavar="FILE", help="Where to save the trace.")] = Path(
+        "capture.perfetto-trace"
+    ),
+    duration: Annotated[
+        str, Option(metavar="TIME", help="How long to record. Ctrl-C stops earlier, and saves.")
+    ] = "60s",
     buffer: Annotated[
         str, Option(metavar="SIZE", help="The phone's memory that holds the capture until its end.")
     ] = "64MiB",
     serial: Annotated[
-        str | None, Option(envvar="ANDROID_SERIAL", help="Which device, as `adb devices` lists it.")
+        str | None,
+        Option(envvar="ANDROID_SERIAL", help="The phone's serial number, as `adb devices` lists it."),
     ] = None,
 ) -> None:
     """Record an Android phone's block I/O and its apps, over adb with Perfetto."""

@@ -12,12 +12,15 @@ from kilnsim.support.progress import progress_bar
 
 
 def validate(
-    names: Annotated[list[str] | None, Argument(metavar="[STUDY]...", help="All, if none is named.")] = None,
+    names: Annotated[
+        list[str] | None,
+        Argument(metavar="[STUDY]...", help="The studies to run, such as theory. By default all are run."),
+    ] = None,
     traces: Annotated[
-        Path | None, Option(metavar="DIR", help="Real traces, a subfolder for each format.")
+        Path | None, Option(metavar="DIR", help="A folder of real traces, with a subfolder for each format.")
     ] = None,
     out: Annotated[Path, Option(metavar="DIR", help="Where the tables and plots go.")] = Path("results"),
-    exact: Annotated[bool, Option("--exact", help="Only the exact claims; write nothing.")] = False,
+    exact: Annotated[bool, Option("--exact", help="Check only the exact claims, and write nothing.")] = False,
     as_json: options.AsJson = False,
 ) -> None:
     """Compare the model with formulas, papers, peers and measurements."""
@@ -35,7 +38,7 @@ def validate(
         print(json.dumps([runner.as_dict(claim) for claim in claims], indent=2))
     else:
         for study in studies:
-            heading = [study.name, "kind", "published", "measured", "bar", "status", "grade"]
+            heading = [study.name, "kind", "published", "measured", "tolerance", "status", "grade"]
             causes = [f"{claim.claim}: {claim.cause}" for claim in study.claims if claim.cause]
             print(*table([heading, *map(runner.row, study.claims)]), *causes, "", sep="\n")
     if not exact:

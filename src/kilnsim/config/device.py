@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import permutations
+from itertools import chain, permutations
 from pathlib import Path
 from typing import Any
 
 from kilnsim import _core
 from kilnsim.config.cells import keys_of_cell
 from kilnsim.config.documents import PresetKind, as_settings, contents, locate, read_toml
+from kilnsim.config.parameters import device_key_names
 from kilnsim.config.prerequisites import describes_own_part, keys_without_effect, surprises
 from kilnsim.errors import InputError, about, warn
 from kilnsim.policies.loading import classes_in_files, policies_of
@@ -79,6 +80,10 @@ def configure(
     The code that may run is `plugins`, and what `overrides` name, since both are the caller's own words.
     """
     named = Plugins.of(plugins)
+    with about(_OVERRIDES):
+        refuse_unknown_keys(
+            (key for key, value in (overrides or {}).items() if callable(value)), named.libraries
+        )
     config = configure_within(named.also(code_named_by(overrides or {})), device, schemes, overrides, needs)
     named.warn_of_unused(config.plugins_chosen())
     return config
@@ -133,6 +138,16 @@ def inspect_device(device: DeviceLike, plugins: Plugins) -> tuple[dict[str, str]
     return resolved, capacity, list(dict.fromkeys(code.values()))
 
 
+def refuse_unknown_keys(keys: Iterable[str], libraries: Sequence[str]) -> None:
+    """The core would too, but it cannot say which key was meant."""
+    known = device_key_names(tuple(libraries))
+    for key in keys:
+        if key not in known:
+            from kilnsim.config.lookup.hints import unknown_key
+
+            raise unknown_key(key, "device", libraries)
+
+
 def code_named_by(overrides: Mapping[str, Any]) -> list[Path]:
     return list(_code_in(_with_paths_from(Path(), as_settings(overrides))).values())
 
@@ -156,11 +171,15 @@ def _merged(
     name = layers[-1].name
     overlays = [_layers(scheme, "scheme") for scheme in ([schemes] if isinstance(schemes, str) else schemes)]
     _refuse_clashes(overlays)
+    given = _Layer(_OVERRIDES, _with_paths_from(Path(), as_settings(overrides or {})))
+    for layer in chain(layers, *overlays, [given]):
+        with about(layer.name):
+            refuse_unknown_keys([*layer.settings, *layer.defaults], libraries)
     dormant = {key for layer in layers for key in layer.settings if key.startswith(_MAY_LIE_DORMANT)}
     of_schemes = [layer for overlay in overlays for layer in overlay]
     layers += [_Layer(layer.name, layer.defaults) for layer in of_schemes if layer.defaults] + of_schemes
     _refuse_switching_off(layers, overlays, libraries)
-    layers.append(_Layer(_OVERRIDES, _with_paths_from(Path(), as_settings(overrides or {}))))
+    layers.append(given)
     files = [layer.path for layer in layers if layer.path]
     settings = _merge(_with_nvmain_files_read(layers), dormant - layers[-1].settings.keys(), libraries)
     settings |= _keys_of_chosen_cell(layers, settings, needs, libraries)

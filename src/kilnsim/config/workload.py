@@ -2,65 +2,41 @@
 
 import dataclasses
 import functools
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from kilnsim import _core
-from kilnsim.config import precondition
+from kilnsim.config import workload_keys
 from kilnsim.config.decimal_sizes import check_decimal_sizes
 from kilnsim.config.documents import as_settings, contents, locate, read_toml
 from kilnsim.config.fio.recognition import is_job_file
 from kilnsim.config.precondition import Precondition
-from kilnsim.errors import InputError, about, suggestion
+from kilnsim.errors import InputError, about
 from kilnsim.traces import generators
 from kilnsim.traces.options import FILE_KEYS, ReplayOptions
 from kilnsim.traces.parts import parts_of
 
-WORKLOAD_KEYS = (*precondition.KEYS, "warmup_requests", "until", "power_cut")
+if TYPE_CHECKING:
+    from kilnsim.config.lookup.hints import Place
+
+WORKLOAD_KEYS = tuple(workload_keys.OF_WORKLOAD)
 
 _MOST_FLOWS = 65_536
 _LIMITS = {"requests", "transfers", "bytes", "passes", "duration"}
 _SOURCES = {"trace", *generators.NAMES}
 
-TRACE_KEYS: dict[str, tuple[tuple[type, ...], str]] = {
-    "format": ((str,), "The trace's format, where its content does not say."),
-    "columns": (
-        (str,),
-        "Which column of delimited text is which, as in time=1:us,offset=2:sectors,size=3:bytes,op=4.",
-    ),
-    "member": ((str,), "The trace's name in a zip or tar archive of several files."),
-    "age_with": ((str,), "A trace to replay first, outside the figures, such as the app's installation."),
-    "replay": (
-        (str,),
-        "dependent: requests wait for the completions that they followed, the default where the trace has "
-        "them. timestamps: an open loop.",
-    ),
-    "time_scale": (
-        (int, float),
-        "Multiplies the gaps between arrivals, or a dependent replay's think times.",
-    ),
-    "repeat": ((int,), "Passes through the trace."),
-    "keep_start": ((bool,), "Each pass begins at the trace's time 0, not at its first request."),
-    "start": ((str,), "Where the replayed window starts, from the trace's first request."),
-    "end": ((str,), "Where it ends."),
-    "limit": ((int,), "Only the first so many requests of each pass."),
-    "device": ((str, int), "One of the trace's devices; all, side by side; or shared, in one address space."),
-    "fit": ((str,), "For addresses beyond the device: refuse, fold or compact."),
-    "zone_size": (
-        (str,),
-        "Of the zoned device that the trace was recorded on, where the trace does not show it.",
-    ),
-    "skip_damaged": ((bool,), "Count damaged lines and go on."),
-    "image": ((str,), "The raw or qcow2 image of the trace's ext disk: it says which requests are metadata."),
-    "guest_image": ((str,), "The trace is a guest's, whose image is this file inside `image`."),
-    "guests": (
-        (str,),
-        "The trace is a host's and holds its guests' I/O. These are their images inside `image`, with commas between.",
-    ),
+_TYPES: dict[str, tuple[type, ...]] = {
+    "whole number": (int,),
+    "number": (int, float),
+    "true or false": (bool,),
 }
-"""The keys of a flow with `trace`, beside those that the core declares."""
+TRACE_KEYS = {
+    key: ((str, int) if key == "device" else _TYPES.get(declared.type, (str,)), declared.help)
+    for key, declared in workload_keys.OF_TRACE.items()
+}
+"""The types and the help of the keys of a flow with `trace`."""
 
 
 @dataclass(frozen=True)
@@ -133,9 +109,8 @@ def load_workload(
 
     with about(name):
         table = contents(document) | dict(overrides or {})
-        known = (*WORKLOAD_KEYS, "flow")
-        for key in table.keys() - known:
-            raise InputError(f"unknown key {key}; {suggestion(key, known)}. A flow's keys go under [[flow]]")
+        for key in sorted(table.keys() - {*WORKLOAD_KEYS, "flow"}):
+            raise _unknown(key, table[key], "workload", ["flow"])
         flows = _flows(table.get("flow"), flow_overrides or {}, folder)
         until = " ".join(str(table.get("until", "")).lower().split())
         for flow in flows:
@@ -157,6 +132,15 @@ def load_workload(
     files += [Path(path) for flow in flows for path in flow.replay.files().values()]
     files = [part for file in files for part in parts_of(file)]
     return Workload(name, flows, start, int(warmup), files, until, power_cut, has_jobs)
+
+
+def _unknown(key: str, value: object, place: "Place", also: Iterable[str]) -> InputError:
+    from kilnsim.config.lookup.hints import unknown_key
+
+    is_slip = any(name.startswith(key[:3].lower()) for name in also)
+    if isinstance(value, Mapping) and value and not is_slip:  # such as a table of a device's keys
+        key += f".{next(iter(value))}"
+    return unknown_key(key, place, also=also)
 
 
 def _power_cut(given: object, until: str) -> int | None:
@@ -215,12 +199,10 @@ def _flow(table: dict[str, Any], index: int, folder: Path) -> Flow:
             table[key] = str(folder / Path(table[key]).expanduser())
     replay = {key: table.pop(key) for key in TRACE_KEYS if key in table}
     core_keys = _core_keys()
-    for key in table.keys() - core_keys:
+    for key in sorted(table.keys() - core_keys):
         if key in WORKLOAD_KEYS:
             raise InputError(f"{key} belongs to the whole workload: move it above the first [[flow]]")
-        raise InputError(
-            f"unknown key {key}; {suggestion(key, [*core_keys, *TRACE_KEYS, 'app', 'name', *_SOURCES])}"
-        )
+        raise _unknown(key, table[key], "flow", generators.NAMES)
     settings = as_settings(table)
     _core.resolve(settings, of_flows=True)
     check_decimal_sizes(settings)

@@ -10,37 +10,21 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from kilnsim.config.documents import read_toml
+from kilnsim.config.parameters import Parameter
 from kilnsim.errors import InputError
+from kilnsim.guest.keys import DEFAULT_SIZES, FIRST_UID, KEYS_OF_SOME_MODELS, OF_APP, OF_GUEST
 from kilnsim.support.files import bundled
 
 FORMAT_VERSION = 1
-FIRST_UID = 10001
 MAX_APPS = 1000
-MIN_SIZE = 64 << 20
 
-_MIN_MEMORY = 16 << 20
 _BYTES = {"B": 1, "kB": 10**3, "MB": 10**6, "GB": 10**9, "KiB": 1 << 10, "MiB": 1 << 20, "GiB": 1 << 30}
 _NANOSECONDS = {"ns": 1, "us": 10**3, "ms": 10**6, "s": 10**9}
-_DEFAULT_SIZES = {
-    "messaging": "200B",
-    "browser": "16KiB",
-    "camera": "3MiB",
-    "install": "8MiB",
-    "launch": "70MiB",
-}
-_MODEL_KEYS = ("model", "count", "size", "pause", "journal_mode", "beside", "warm_up")
-_KEYS_OF_SOME_MODELS = {
-    "heap": ("launch",),
-    "evict": ("launch",),
-    "keep": ("camera", "install"),
-    "hint": ("browser", "camera", "install", "launch"),
-}
-_HINTS = ("short", "medium", "long", "extreme")
+_KEYS_OF_SHELL = ("name", "uid", "cores", "shell")
 _CORE_KINDS = ("big", "little")
 _MAX_CORES = 64
 _MAX_LAUNCHES = 10_000
 _MAX_LAUNCH_SIZE = 256 << 20  # a larger one would run off the end of the system's file
-_JOURNAL_MODES = ("wal", "delete", "truncate", "persist")
 _MAX_NUMBER = (1 << 60) - 1
 _MAX_SHELL_BYTES = 100_000
 
@@ -91,9 +75,10 @@ class GuestWorkload:
 class _Table:
     """A TOML table whose errors say where they are."""
 
-    def __init__(self, values: Mapping[str, Any], place: str) -> None:
+    def __init__(self, values: Mapping[str, Any], place: str, declared: Mapping[str, Parameter]) -> None:
         self.values = values
         self.place = place
+        self._declared = declared
 
     def refuse(self, key: str, mend: str) -> NoReturn:
         state = f"is {self.values[key]!r:.60}" if key in self.values else "is missing"
@@ -112,14 +97,17 @@ class _Table:
             self.refuse(key, f"give text in quotes, of at most {_MAX_SHELL_BYTES} bytes")
         return value
 
-    def choice(self, key: str, choices: Sequence[str], default: str = "") -> str:
-        value = self.text(key, default).strip().lower()
+    def choice(self, key: str) -> str:
+        choices = self._declared[key].choices
+        value = self.text(key, self._declared[key].default).strip().lower()
         if value not in choices:
             self.refuse(key, f"choose one of {', '.join(choices)}")
         return value
 
-    def integer(self, key: str, low: int, high: int, default: int | None = None) -> int:
-        value = self.values.get(key, default)
+    def integer(self, key: str, default: int | None = None) -> int:
+        declared = self._declared[key]
+        low, high = int(declared.least or 0), int(declared.most or _MAX_NUMBER)
+        value = self.values.get(key, int(declared.default) if declared.default else default)
         if type(value) is not int or not low <= value <= high:
             self.refuse(
                 key,
@@ -127,16 +115,22 @@ class _Table:
             )
         return value
 
-    def quantity(self, key: str, units: Mapping[str, int], default: str) -> int:
-        found = re.fullmatch(
-            r"\s*([0-9]{1,20}(?:\.[0-9]{1,20})?)\s*(\w+)\s*", str(self.values.get(key, default))
-        )
-        if not found or found[2] not in units:
+    def quantity(self, key: str, default: str = "") -> int:
+        declared = self._declared[key]
+        units, default = _BYTES if declared.type == "size" else _NANOSECONDS, default or declared.default
+        value = _amount(str(self.values.get(key, default)), units)
+        if value is None:
             self.refuse(key, f'give a number with one of the units {", ".join(units)}, such as "{default}"')
-        value = round(Fraction(found[1]) * units[found[2]])
         if value > _MAX_NUMBER:
             self.refuse(key, "that is too large")
+        if value < (_amount(declared.least, units) or 0):
+            self.refuse(key, f'give at least "{declared.least}"')
         return value
+
+
+def _amount(text: str, units: Mapping[str, int]) -> int | None:
+    found = re.fullmatch(r"\s*([0-9]{1,20}(?:\.[0-9]{1,20})?)\s*(\w+)\s*", text)
+    return round(Fraction(found[1]) * units[found[2]]) if found and found[2] in units else None
 
 
 def presets() -> dict[str, Path]:
@@ -148,48 +142,29 @@ def load_workload(name: str | Path, known_apps: Sequence[str] = ()) -> GuestWork
     path = presets().get(str(name), Path(name))
     if not path.exists():
         raise InputError(f"there is no file {path}; the guest presets are {', '.join(presets())}")
-    return _workload(_Table(read_toml(path), str(path)), known_apps)
+    return _workload(_Table(read_toml(path), str(path), OF_GUEST), known_apps)
 
 
 def _workload(table: _Table, known_apps: Sequence[str]) -> GuestWorkload:
-    if table.integer("format_version", 1, _MAX_NUMBER, FORMAT_VERSION) != FORMAT_VERSION:
+    if table.integer("format_version") != FORMAT_VERSION:
         table.refuse("format_version", f"this Kilnsim reads version {FORMAT_VERSION}")
-    table.allow(
-        "format_version",
-        "file_system",
-        "stack",
-        "memory",
-        "size",
-        "format_options",
-        "mount_options",
-        "order",
-        "seed",
-        "before",
-        "after",
-        "app",
-    )
-    file_system = table.choice("file_system", ("ext4", "f2fs", "none"))
-    size = 0
-    if file_system != "none" or "size" in table.values:
-        size = table.quantity("size", _BYTES, "1GiB") // 4096 * 4096
-        if size < MIN_SIZE:
-            table.refuse("size", f'give at least "{MIN_SIZE >> 20}MiB"')
+    table.allow(*OF_GUEST, "app")
+    file_system = table.choice("file_system")
+    size = table.quantity("size") // 4096 * 4096 if file_system != "none" or "size" in table.values else 0
     for key in ("format_options", "mount_options"):
         if file_system == "none" and key in table.values:
             table.refuse(key, "nothing is mounted without a file system, so leave it out")
-    is_android = table.choice("stack", ("plain", "android"), "plain") == "android"
+    is_android = table.choice("stack") == "android"
     if is_android and file_system != "f2fs":
         table.refuse("file_system", 'Android\'s stack has "f2fs"')
-    memory = table.quantity("memory", _BYTES, "256MiB") if "memory" in table.values else 0
-    if "memory" in table.values and memory < _MIN_MEMORY:
-        table.refuse("memory", f'give at least "{_MIN_MEMORY >> 20}MiB"')
+    memory = table.quantity("memory", "256MiB") if "memory" in table.values else 0
     return GuestWorkload(
         file_system=file_system,
         size=size,
         format_options=tuple(table.text("format_options").split()),
         mount_options=table.text("mount_options"),
-        order=table.choice("order", ("concurrent", "in-turn"), "concurrent"),
-        seed=table.integer("seed", 0, _MAX_NUMBER, 1),
+        order=table.choice("order"),
+        seed=table.integer("seed"),
         before=table.text("before"),
         after=table.text("after"),
         apps=_apps(table, file_system, is_android, known_apps),
@@ -208,7 +183,7 @@ def _apps(workload: _Table, file_system: str, is_android: bool, known: Sequence[
         workload.refuse("app", f"give 1 to {MAX_APPS} apps, each under a line [[app]]")
     apps: list[App] = []
     for index, values in enumerate(listed):
-        table = _Table(values, f"{workload.place}, app {index + 1}")
+        table = _Table(values, f"{workload.place}, app {index + 1}", OF_APP)
         app = _app(table, FIRST_UID + index)
         if app.name in known:
             app = _app(table, known.index(app.name) + 1)
@@ -245,21 +220,21 @@ def _cores(table: _Table) -> str | tuple[int, ...]:
 
 def _app(table: _Table, default_uid: int) -> App:
     is_shell = "shell" in table.values
-    table.allow("name", "uid", "cores", "shell", *(() if is_shell else (*_MODEL_KEYS, *_KEYS_OF_SOME_MODELS)))
-    model = "shell" if is_shell else table.choice("model", tuple(_DEFAULT_SIZES))
+    table.allow(*(_KEYS_OF_SHELL if is_shell else OF_APP))
+    model = "shell" if is_shell else table.choice("model")
     name = table.text("name", model)
     if not re.fullmatch(r"\w[\w.-]{0,59}", name):
         table.refuse("name", "use up to 60 letters, digits, dots, dashes and underscores")
-    uid = table.integer("uid", 1, 0xFFFF, default_uid)
+    uid = table.integer("uid", default_uid)
     if is_shell:
         return App(name, uid, model, shell=table.text("shell"), cores=_cores(table))
     is_launch, follows = model == "launch", "beside" in table.values
     for key in table.values:
-        if model not in (models := _KEYS_OF_SOME_MODELS.get(key, (model,))):
+        if model not in (models := KEYS_OF_SOME_MODELS.get(key, (model,))):
             table.refuse(key, f"only the model {' or '.join(map(json.dumps, models))} has it")
         if key in ("count", "pause", "warm_up") and follows:
             table.refuse(key, "an app that runs `beside` another takes its steps with it, so leave it out")
-    size = table.quantity("size", _BYTES, _DEFAULT_SIZES[model])
+    size = table.quantity("size", DEFAULT_SIZES[model])
     if is_launch and size > _MAX_LAUNCH_SIZE:
         table.refuse("size", f'a launch reads at most "{_MAX_LAUNCH_SIZE >> 20}MiB"')
     if type(evict := table.values.get("evict", is_launch)) is not bool:
@@ -268,15 +243,15 @@ def _app(table: _Table, default_uid: int) -> App:
         name,
         uid,
         model,
-        count=0 if follows else table.integer("count", 1, _MAX_NUMBER),
+        count=0 if follows else table.integer("count"),
         size=size,
-        pause_ns=table.quantity("pause", _NANOSECONDS, "0ms"),
-        journal_mode=table.choice("journal_mode", _JOURNAL_MODES, "wal"),
+        pause_ns=table.quantity("pause"),
+        journal_mode=table.choice("journal_mode"),
         cores=_cores(table),
         beside=table.text("beside"),
-        heap=table.quantity("heap", _BYTES, "32MiB") if is_launch else 0,
+        heap=table.quantity("heap") if is_launch else 0,
         evict=evict,
-        keep=table.integer("keep", 0, _MAX_NUMBER, 0),
-        hint=table.choice("hint", _HINTS) if "hint" in table.values else "",
-        warm_up=table.integer("warm_up", 0, _MAX_NUMBER, 0),
+        keep=table.integer("keep"),
+        hint=table.choice("hint") if "hint" in table.values else "",
+        warm_up=table.integer("warm_up"),
     )

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from kilnsim import _core
+from kilnsim.config.device import refuse_unknown_keys
 from kilnsim.errors import InputError, RunError
 from kilnsim.policies import BASES, compiling
 from kilnsim.policies.loading import classes_defined_in, classes_in_files, policies_of
@@ -51,11 +52,12 @@ class Trial:
 def trials(file: Path, given: Mapping[str, str]) -> Iterator[Trial]:
     """One for each policy of the file, or only for those that `given` chooses."""
     plugins = Plugins.of([file])
+    refuse_unknown_keys(given, plugins.libraries)
     if file.suffix == ".py":
         offered = [(key, f"{file}:{name}") for key, name in _python_policies_in(plugins.paths[0])]
         for keys in _choices(offered, given):
             classes = {key: named.read_from(named.path) for key, named in classes_in_files(keys).items()}
-            _core.inapplicable(keys | classes)  # refuses an unknown key, and a bad value
+            _core.inapplicable(keys | classes)  # refuses a bad value
             yield Trial(keys, partial(_run_in_process, keys | classes))
     elif file.suffix in compiling.SOURCE_SUFFIXES:
         program = compiling.program(bundled("ext") / "property_main.cpp", _SANITIZED)

@@ -1,5 +1,6 @@
 """A sweep's file: which points there are, and how they are judged."""
 
+import difflib
 import itertools
 import math
 import random
@@ -10,20 +11,19 @@ from typing import Any
 
 from kilnsim import _core
 from kilnsim.config.documents import PresetKind, contents, locate
+from kilnsim.config.lookup.hints import keys_of_run, unknown_key
 from kilnsim.config.parameters import parameters
 from kilnsim.config.workload import WORKLOAD_KEYS
-from kilnsim.errors import InputError, about, suggestion
+from kilnsim.errors import InputError, about
 from kilnsim.explore.point import PLAIN, Point, checked_seeds, is_scheme_axis, schemes_of
 from kilnsim.explore.sweeps.goals import Constraint, Goals
+from kilnsim.explore.sweeps.keys import OPTIONS, SAMPLERS, SUBJECTS, TABLES, WITHIN_TABLES
 from kilnsim.explore.sweeps.space import MOST_POINTS, Axis, Range, all_values, drawn
+from kilnsim.traces import generators
 
-_SUBJECTS = ("devices", "schemes", "workloads")
-_OPTIONS = ("seeds", "verify", "untimed", "timeout", "columns")
-_TABLES = ("set", "grid", "sample", "search", "objectives", "constraints")
 _DIRECTIONS = {
     word: way for way in ("min", "max") for word in (way, f"{way}imise", f"{way}imize", f"{way}imum")
 }
-SAMPLERS = ("tpe", "nsga-ii")
 
 Axes = dict[str, Axis]
 
@@ -56,13 +56,19 @@ class Plan:
 def read_plan(document: Mapping[str, Any], folder: Path, libraries: Sequence[str] = ()) -> Plan:
     """`libraries` are the plug-ins whose keys it may use."""
     table = contents(document)
-    known = (*_SUBJECTS, *_OPTIONS, *WORKLOAD_KEYS, *_TABLES)
-    for key in table.keys() - known:
-        raise InputError(
-            f"unknown key {key}; {suggestion(key, known)}. A device's keys go under [set] or [grid]"
+    known = (*SUBJECTS, *OPTIONS, *WORKLOAD_KEYS, *TABLES)
+    for key in sorted(table.keys() - known):
+        if nearest := difflib.get_close_matches(key[:100], known, 1, 0.8):
+            raise InputError(f"unknown key {key}; the nearest is {nearest[0]}")
+        typed, _ = next(_leaves({key: table[key]}), (key, None))
+        hint = (
+            f"unknown key {typed}"
+            if typed in keys_of_run(libraries)
+            else unknown_key(typed, "sweep", libraries, known)
         )
+        raise InputError(f"{str(hint).rstrip('.')}. A device's and a flow's keys go under [set] or [grid]")
     reader = _AxisReader(folder, libraries)
-    common = reader.axes({key: table[key] for key in _SUBJECTS if key in table})
+    common = reader.axes({key: table[key] for key in SUBJECTS if key in table})
     seeds, goals = checked_seeds(table.get("seeds", 1)), _goals(table)
     with about("[set]"):
         fixed = dict(_leaves(_table(table, "set")))
@@ -88,7 +94,8 @@ def read_plan(document: Mapping[str, Any], folder: Path, libraries: Sequence[str
 
 class _AxisReader:
     def __init__(self, folder: Path, libraries: Sequence[str]) -> None:
-        self._folder = folder
+        self._folder, self._libraries = folder, libraries
+        self._known = keys_of_run(libraries)
         self._kinds = {key: each.type for key, each in parameters(libraries=libraries).items()}
         self._flow_kinds = {f"flow.{key}": each.type for key, each in parameters(of_flows=True).items()}
         self._flow_kinds |= {"flow.time_scale": "number", "fill": "number"}
@@ -104,11 +111,11 @@ class _AxisReader:
         return axes
 
     def check_key(self, key: str) -> None:
-        if key in (*_SUBJECTS, *_OPTIONS, *_TABLES, "description"):
+        if key in (*SUBJECTS, *OPTIONS, *TABLES, "description"):
             raise InputError(f"{key} belongs to the whole sweep: move it above the first table")
-        if key not in self._kinds and key not in WORKLOAD_KEYS and not key.startswith("flow."):
-            known = [*self._kinds, *self._flow_kinds, *WORKLOAD_KEYS, *_SUBJECTS, *_OPTIONS]
-            raise InputError(f"unknown key {key}; {suggestion(key, known, 'see `kilnsim describe keys`')}")
+        is_generator_s = key.startswith(tuple(f"flow.{name}" for name in generators.NAMES))
+        if key not in self._known and not is_generator_s:
+            raise unknown_key(key, "sweep", self._libraries, [*SUBJECTS, *OPTIONS])
 
     def _axis(self, key: str, given: Any) -> tuple[str, Axis]:
         if key == "devices":
@@ -143,8 +150,8 @@ class _AxisReader:
 def _designs(table: Mapping[str, Any], common: Axes, reader: _AxisReader, seeds: int) -> list[Point]:
     with about("[sample]"):
         sample = dict(_table(table, "sample"))
-        count = _whole(sample, "points", None, 1) if "sample" in table else 1
-        seed = _whole(sample, "seed", 1, 0)
+        count = _whole(sample, "sample.points") if "sample" in table else 1
+        seed = _whole(sample, "sample.seed")
         sampled = reader.axes(sample)
         if "sample" in table and not sampled:
             raise InputError("it has no key to sample")
@@ -190,8 +197,8 @@ def _search(table: Mapping[str, Any], common: Axes, reader: _AxisReader, goals: 
         if not goals.objectives:
             raise InputError('it needs [objectives], such as "latency.all.p99_us" = "min"')
         keys = dict(_table(table, "search"))
-        trials, batch = _whole(keys, "trials", None, 1), _whole(keys, "batch", 8, 1)
-        seed, sampler = _whole(keys, "seed", 1, 0), keys.pop("sampler", SAMPLERS[0])
+        trials, batch = _whole(keys, "search.trials"), _whole(keys, "search.batch")
+        seed, sampler = _whole(keys, "search.seed"), keys.pop("sampler", SAMPLERS[0])
         if sampler not in SAMPLERS:
             raise InputError(f"sampler is {sampler!r}: choose {' or '.join(SAMPLERS)}")
         axes = _joined(common, reader.axes(keys))
@@ -249,9 +256,11 @@ def _table(table: Mapping[str, Any], name: str) -> Mapping[str, Any]:
     return inner
 
 
-def _whole(table: dict[str, Any], key: str, default: int | None, least: int) -> int:
+def _whole(table: dict[str, Any], name: str) -> int:
     """Takes the key out of the table."""
-    most = (1 << 32) - 1 if key == "seed" else MOST_POINTS
+    declared, key = WITHIN_TABLES[name], name.partition(".")[2]
+    least, most = int(declared.least), int(declared.most)
+    default = int(declared.default) if declared.default else None
     if type(value := table.pop(key, default)) is not int or not least <= value <= most:
         raise InputError(f"it needs {key} as a whole number from {least} to {most:,}")
     return value

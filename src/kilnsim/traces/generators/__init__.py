@@ -4,12 +4,19 @@ import dataclasses
 import importlib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from kilnsim.errors import InputError, suggestion
 
 NAMES = ("month", "tpcc")
-"""Each is a module with a dataclass `Plan`, whose `requests(folder)` gives the trace."""
+"""Each is a module with a dataclass `Plan`, whose `requests(folder)` gives the trace, and the `MEANINGS` of its keys."""
+
+
+class Meaning(NamedTuple):
+    help: str
+    least: float = 0
+    most: float = 0
+    """0 for a key that has no range."""
 
 
 def _plan_type(name: str) -> Any:
@@ -18,6 +25,11 @@ def _plan_type(name: str) -> Any:
 
 def defaults_of(name: str) -> dict[str, Any]:
     return dataclasses.asdict(_plan_type(name)())
+
+
+def meanings_of(name: str) -> dict[str, Meaning]:
+    meanings: dict[str, Meaning] = importlib.import_module(f"{__name__}.{name}").MEANINGS
+    return meanings
 
 
 @dataclasses.dataclass(frozen=True)
@@ -50,6 +62,12 @@ def recipe(name: str, keys: Any, folder: Path) -> Recipe:
             words = {int: "a whole number", float: "a number", str: "text", list: "a list"}
             raise InputError(f"{name}.{key} is {value!r}: write {words[wanted]}")
     return Recipe(name, defaults | dict(keys), folder)
+
+
+def check_ranges(name: str, plan: object) -> None:
+    for key, (_, least, most) in meanings_of(name).items():
+        if most:
+            check_range(f"{name}.{key}", getattr(plan, key), least, most)
 
 
 def check_range(name: str, value: float, least: float, most: float) -> None:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from kilnsim._core import Requests
 from kilnsim.errors import InputError
 from kilnsim.support.batch import Kind, Op
-from kilnsim.traces.generators import check_range
+from kilnsim.traces.generators import Meaning, check_range, check_ranges
 from kilnsim.traces.source import Tally
 from kilnsim.traces.trace import MadeTrace, read_trace
 
@@ -85,32 +85,40 @@ class _Month(MadeTrace):
             yield Requests.of(tally.names, {name: column.data for name, column in columns.items()})
 
 
+MEANINGS = {
+    "days": Meaning("The number of days of a phone's use.", 1, 3660),
+    "user": Meaning("The seed of the user's habits, and of all else that is random.", 0, 1 << 62),
+    "regularity": Meaning(
+        "The probability that an app runs at its usual hour, and not at any waking one.", 0, 1
+    ),
+    "daily_requests": Meaning(
+        "The requests in a day. 0 gives those of Table 4.3 of Chen's thesis in 30 days."
+    ),
+    "traces": Meaning("Trace files, one for each app, in place of the 11 apps of the thesis."),
+    "columns": Meaning("Which column is which in those traces, written as for a flow's `columns`."),
+    "journal": Meaning(
+        "The share of the writes other than metadata that go to the file system's journal.", 0, 0.9
+    ),
+}
+
+
 @dataclass(frozen=True)
 class Plan:
     days: int = 30
     user: int = 1
-    """Seeds the habits, and all else."""
     regularity: float = 0.9
-    """The chance that an app runs at its usual hour, and not at any waking one."""
     daily_requests: int = 0
-    """0: as many as make Table 4.3 in 30 days."""
     traces: list[str] = field(default_factory=list)
-    """One for each app, in place of the thesis's."""
     columns: str = ""
-    """As --columns, for all of the traces."""
     journal: float = 0.0
-    """The share of the writes other than metadata that go to the file system's journal."""
 
     def requests(self, folder: Path) -> "MadeTrace | pl.DataFrame":
-        check_range("month.days", self.days, 1, 3660)
-        check_range("month.user", self.user, 0, 1 << 62)
-        check_range("month.regularity", self.regularity, 0, 1)
+        check_ranges("month", self)
         check_range("month.daily_requests", self.daily_requests, 0, 200_000_000 // self.days)
         if self.traces and self.daily_requests:
             raise InputError(
                 "month.daily_requests does nothing with month.traces, which have their own pace: keep one"
             )
-        check_range("month.journal", self.journal, 0, 0.9)
         if self.traces and self.journal:
             raise InputError("month.journal does nothing with month.traces, which have their own: keep one")
         if self.columns and not self.traces:

@@ -7,31 +7,38 @@ from pathlib import Path
 
 import polars as pl
 
-from kilnsim.traces.generators import check_range
+from kilnsim.traces.generators import Meaning, check_ranges
 from kilnsim.traces.generators.tpcc_database import Database
 from kilnsim.traces.generators.tpcc_pages import PAGE, Accesses, Pages
 from kilnsim.traces.generators.tpcc_pool import BufferPool
+
+MEANINGS = {
+    "transactions": Meaning(
+        "The number of TPC-C transactions. A tenth as many come first, to fill the pool, and are left out.",
+        1,
+        10**7,
+    ),
+    "pool": Meaning("The buffer pool, as a share of the database. The paper's is 0.02 to 0.1.", 0, 1),
+    "log_buffer": Meaning(
+        "The bytes of log records that a page in the pool holds before they are written.", 1, 2**20
+    ),
+    "warehouses": Meaning("The number of warehouses in the database.", 1, 100),
+    "scale": Meaning("The share of TPC-C's items and customers that the database has.", 0.0001, 1),
+    "seed": Meaning("The seed of the database's contents and of its transactions."),
+}
 
 
 @dataclass(frozen=True)
 class Plan:
     transactions: int = 10_000
-    """A tenth as many come first, to fill the pool, and are left out."""
     pool: float = 0.04
-    """The buffer pool, as a share of the database. The paper's is 0.02 to 0.1."""
     log_buffer: int = 512
-    """The bytes of log records that a page in the pool holds before they are written."""
     warehouses: int = 1
     scale: float = 1.0
-    """Of the items and the customers."""
     seed: int = 1
 
     def requests(self, folder: Path) -> pl.DataFrame:
-        check_range("tpcc.transactions", self.transactions, 1, 10**7)
-        check_range("tpcc.pool", self.pool, 0, 1)
-        check_range("tpcc.log_buffer", self.log_buffer, 1, 2**20)
-        check_range("tpcc.warehouses", self.warehouses, 1, 100)
-        check_range("tpcc.scale", self.scale, 0.0001, 1)
+        check_ranges("tpcc", self)
         pages, warm_up, accesses = _page_accesses(self.warehouses, self.scale, self.transactions, self.seed)
         return BufferPool(max(1, round(self.pool * pages)), self.log_buffer).serve(accesses, warm_up)
 
