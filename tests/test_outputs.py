@@ -26,7 +26,15 @@ pytestmark = pytest.mark.filterwarnings("ignore::kilnsim.KilnsimWarning")
 STORED = Path(__file__).parent / "stored"
 RUN = "run device.toml random-write --set flow.requests=20 --precondition full"
 COMPARE = "compare device.toml trace.csv --with ftl.cleaning=fifo --jobs 1 --figures none"
-RESULT = ["result.json", "series.csv", "latencies.csv", "wear.csv", "blocks.csv", "heatings.csv"]
+RESULT = [
+    "result.json",
+    "series.csv",
+    "latencies.csv",
+    "wear.csv",
+    "blocks.csv",
+    "heatings.csv",
+    "source_latencies.csv",
+]
 COMMANDS = {
     "age device.toml o/aged": ["aged"],
     f"{RUN} --out o --log-requests": [*RESULT, "requests.parquet"],
@@ -195,7 +203,11 @@ def test_what_a_release_wrote_is_known(release):
     from kilnsim.results.result import result_outputs
 
     outputs = [
-        *(output for output in result_outputs(release / "result") if output.kind is not kinds.OWN_TABLES),
+        *(
+            output
+            for output in result_outputs(release / "result")
+            if output.path.name not in ("tables.json", "source_latencies.csv")
+        ),
         *(Output(release / "sweep" / name, kind) for name, kind in sweep.FILES.items()),
         *(Output(path, comparison.FILES[path.name]) for path in (release / "comparison").glob("*.*")),
         *(Output(release / name, kinds.TRACE) for name in ("trace.csv.gz", "trace.parquet")),

@@ -10,6 +10,7 @@ from replaying import PAGE
 
 import kilnsim
 from kilnsim.cli.show import show
+from kilnsim.explore.columns import figures_of
 
 ONE_IN = {"p50_us": 2, "p95_us": 20, "p99_us": 100, "p999_us": 1000, "p9999_us": 10_000}
 
@@ -133,3 +134,34 @@ def test_a_sweep_ranks_by_any_percentile(tmp_path):
         (160, 80, False),
     ]
     assert "it needs 2000" in table["why_null.latency.read.p99.95_us"][0]
+
+
+@pytest.mark.parametrize("op", ["read", "write", "all"])
+def test_so_is_any_percentile_of_a_flow_or_an_app(mixed, op):
+    result = kilnsim.Result.load(mixed)
+    mail, rest = (result.requests.filter(pl.col("flow") == flow) for flow in (0, 1))
+    for percent in (12.5, 75, 99.5):
+        of_mail = pytest.approx(exact(mail, percent, op), rel=0.008)
+        assert result[f"apps.mail.app.latency.{op}.p{percent}_us"] == of_mail
+        assert result.percentile(percent, op, flow=0) == of_mail
+        assert result.percentile(percent, op, flow="rest") == pytest.approx(
+            exact(rest, percent, op), rel=0.008
+        )
+    assert result.latencies_of(flow="rest")["requests"].sum() == 1500
+    row = figures_of(result.to_dict(), [f"flows.*.latency.{op}.p75_us"], result.parts()[1])
+    assert row[f"flows.rest.latency.{op}.p75_us"] == pytest.approx(exact(rest, 75, op), rel=0.008)
+
+
+def test_a_flow_s_percentiles_leave_out_its_ramp():
+    """Alone its reads take 25 µs. In its ramp they wait for the other flow's 8."""
+    reader = {"read_fraction": 1, "duration": "5ms"}
+    result = kilnsim.run("ideal", {"flow": [reader | {"ramp": "6ms"}, reader | {"queue_depth": 8}]})
+    assert (result.percentile(98, flow=0), result.percentile(98, flow=1)) == (25, 225)
+
+
+def test_a_name_must_be_that_of_one_flow():
+    result = kilnsim.run("ideal", {"flow": [{"app": "mail", "requests": 4}] * 2})
+    with pytest.raises(kilnsim.InputError, match="2 flows are called mail"):
+        result["flows.mail.latency.all.p75_us"]
+    with pytest.raises(kilnsim.InputError, match="there is no app maps; there are mail"):
+        result.percentile(75, app="maps")

@@ -46,7 +46,10 @@ def further_runs(trace):
     parity = {"ftl.allocation": "superblock", "nand.planes_per_die": 2, "ftl.parity_stripe": 3}
     hot = {"pattern": "hot-cold", "hot_space": 0.02, "requests": 1000}
     cut = {"power_cut": "1s", "flow": [MIX]}
+    tenants = [MIX | {"app": app, "requests": 100} for app in ("mail", "maps")]
     return [
+        ([], {"host.sustained_bandwidth": "1GB/s"}, {"slowdown": "flows", "flow": tenants}),
+        ([], {}, {"slowdown": "apps", "flow": tenants}),
         ([], errors | upkeep, {"precondition": "used", "flow": [MIX]}),
         ([], parity | {"host.logical_units": "rest,25%"}, {"flow": [MIX]}),
         (

@@ -65,7 +65,10 @@ def test_percentiles_and_series_agree_with_the_request_log():
 
 def test_the_summary_has_each_topic():
     text = str(simulate("steady", read_fraction=0.5, requests=1000)).lower()
-    assert all(topic in text for topic in ("iops", "p99.9", "cleaning", "amplification", "wear", "lifetime"))
+    assert all(
+        topic in text
+        for topic in ("iops", "p99.9", "garbage collection", "amplification", "wear", "lifetime")
+    )
 
 
 def test_a_stored_result_opens_whole(tmp_path):

@@ -6,6 +6,7 @@
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
+#include <nanobind/stl/set.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/tuple.h>
@@ -189,12 +190,15 @@ void precondition(Device& device, std::string_view state, const std::vector<doub
 // The window's start and end, the most events that it may hold, and who is given its records.
 using TimelinePlan = std::tuple<Time, Time, size_t, nb::callable>;
 
-// Gives what only the runner knows, of the whole run and of each flow.
-std::pair<Report, std::vector<Report>> run(Device& device, const std::vector<FlowPlan>& plans,
-                                           uint64_t warmup_requests, const nb::callable& progress,
-                                           const nb::object& log_to, std::string_view until,
-                                           std::optional<Time> power_cut,
-                                           const std::optional<TimelinePlan>& timeline_plan, bool verify) {
+using AlonePlan = std::pair<std::set<uint32_t>, uint32_t>;  // see Runner::Alone
+
+// What only the runner knows: of the whole run, of each flow, and the latencies of the flows with a ramp.
+using Outcome = std::tuple<Report, std::vector<Report>, std::map<uint64_t, LatencyBuckets>>;
+
+Outcome run(Device& device, const std::vector<FlowPlan>& plans, uint64_t warmup_requests,
+            const nb::callable& progress, const nb::object& log_to, std::string_view until,
+            std::optional<Time> power_cut, const std::optional<TimelinePlan>& timeline_plan, bool verify,
+            const std::optional<AlonePlan>& alone) {
     std::vector<Flow> flows = make_flows(plans, device);
     connect_to_zones(flows, device);
     for (const Flow& flow : flows) {
@@ -209,6 +213,7 @@ std::pair<Report, std::vector<Report>> run(Device& device, const std::vector<Flo
     options.run_in_bytes = until.empty() ? run_in_bytes : 0;
     options.power_cut = power_cut.value_or(never);
     if (!until.empty()) options.until.emplace(until, device);
+    if (alone) options.alone = Runner::Alone{alone->first, alone->second};
     options.heartbeat = [&] {
         const nb::gil_scoped_acquire python;
         if (!runner || !pulse.is_due()) return;
@@ -240,8 +245,12 @@ std::pair<Report, std::vector<Report>> run(Device& device, const std::vector<Flo
     Report report;
     runner->report(report);
     std::vector<Report> flow_reports(plans.size());
-    for (size_t flow = 0; flow < plans.size(); ++flow) flow_reports[flow] = runner->flow_report(flow);
-    return {std::move(report), std::move(flow_reports)};
+    std::map<uint64_t, LatencyBuckets> after_ramps;
+    for (size_t flow = 0; flow < plans.size(); ++flow) {
+        flow_reports[flow] = runner->flow_report(flow);
+        if (const RequestStats* stats = runner->after_ramp(flow)) after_ramps[flow] = latency_buckets(*stats);
+    }
+    return {std::move(report), std::move(flow_reports), std::move(after_ramps)};
 }
 
 std::pair<std::unique_ptr<Device>, Report> cut_power(Device& device, const nb::callable& progress) {
@@ -382,7 +391,8 @@ void bind_device(nb::module_& module) {
                  return make_flow(plan, device, 0).zoning.needs_zones;
              })
         .def("run", &run, "flows"_a, "warmup_requests"_a, "progress"_a, "log"_a.none(), "until"_a = "",
-             "power_cut"_a = nb::none(), "timeline"_a = nb::none(), "verify"_a = false)
+             "power_cut"_a = nb::none(), "timeline"_a = nb::none(), "verify"_a = false,
+             "alone"_a = nb::none())
         .def("check_can_lose_power", &Device::check_can_lose_power)
         .def("cut_power", &cut_power)
         .def("check_goal",
@@ -408,10 +418,9 @@ void bind_device(nb::module_& module) {
                      table[column.name.c_str()] = column.values;
                  return table;
              })
-        .def("latency_buckets",
-             [](const Device& device, uint8_t operation) {
-                 return latency_buckets(device, static_cast<Operation>(operation % operation_count));
-             })
+        .def("latencies", [](const Device& device) { return latency_buckets(device.all_flows()); })
+        .def("flow_latencies", &flow_latencies)
+        .def("app_latencies", &app_latencies)
         .def("slowest_requests", &slowest_requests)
         .def("erase_counts", &erase_counts);
 }

@@ -75,11 +75,9 @@ void write_report(const std::string& path, const Device& device, const Report& f
     json.member("flows", flows);
     json.member("apps", app_reports(device));
     json.member("series", device.series());
-    json.member(
-        "latencies",
-        std::array{latency_buckets(device, Operation::Read), latency_buckets(device, Operation::Write),
-                   latency_buckets(device, Operation::Discard), latency_buckets(device, Operation::Flush),
-                   latency_buckets(device, Operation::Zone)});
+    json.member("latencies", latency_buckets(device.all_flows()));
+    json.member("flow_latencies", flow_latencies(device));
+    json.member("app_latencies", app_latencies(device));
     json.member("erases", erase_counts(device));
     json.member("tables", result_tables(device));
     json.member("parts", device.breakdown().names());

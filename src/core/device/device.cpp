@@ -162,6 +162,7 @@ void Device::note_arrival(const Request& request) {
     is_new_ = false;
     if (is_newly_aged()) history_ = History::Aged;
     referee_.request_came(now(), request.arrival);
+    flash_.scheduler.load().requests.start_one(now());
     if (thermal_) thermal_->note_work();
     idle_.close();
 }
@@ -180,6 +181,7 @@ void Device::carry_out_at_once(const Request& request) {
 void Device::complete(const Completion& completion) {
     const Request& request = completion.request;
     referee_.request_ended(now());
+    flash_.scheduler.load().requests.end_one(now());
     if (request.flow >= flows_.size()) flows_.resize(request.flow + 1);
     flows_[request.flow].add(completion, options_.timed);
     if (by_logical_unit_) by_logical_unit_->add(completion);

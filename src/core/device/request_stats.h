@@ -48,6 +48,7 @@ public:
     const ByOperation& operator[](Operation operation) const {
         return operations_[static_cast<size_t>(operation)];
     }
+    const Histogram& latencies(Operation operation) const { return (*this)[operation].latency; }
     Time last_completion() const { return last_completion_; }
 
     // Untimed, every figure that needs a duration is left as not a number.
@@ -81,6 +82,9 @@ public:
     void add(const Completion& completion, bool timed);
     bool has_requests() const { return std::ranges::max(totals_.count) > 0; }
     Report report(bool timed) const;
+    Histogram latencies(Operation operation) const {
+        return latencies_[static_cast<size_t>(operation)].expanded();
+    }
 
 private:
     RequestTotals totals_;

@@ -14,14 +14,34 @@ inline std::map<uint64_t, Report> app_reports(const Device& device) {
     return reports;
 }
 
-// The mean latency and the count of each bucket that has any requests.
-inline std::vector<std::pair<double, uint64_t>> latency_buckets(const Device& device, Operation operation) {
-    const RequestStats all = device.all_flows();
-    std::vector<std::pair<double, uint64_t>> buckets;
-    for (const Histogram::Bucket& bucket : all[operation].latency.buckets()) {
-        if (bucket.count > 0) buckets.emplace_back(ratio(bucket.sum, bucket.count), bucket.count);
+// For each Operation, the mean latency and the count of each bucket that has any requests.
+using LatencyBuckets = std::array<std::vector<std::pair<double, uint64_t>>, operation_count>;
+
+LatencyBuckets latency_buckets(const auto& stats) {
+    LatencyBuckets buckets;
+    for (size_t operation = 0; operation < operation_count; ++operation) {
+        const Histogram& latencies = stats.latencies(static_cast<Operation>(operation));
+        for (const Histogram::Bucket& bucket : latencies.buckets()) {
+            if (bucket.count > 0)
+                buckets[operation].emplace_back(ratio(bucket.sum, bucket.count), bucket.count);
+        }
     }
     return buckets;
+}
+
+inline std::map<uint64_t, LatencyBuckets> flow_latencies(const Device& device) {
+    std::map<uint64_t, LatencyBuckets> all;
+    for (size_t flow = 0; flow < device.flows().size(); ++flow)
+        all[flow] = latency_buckets(device.flows()[flow]);
+    return all;
+}
+
+inline std::map<uint64_t, LatencyBuckets> app_latencies(const Device& device) {
+    std::map<uint64_t, LatencyBuckets> all;
+    for (size_t app = 1; app < device.apps().size(); ++app) {
+        if (device.apps()[app].has_requests()) all[app] = latency_buckets(device.apps()[app]);
+    }
+    return all;
 }
 
 // kilnsim.results.request_columns names the numbers. Times count from `origin`.

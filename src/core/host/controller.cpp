@@ -159,6 +159,7 @@ void Controller::wait_for_slot(CommandId id) {
     const Command& command = work_.commands[id];
     lines_[command.line].waiting.push_back(work_.commands, id);
     ++waiting_;
+    slot_waits_.start_one(events_.now());
     update_turns(command.queue);
 }
 
@@ -186,6 +187,7 @@ uint64_t Controller::take_next(uint32_t of_class) {
     if (turns_[of_class].empty()) classes_with_turns_ &= ~(uint64_t{1} << of_class);
     lines_[line].has_turn = false;
     --waiting_;
+    slot_waits_.end_one(events_.now());
     const CommandId id = lines_[line].waiting.pop_front(work_.commands);
     take(id);
     update_turns(arbitration_.queue_of(line));
@@ -353,6 +355,30 @@ void Controller::complete(CommandId id) {
     work_.commands.give_back(id);
     host_sleep_.note_completion(events_.now());
     on_completion(completion);
+}
+
+void Controller::reset_statistics() {
+    for (Server& core : cores_) core.busy = 0;
+    for (Driver& driver : drivers_) driver.submitter.busy = driver.completer.busy = 0;
+    to_device_.data.busy = to_host_.data.busy = pace_.busy = 0;
+    slot_waits_.reset(events_.now());
+    path_.stalls.reset(events_.now());
+}
+
+// Each is that of the busiest of its kind.
+void Controller::report(Report& report) const {
+    const auto put = [&](const char* name, Time busy) {
+        report[concat("utilisation.", name)] = flash_.scheduler.load().share_of(busy, events_.now());
+    };
+    Time of_drivers = 0;
+    for (const Driver& driver : drivers_)
+        of_drivers = std::max({of_drivers, driver.submitter.busy, driver.completer.busy});
+    put("host_driver", of_drivers);
+    put("link", std::max(to_device_.data.busy, to_host_.data.busy));
+    if (sustained_byte_time_ > 0) put("bandwidth_cap", pace_.busy);
+    put("firmware", std::ranges::max(cores_, {}, &Server::busy).busy);
+    put("slot_waits", slot_waits_.read(events_.now()));
+    put("write_stalls", path_.stalls.read(events_.now()));
 }
 
 }  // namespace kilnsim

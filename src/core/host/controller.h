@@ -28,6 +28,8 @@ public:
 
     Link& link() { return *link_; }
 
+    void reset_statistics() override;
+    void report(Report& report) const override;
     void serialize(Archive& archive) override {
         archive("arbitration", arbitration_, "link", Swappable{*link_});
         if (hpb_) archive.optional("hpb", Swappable{*hpb_});
@@ -97,6 +99,7 @@ private:
     uint64_t classes_with_turns_ = 0;
     std::vector<uint32_t> inside_from_;  // by queue
     uint32_t inside_ = 0, waiting_ = 0;
+    Stopwatch slot_waits_;
     std::vector<Driver> drivers_;
     Server pace_;
     std::array<Lane, 2> lanes_{};

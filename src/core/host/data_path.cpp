@@ -53,6 +53,7 @@ void DataPath::stall(PieceId id, uint32_t line) {
     }
     pieces_[id].die_use = flash_.scheduler.die_use();
     stalled_[line].push_back(pieces_, id);
+    stalls.start_one(events_.now());
 }
 
 // The lines take turns at the room, a piece at a time.
@@ -144,6 +145,7 @@ bool DataPath::try_zone_operation(PieceId id) {
 }
 
 void DataPath::accept(PieceId id) {
+    stalls.end_one(events_.now());
     if (events_.now() > pieces_[id].began) blame_stall(pieces_[id]);
     end_wait(id);
 }

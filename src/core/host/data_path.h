@@ -12,6 +12,7 @@ namespace kilnsim {
 class DataPath : Pinned {
 public:
     Callback<PieceId> on_done;
+    Stopwatch stalls;  // of the pieces that wait for room
 
     DataPath(Commands& work, UnitPath& units, Flash& flash, Events& events, Arbitration& arbitration,
              uint32_t queues);

@@ -102,7 +102,8 @@ Scheduler::Scheduler(const Config& config, Flash& flash, Events& events)
       channels_(flash.geometry.channels),
       due_channels_(channels_.size()),
       due_end_(due_channels_.data()),
-      decoding_(events, Handler::to<&Scheduler::end_decoding>(this)) {
+      decoding_(events, Handler::to<&Scheduler::end_decoding>(this)),
+      load_(workers_, flash.geometry.channels) {
     for (DieId die = 0; die < flash.geometry.dies; ++die) {
         dies_.push_back({.queue = commands_.new_queue(die),
                          .timer = events.add_timer({}, die),
@@ -209,6 +210,7 @@ bool Scheduler::is_preferred(const Die& die) {
 void Scheduler::occupy_channel(const Die& die, Time duration) {
     die.channel->busy_until = events_.now() + duration;
     counters_.channel_time += duration;
+    load_.use_channel(channel_of(die), duration);
 }
 
 void Scheduler::start_command(Die& die) {
@@ -251,7 +253,9 @@ void Scheduler::start_command(Die& die) {
     occupy_channel(die, on_channel);
     Time ends = events_.now() + on_channel + in_array;
     if (power_gate != nullptr) [[unlikely]] {
-        ends = std::max(ends, power_gate->admit(die.group.size) + in_array);
+        const Time delay = std::max(ends, power_gate->admit(die.group.size) + in_array) - ends;
+        load_.delay_for_power_cap(die.queue.die(), delay);
+        ends += delay;
     }
     if (kind == OpKind::Read) {
         die.state = State::Sensing;
@@ -323,6 +327,7 @@ void Scheduler::end_unloading(DieId id) {
         return;
     }
     const Time decoded = channel.decoder.reserve(events_.now(), decode);
+    load_.use_decoder(channel_of(die), decode);
     op.path.ecc += decoded - events_.now();
     if (ops_.recorder != nullptr) ops_.recorder->decoding(read, decoded - decode, decoded);
     decoding_.push(decoded, read);
@@ -400,6 +405,7 @@ void Scheduler::resume(Die& die) {
 void Scheduler::hold(Die& die) {
     die.held_since = events_.now();
     die.doing = ops_[die.group.ids[0]].background();
+    load_.hold(die.queue.die(), ops_[die.group.ids[0]], events_.now());
 }
 
 void Scheduler::let_go(Die& die) {
@@ -407,6 +413,7 @@ void Scheduler::let_go(Die& die) {
     const Time held = events_.now() - die.held_since;
     die_use_.total += held;
     counters_.die_time += held;
+    load_.let_go(die.queue.die(), events_.now());
     if (die.doing == Background::None) return;
     const auto work = static_cast<size_t>(std::exchange(die.doing, Background::None));
     die.background_total[work] += held;
@@ -446,6 +453,7 @@ Time Scheduler::channel_time_to_come() const {
 // A die's time is booked as it ends and a channel's as it begins, so what lies outside the window comes off.
 void Scheduler::reset_statistics() {
     counters_ = {.channel_time = channel_time_to_come(), .die_time = -time_in_present_holds()};
+    load_.reset(events_.now());
 }
 
 void Scheduler::report(Report& report, Time span) const {
@@ -460,6 +468,7 @@ void Scheduler::report(Report& report, Time span) const {
         ratio(counters_.die_time + time_in_present_holds(), span) / static_cast<double>(dies_.size());
     report["nand.channel_utilisation"] =
         ratio(counters_.channel_time - channel_time_to_come(), span) / static_cast<double>(channels_.size());
+    load_.report(report, events_.now(), flash_.is_timed());
 }
 
 }  // namespace kilnsim

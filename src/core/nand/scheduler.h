@@ -2,6 +2,7 @@
 
 #include "nand/costs.h"
 #include "nand/ecc.h"
+#include "nand/flash_load.h"
 #include "nand/power_gate.h"
 #include "nand/scheduling/commands.h"
 #include "sim/events.h"
@@ -44,6 +45,8 @@ public:
     bool is_busy() const { return active_ops_ > 0; }
     std::vector<OpId> changing_cells() const;  // the operations other than reads that have begun to
     const DieUse& die_use() const { return die_use_; }
+    FlashLoad& load() { return load_; }
+    const FlashLoad& load() const { return load_; }
     void reset_statistics();
     void report(Report& report, Time span) const;
 
@@ -127,6 +130,9 @@ private:
     const Suspension& suspension_of(const OpGroup& group) const;
     Time time_in_present_holds() const;
     Time channel_time_to_come() const;
+    ChannelId channel_of(const Die& die) const {
+        return static_cast<ChannelId>(die.channel - channels_.data());
+    }
     void hold(Die& die);
     void let_go(Die& die);
 
@@ -156,6 +162,7 @@ private:
     uint64_t active_ops_ = 0, next_ticket_ = 0;
     DieUse die_use_;
     Counters counters_;
+    FlashLoad load_;
 };
 
 }  // namespace kilnsim

@@ -151,8 +151,11 @@ private:
 
 // A resource that serves first come, first served.
 struct Server {
-    Time free_at = 0;
-    Time reserve(Time from, Time duration) { return free_at = (from > free_at ? from : free_at) + duration; }
+    Time free_at = 0, busy = 0;
+    Time reserve(Time from, Time duration) {
+        busy += duration;
+        return free_at = (from > free_at ? from : free_at) + duration;
+    }
 };
 
 }  // namespace kilnsim

@@ -51,11 +51,34 @@ void Runner::warm_up() {
     run_phase();
     device_.settle();
     warming_up_ = false;
-    const Time pause = warmup_left_ == 0 ? device_.now() - warmup_ended_ : 0;
+    hold_clocks(warmup_left_ == 0 ? device_.now() - warmup_ended_ : 0);
+}
+
+void Runner::hold_clocks(Time pause) {
     for (Running& running : flows_) {
         running.origin += pause;
         running.due = later(running.due, pause);
     }
+}
+
+// A flow that writes finds the cache as full as the warm-up left it. One that does not would only be held up
+// by the others' writes, so those are finished first.
+void Runner::leave_alone(const Alone& alone) {
+    only_app_ = alone.app;
+    bool writes = false;
+    for (Running& running : flows_) {
+        Flow& flow = running.flow;
+        if (alone.flows.contains(flow.prototype.flow)) {
+            writes = writes || flow.load.writes;
+        } else {
+            flow.requests = 0;
+            flow.ends_with_flush = false;
+        }
+    }
+    if (writes || completed_ == 0) return;
+    const Time began = device_.now();
+    device_.drain();
+    hold_clocks(device_.now() - began);
 }
 
 // While no flow is measured yet, the ramps are a warm-up of the whole run.
@@ -87,6 +110,7 @@ void Runner::run() {
         warmup_left_ = nowhere;
         warm_up();
     }
+    if (options_.alone) leave_alone(*options_.alone);
     device_.open_window();
     if (options_.on_start) options_.on_start();
     for (Running& running : flows_) start_pass(running);
@@ -231,6 +255,10 @@ void Runner::issue_due(Running& running) {
         if (running.flow.zone_host && !are_zones_ready(running)) break;
         running.next.arrival = running.flow.is_open_loop ? running.due : device_.now();
         running.has_next = false;
+        if (only_app_ != 0 && running.next.tags.app != only_app_) {
+            count_issue(running);
+            continue;
+        }
         note_arrival(running, running.next);
         count_issue(running);
         if (warming_up_) count_warmup(running.next);

@@ -10,6 +10,12 @@ namespace kilnsim {
 // Drives a device with flows that run together.
 class Runner : Pinned {
 public:
+    // Once the warm-up has ended, only these flows go on. Each request keeps its number.
+    struct Alone {
+        std::set<uint32_t> flows;
+        uint32_t app = 0;  // unless it is 0, the flows are open loops, and pass over other apps' requests
+    };
+
     struct Options {
         uint64_t warmup_requests = 0;
         uint64_t run_in_bytes = 0;        // the warm-up goes on until it has written these too
@@ -19,6 +25,7 @@ public:
         std::optional<Goal> until{};  // the flows run again and again, each pass once the last has ended
         Time power_cut =
             never;  // from the start of the figures. The run stops there, with whatever is under way
+        std::optional<Alone> alone{};
     };
 
     Runner(Device& device, std::vector<Flow> flows, Options options);
@@ -29,6 +36,8 @@ public:
 
     void report(Report& report) const;
     Report flow_report(size_t flow) const;
+    // Null unless the flow has a ramp, which the device's own statistics include.
+    const RequestStats* after_ramp(size_t flow) const { return flows_[flow].after_ramp.get(); }
     uint64_t completed() const { return completed_; }
     double share_done(size_t flow) const;  // of its requests or its duration
 
@@ -60,6 +69,8 @@ private:
     };
 
     void warm_up();
+    void hold_clocks(Time pause);
+    void leave_alone(const Alone& alone);
     Time end_of_shared_ramp() const;
     void start_pass(Running& running);
     void run_phase();
@@ -91,6 +102,7 @@ private:
     std::vector<Running> flows_;
     Backlog backlog_;  // of the open loops together
     uint64_t warmup_left_, run_in_requests_ = 0;
+    uint32_t only_app_ = 0;
     bool warming_up_;
     bool arrivals_changed_ = true, needs_look_ = false;
     Time stops_at_ = never, ramp_ends_ = never, warmup_ended_ = 0, last_beat_time_ = never;

@@ -11,7 +11,7 @@ import tomli_w
 
 from kilnsim.config.documents import FORMAT_VERSION as DEVICE_FORMAT_VERSION
 from kilnsim.config.documents import to_toml
-from kilnsim.results.summary import table
+from kilnsim.results.text import table
 from kilnsim.support.outputs import Output, kinds, prepare_outputs, write_together
 
 FORMAT_VERSION = 1

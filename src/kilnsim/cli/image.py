@@ -6,7 +6,7 @@ from typing import Annotated
 
 from kilnsim.cli import options
 from kilnsim.cli.parsing import Argument, Option
-from kilnsim.results.summary import table
+from kilnsim.results.text import table
 
 
 def image(

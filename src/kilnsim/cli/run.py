@@ -26,6 +26,12 @@ def run(
     warmup: options.Warmup = None,
     until: options.Until = None,
     power_cut: options.PowerCut = None,
+    slowdown: Annotated[
+        str | None,
+        Option(
+            metavar="flows|apps", help="Also run each flow or app alone, for its slowdown and the fairness."
+        ),
+    ] = None,
     verify: options.Verify = False,
     untimed: options.Untimed = False,
     seed: options.Seed = 1,
@@ -93,6 +99,7 @@ def run(
                 warmup_requests=warmup,
                 until=until,
                 power_cut=power_cut,
+                slowdown=slowdown,
                 verify=verify,
                 untimed=untimed,
                 seed=seed,

@@ -8,7 +8,7 @@ from kilnsim.cli import options
 from kilnsim.cli.parsing import Argument
 from kilnsim.errors import InputError, warn
 from kilnsim.results.result import Result
-from kilnsim.results.summary import printable
+from kilnsim.results.text import printable
 
 
 def show(

@@ -73,6 +73,8 @@ class Workload:
     power_cut_ns: int | None = None
     """When the run ends with the loss of power."""
     is_job_file: bool = False
+    slowdown: str = ""
+    """Whose slowdown is measured, by running each alone: "flows", "apps", or nobody's."""
 
     def place_of(self, index: int) -> str:
         """For a message about a flow."""
@@ -121,6 +123,7 @@ def load_workload(
         if type(warmup) not in (int, float) or not 0 <= warmup < 1 << 63 or warmup % 1:
             raise InputError(f"warmup_requests is {warmup!r}: give a whole number, 0 or more")
         power_cut = _power_cut(table.get("power_cut"), until)
+        slowdown = _slowdown(table.get("slowdown", False), bool(until) or power_cut is not None)
         for index, flow in enumerate(flows):
             if isinstance(flow.trace, generators.Recipe):
                 files += flow.trace.files
@@ -131,7 +134,17 @@ def load_workload(
     files += [flow.trace for flow in flows if isinstance(flow.trace, Path)]
     files += [Path(path) for flow in flows for path in flow.replay.files().values()]
     files = [part for file in files for part in parts_of(file)]
-    return Workload(name, flows, start, int(warmup), files, until, power_cut, has_jobs)
+    return Workload(name, flows, start, int(warmup), files, until, power_cut, has_jobs, slowdown)
+
+
+def _slowdown(given: object, is_cut_short: bool) -> str:
+    if given is False:
+        return ""
+    if given is not True and given not in ("flows", "apps"):
+        raise InputError(f"slowdown is {given!r}: choose flows or apps")
+    if is_cut_short:
+        raise InputError("slowdown needs flows that run to their own end: remove it, or until and power_cut")
+    return "flows" if given is True else str(given)
 
 
 def _unknown(key: str, value: object, place: "Place", also: Iterable[str]) -> InputError:

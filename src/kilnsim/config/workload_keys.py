@@ -68,6 +68,13 @@ OF_WORKLOAD = {
         None,
         "Ends the run with a power loss at this time after the warm-up, and then times the recovery (the mount).",
     ),
+    **declare(
+        "slowdown",
+        "choice",
+        None,
+        "Also runs each flow, or each app, alone, to measure its slowdown and the fairness.",
+        choices=("flows", "apps"),
+    ),
 }
 
 OF_ANY_FLOW = {

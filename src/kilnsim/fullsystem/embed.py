@@ -14,7 +14,7 @@ from kilnsim.config.precondition import PRECONDITIONS, Precondition
 from kilnsim.errors import InputError, warn
 from kilnsim.policies.loading import PolicyName
 from kilnsim.results.result import Result
-from kilnsim.simulation.collect import collect
+from kilnsim.simulation.collect import Buckets, collect
 from kilnsim.simulation.state import load_device
 from kilnsim.support.files import PACKAGE, bundled
 from kilnsim.support.outputs import kinds, replacing, writing_parquet
@@ -117,9 +117,17 @@ class _Reported:
             for name, values in self._document["series"]
         }
 
-    def latency_buckets(self, operation: int) -> list[tuple[float, int]]:
-        by_operation = self._document["latencies"]  # an older report has none for zone operations
-        return list(by_operation[operation]) if operation < len(by_operation) else []
+    def latencies(self) -> Buckets:
+        return list(self._document["latencies"])
+
+    def flow_latencies(self) -> dict[int, Buckets] | None:
+        return self._if_reported("flow_latencies")
+
+    def app_latencies(self) -> dict[int, Buckets] | None:
+        return self._if_reported("app_latencies")
+
+    def _if_reported(self, member: str) -> dict[int, Buckets] | None:
+        return dict(self._document[member]) if member in self._document else None
 
     def erase_counts(self) -> dict[int, int]:
         return dict(self._document["erases"])

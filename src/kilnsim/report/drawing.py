@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
 from kilnsim.errors import warn
-from kilnsim.results.summary import printable
+from kilnsim.results.text import printable
 from kilnsim.results.wording import short_number
 from kilnsim.support.outputs.kinds import MARK
 

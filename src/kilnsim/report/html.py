@@ -6,8 +6,8 @@ import jinja2
 
 from kilnsim.report.content import Chart, Page
 from kilnsim.report.drawing import PIXELS_PER_INCH, rendered
-from kilnsim.results.summary import printable
 from kilnsim.results.table import Table, Value
+from kilnsim.results.text import printable
 from kilnsim.results.wording import cell_text
 
 _MOST_ROWS = 2000

@@ -12,7 +12,7 @@ from kilnsim.report.means import mean_parts
 from kilnsim.report.tail import pooled, tail_of, takes_time
 from kilnsim.results.request_columns import OPERATIONS
 from kilnsim.results.result import Result
-from kilnsim.results.summary import operations, parts_of
+from kilnsim.results.sections.requests import operations, parts_of
 
 Variants = Mapping[str, Sequence[Result]]
 """The runs of each, one for each seed."""

@@ -12,15 +12,14 @@ from kilnsim.results.nulls import why_null
 from kilnsim.results.overload import OVERLOADED
 from kilnsim.results.request_columns import request_name
 from kilnsim.results.result import Result
-from kilnsim.results.summary import (
-    columns_with_figures,
+from kilnsim.results.sections.requests import (
     latency_notes,
     latency_statistics,
     operations,
     overload_notes,
     parts_of,
-    stream_notes,
 )
+from kilnsim.results.sections.streams import columns_with_figures, stream_notes
 from kilnsim.results.table import Cell, Table
 from kilnsim.results.timeline.window import around
 from kilnsim.results.wording import cell_text, time_text

@@ -5,7 +5,7 @@ from typing import Any
 
 from kilnsim.reruns.differences import Difference
 from kilnsim.reruns.verdict import Verdict
-from kilnsim.results.summary import printable
+from kilnsim.results.text import printable
 
 _HEADLINES = (
     *(f"latency.{op}.{name}_us" for op in ("read", "write") for name in ("mean", "p99")),

@@ -13,7 +13,7 @@ def loss_text(errors: Mapping[str, Any]) -> str:
     )  # a stored result may have only the second
     if not pages:
         return ""
-    cause = f"{pages:,} flash reads were beyond the code, its retries and any parity"
+    cause = f"{pages:,} flash reads were beyond the code (ECC), read retry and any parity"
     if "lost_bytes" not in errors:
         return f'{cause}: a real drive would have lost data, as this one does with ecc.uncorrectable = "fail"'
     return (

@@ -5,8 +5,8 @@ from html import escape
 from typing import Any
 
 from kilnsim.results.headline import headline
-from kilnsim.results.summary import printable
 from kilnsim.results.table import Table
+from kilnsim.results.text import printable
 from kilnsim.results.wording import text_rows
 
 _STYLE = (

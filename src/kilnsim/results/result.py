@@ -153,11 +153,17 @@ class Result:
         return found[0]
 
     def __str__(self) -> str:
-        from kilnsim.results.summary import printable, summary
+        from kilnsim.results.summary import summary
+        from kilnsim.results.text import printable
 
         rows = {name: len(next(iter(table.values()), [])) for name, table in self._own_tables().items()}
         tables = ", ".join(f"{printable(name)} ({count:,} rows)" for name, count in rows.items())
         return summary(self._figures) + f"\n\nPlug-ins' tables: {tables}" * bool(tables)
+
+    def _repr_html_(self) -> str:
+        from kilnsim.results.notebook import result_html
+
+        return result_html(self._figures, str(self))
 
     def to_dict(self) -> dict[str, Any]:
         return copy.deepcopy(self._figures)
@@ -237,9 +243,10 @@ class Result:
     @property
     def requests(self) -> "pl.DataFrame":
         """One row for each request, in order of completion."""
-        return self._scan_requests().collect()
+        return self.scan_requests().collect()
 
-    def _scan_requests(self) -> "pl.LazyFrame":
+    def scan_requests(self) -> "pl.LazyFrame":
+        """The same rows, for a log that is too large for memory."""
         import polars as pl
 
         if self._requests is None:
@@ -270,7 +277,7 @@ class Result:
 
     def _write_requests(self, path: Path) -> None:
         with writing_parquet():
-            self._scan_requests().sink_parquet(path.absolute())
+            self.scan_requests().sink_parquet(path.absolute())
 
     @classmethod
     def load(cls, folder: str | Path) -> "Result":

@@ -2,19 +2,25 @@
 
 import itertools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Protocol
 
 from kilnsim.config.device import DeviceConfig
 from kilnsim.errors import RunError
+from kilnsim.results.bottleneck.diagnosis import bottleneck_fields
 from kilnsim.results.figures import nested
 from kilnsim.results.nulls import WHY_NULL
+from kilnsim.results.percentiles import SOURCE_LATENCIES
 from kilnsim.results.request_columns import OPERATIONS, described
 from kilnsim.results.result import FORMAT_VERSION, OWN, Result, Table
 from kilnsim.version import __version__
 
 if TYPE_CHECKING:
     from kilnsim.results.request_log import RequestLog
+
+
+Buckets = Sequence[Sequence[tuple[float, int]]]
+"""For each operation, the mean latency in nanoseconds and the requests of each bucket of a histogram."""
 
 
 class Measured(Protocol):
@@ -25,7 +31,9 @@ class Measured(Protocol):
     def flow_report(self, flow: int) -> dict[str, Any]: ...
     def app_reports(self) -> dict[int, dict[str, Any]]: ...
     def series(self) -> dict[str, list[float]]: ...
-    def latency_buckets(self, operation: int) -> list[tuple[float, int]]: ...
+    def latencies(self) -> Buckets: ...
+    def flow_latencies(self) -> Mapping[int, Buckets] | None: ...
+    def app_latencies(self) -> Mapping[int, Buckets] | None: ...
     def erase_counts(self) -> dict[int, int]: ...
     def tables(self) -> dict[str, list[tuple[str, list[Any]]]]: ...
     def slowest_requests(self) -> list[list[int]]: ...
@@ -44,8 +52,12 @@ def collect(
     requests: "RequestLog | None" = None,
     more: Mapping[str, Any] | None = None,
     more_of_flows: Sequence[Mapping[str, Any]] = (),
+    after_ramps: Mapping[int, Buckets] | None = None,
 ) -> Result:
-    """`flows` has what to say of each flow beside its figures, and `apps` the name of each app's number."""
+    """`flows` has what to say of each flow beside its figures, and `apps` the name of each app's number.
+
+    `after_ramps` replaces the histograms of the flows that have a ramp.
+    """
     further = itertools.chain(more_of_flows, itertools.repeat({}))
     of_flows = (device.flow_report(index) | dict(next(further)) for index in range(len(flows)))
     figures = {
@@ -64,23 +76,43 @@ def collect(
         "slowest": [described(row, device.part_names(), apps) for row in device.slowest_requests()],
         "config": device.config(),
     }
-    by_op = {op: device.latency_buckets(number) for number, op in enumerate(OPERATIONS) if timed}
-    buckets = [(op, bucket) for op, own in by_op.items() for bucket in own]
     erases = device.erase_counts()
     of_stages = {name: dict(columns) for name, columns in device.tables().items()}
     heatings = of_stages.get("heatings", {"time_ns": [], "block": []})
     tables: dict[str, Table] = {
         "series": _series(device.series(), timed),
-        "latencies": {
-            "op": [op for op, _ in buckets],
-            "latency_us": [nanoseconds / 1000 for _, (nanoseconds, _) in buckets],
-            "requests": [count for _, (_, count) in buckets],
-        },
+        "latencies": _table(("op", "latency_us", "requests"), _bucket_rows(device.latencies())),
         "wear": {"erases": list(erases), "blocks": list(erases.values())},
         "blocks": _worn_blocks(of_stages["blocks"]),
         "heatings": {"time_s": [time / 1e9 for time in heatings["time_ns"]], "block": heatings["block"]},
     }
-    return Result(figures, tables | _own_tables(of_stages), requests)
+    by_flow, by_app = device.flow_latencies(), device.app_latencies()
+    if by_flow is not None and by_app is not None:
+        sources = {
+            "flow": sorted({**by_flow, **(after_ramps or {})}.items()),
+            "app": enumerate(by_app.values()),
+        }
+        tables[SOURCE_LATENCIES] = _table(
+            ("source", "number", "op", "latency_us", "requests"),
+            (
+                (kind, number, *row)
+                for kind, each in sources.items()
+                for number, own in each
+                for row in _bucket_rows(own)
+            ),
+        )
+    return Result(figures, tables | _own_tables(of_stages), requests).extended(bottleneck_fields(figures))
+
+
+def _bucket_rows(buckets: Buckets) -> Iterator[tuple[str, float, int]]:
+    """An older report has no histogram of zone operations."""
+    for op, own in zip(OPERATIONS, buckets, strict=False):
+        yield from ((op, nanoseconds / 1000, count) for nanoseconds, count in own)
+
+
+def _table(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> Table:
+    values = list(zip(*rows, strict=True)) or [()] * len(columns)
+    return dict(zip(columns, map(list, values), strict=True))
 
 
 def _own_tables(of_stages: Mapping[str, Table]) -> dict[str, Table]:

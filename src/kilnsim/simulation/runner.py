@@ -29,6 +29,7 @@ from kilnsim.support.progress import ShowProgress, no_progress
 from kilnsim.traces.app_streams import app_streams_of
 
 if TYPE_CHECKING:
+    from kilnsim.results.request_log import RequestLog
     from kilnsim.results.timeline.records import Recording
     from kilnsim.traces.replay import Replay
 
@@ -45,7 +46,7 @@ class DataMismatchError(RunError):
             f"{result['verify.mismatches']} reads returned the wrong data, the first at byte "
             f"{result['verify.first_mismatch_offset']}"
         )
-        super().__init__(f"{fault}. The model has a fault: do not use this run's figures")
+        super().__init__(f"{fault}. The model has a fault: do not use this run's results")
         self.result = result
 
 
@@ -61,6 +62,7 @@ def run(
     warmup_requests: int | None = None,
     until: str | None = None,
     power_cut: str | None = None,
+    slowdown: str | None = None,
     verify: bool = False,
     untimed: bool = False,
     seed: int = 1,
@@ -78,6 +80,7 @@ def run(
     `plugins` are the files of code that the device and its schemes may run.
     `until` repeats it up to "N heatings", the first "retired-block" or the device's "death".
     `power_cut`, such as "1.5s", ends it there with the loss of power and a mount.
+    `slowdown`, "flows" or "apps", also runs each of those alone, and adds their slowdowns and the fairness.
     `timeline` is a file for a Perfetto trace of `timeline_window`: "FROM..TO", a pair of times, or "slowest".
     Further keywords, such as `format`, `fit` or `queue_depth`, set that key in every flow, and so do overrides
     that start with "flow.".
@@ -96,6 +99,7 @@ def run(
             warmup_requests=warmup_requests,
             until=until,
             power_cut=power_cut,
+            slowdown=overrides.pop("slowdown", slowdown),
         ),
         _given(**flow_keys),
     )
@@ -202,7 +206,7 @@ class Simulation:
         self._apps = Numbering(apps)
         self.device = config.build(seed=seed, timed=timed, apps=self._apps.names)
         self._config, self._workload, self._seed, self._timed = config, workload, seed, timed
-        self._start = workload.start.state
+        self._state: Path | None = None
         self._replays: dict[int, Replay] = {}
         self._ageing: list[_core.FlowPlan] = []
         self._new_image_space: dict[Any, Any] = {}
@@ -221,6 +225,9 @@ class Simulation:
                 f'{workload.name}: {obstacle}. The host layer, zns.host_layer = "log", takes any flow without '
                 "append and open_zones; a saved device has it only if it was saved with it"
             )
+        if workload.slowdown:
+            with about(f"slowdown = {workload.slowdown!r}"):
+                self._check_can_run_alone()
 
     @property
     def apps(self) -> list[str]:
@@ -231,7 +238,7 @@ class Simulation:
             from kilnsim.simulation.state import load_device
 
             load_device(self.device, state)
-            self._start = str(state)
+            self._state = state
         else:
             start = self._workload.start
             start.apply(self.device, progress, self._flows)
@@ -240,7 +247,7 @@ class Simulation:
             ):
                 warn(
                     f"the device was aged under uniform writes, and not under the workload's skew, since {why}. "
-                    "Its figures settle only after a warm-up of several times its capacity"
+                    "Its results settle only after a warm-up of several times its capacity"
                 )
 
     def run(
@@ -251,19 +258,75 @@ class Simulation:
         recording: "Recording | None" = None,
         progress: ShowProgress = no_progress,
     ) -> Result:
+        workload, log = self._workload, None
+        if log_requests or workload.slowdown:
+            log = self._new_log()
+        result = self._measure(progress, log, verify=verify, recording=recording)
+        if workload.power_cut_ns is not None:
+            with policies_of(self._config.settings, self._apps.names):
+                self.device, loss = self.device.cut_power(lambda: progress("mounting", 0))
+            result = result.extended(loss)
+        warn_of_surprises(result)
+        if log and workload.slowdown:
+            from kilnsim.simulation.slowdown import add_slowdowns
+
+            figures, tables = result.parts()
+            add_slowdowns(figures, log.scan(), workload, partial(self._run_alone, progress))
+            result = Result(figures, tables, log if log_requests else None)
+        return result
+
+    def _new_log(self) -> "RequestLog":
+        from kilnsim.results.request_log import RequestLog
+
+        return RequestLog(self.device.part_names(), self._apps.names)
+
+    def _check_can_run_alone(self) -> None:
+        if not self._timed:
+            raise InputError("an untimed run has no latencies to compare: remove one of the two")
+        for index, flow in enumerate(self._workload.flows):
+            if isinstance(flow.trace, Path) and flow.trace.is_fifo():
+                raise InputError(f"{flow.trace} is a pipe, and each run alone reads it again: give a file")
+            if self._workload.slowdown == "apps" and not self._is_open_loop(index):
+                raise InputError(
+                    f"in {flow.name}, when a request arrives depends on those before it, so an app has no load "
+                    "of its own. Replay a trace with --replay timestamps, or compare flows"
+                )
+        if self._workload.slowdown == "apps" and self.device.config().get("zns.host_layer") == "none":
+            raise InputError('apps share the zones, so none can write alone: set zns.host_layer = "log"')
+
+    def _is_open_loop(self, index: int) -> bool:
+        settings, replay = self._workload.flows[index].settings, self._replays.get(index)
+        if replay is None:
+            return _core.numbers_of("rate", settings.get("rate", "0"))[0] > 0
+        return replay.has_times and replay.think_scale is None and "queue_depth" not in settings
+
+    def _run_alone(self, progress: ShowProgress, flows: set[int], app: str | None) -> Result:
+        """The whole workload ages and warms up a second device, which is then in the state that this one was in."""
+
+        def show(doing: str, share: float) -> None:
+            progress(f"{app or self._workload.flows[max(flows)].name} alone: {doing}", share)
+
+        twin = Simulation(self._config, self._workload, seed=self._seed, apps=self.apps)
+        twin.prepare(self._state, show)
+        return twin._measure(show, twin._new_log(), alone=(flows, self._apps.number(app or "")))
+
+    def _measure(
+        self,
+        progress: ShowProgress,
+        log: "RequestLog | None",
+        *,
+        verify: bool = False,
+        recording: "Recording | None" = None,
+        alone: tuple[set[int], int] | None = None,
+    ) -> Result:
         def show(completed: int, shares: list[float]) -> None:
             for index, replay in self._replays.items():
                 shares[index] = max(shares[index], 0 if self._workload.until else replay.fraction_done)
             progress(f"{completed:,} requests", min(shares))
 
         self._replay_ageing(progress)
-        log = None
-        if log_requests:
-            from kilnsim.results.request_log import RequestLog
-
-            log = RequestLog(self.device.part_names(), self._apps.names)
         workload = self._workload
-        outcome, of_flows = self.device.run(
+        outcome, of_flows, after_ramps = self.device.run(
             self._flows,
             workload.warmup_requests,
             show,
@@ -272,6 +335,7 @@ class Simulation:
             workload.power_cut_ns,
             recording.plan(self._apps.names) if recording else None,
             verify,
+            alone,
         )
 
         flows: list[dict[str, Any]] = [{"name": flow.name} for flow in workload.flows]
@@ -283,13 +347,13 @@ class Simulation:
                 flows[index]["replay"] = "dependent" if replay.think_scale else "timestamps"
         described = {
             "name": workload.name,
-            **(workload.start.describe() | {"precondition": self._start}),
+            **(workload.start.describe() | {"precondition": str(self._state or workload.start.state)}),
             "warmup_requests": workload.warmup_requests,
             **_given(until=workload.until or None, power_cut_ns=workload.power_cut_ns),
-            **_given(power_cut_sets=self._config.implied or None),
+            **_given(power_cut_sets=self._config.implied or None, slowdown=workload.slowdown or None),
             "flow": [flow.describe() for flow in workload.flows],
         }
-        result = collect(
+        return collect(
             self.device,
             self._config,
             seed=self._seed,
@@ -300,13 +364,8 @@ class Simulation:
             requests=log,
             more=outcome,
             more_of_flows=of_flows,
+            after_ramps=after_ramps,
         )
-        if workload.power_cut_ns is not None:
-            with policies_of(self._config.settings, self._apps.names):
-                self.device, loss = self.device.cut_power(lambda: progress("mounting", 0))
-            result = result.extended(loss)
-        warn_of_surprises(result)
-        return result
 
     def _replay_ageing(self, progress: ShowProgress) -> None:
         """A run of its own, after which the device is saved and loaded, so that none of its figures remain."""

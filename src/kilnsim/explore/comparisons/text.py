@@ -21,8 +21,8 @@ from kilnsim.results.figures import TOTAL_TIME
 from kilnsim.results.notebook import cell_html
 from kilnsim.results.nulls import null_notes
 from kilnsim.results.overload import includes_queue
-from kilnsim.results.summary import printable, significant, table, wrapped
 from kilnsim.results.table import Table
+from kilnsim.results.text import printable, significant, table, wrapped
 from kilnsim.results.wording import text_rows
 
 _HEADLINES = {

@@ -150,7 +150,7 @@ class Resolver:
             verify=self.verify,
             timed=self.timed,
             files=files | loaded.files,
-            memory=_PROCESS_BYTES + tables,
+            memory=_PROCESS_BYTES + tables * (2 if workload.slowdown else 1),
             ageing=None if workload.start.state == "empty" or is_own_ageing else digest(ageing),
             readings=loaded.readings,
             modules=modules,
@@ -183,7 +183,7 @@ class Resolver:
                 # Its messages name the file.
                 readings[index] = digest([content, _files_of(flow), *map(replay.get, _HOW_FAR_IT_IS_READ)])
             rest = [workload.start.describe(), workload.warmup_requests]
-            key = digest([flows, *rest, workload.until, workload.power_cut_ns])
+            key = digest([flows, *rest, workload.until, workload.power_cut_ns, workload.slowdown])
             self._workloads[name] = _Loaded(workload, key, files, readings)
         return self._workloads[name]
 

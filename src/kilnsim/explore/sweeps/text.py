@@ -5,8 +5,8 @@ from typing import Any
 from kilnsim.explore.point import is_scheme_axis
 from kilnsim.explore.sweeps.ranking import Ranking
 from kilnsim.results.notebook import cell_html
-from kilnsim.results.summary import printable, significant, table, wrapped
 from kilnsim.results.table import Table
+from kilnsim.results.text import printable, significant, table, wrapped
 from kilnsim.results.wording import HEADLINE, text_rows
 
 _MOST_ROWS, _MOST_REASONS = 30, 5

@@ -8,7 +8,7 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 
 from kilnsim.report.drawing import Plot, label
-from kilnsim.results.summary import printable
+from kilnsim.results.text import printable
 
 POINTS = 7
 """The size of all text but the axes' titles."""

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from kilnsim.results.summary import printable
 from kilnsim.results.table import Table
+from kilnsim.results.text import printable
 from kilnsim.results.wording import text_rows
 
 _MARKUP = re.compile(r"[\\`*_{}\[\]#|!]")

@@ -8,7 +8,7 @@ from typing import Any
 
 from kilnsim.errors import warn
 from kilnsim.results.result import Result
-from kilnsim.results.summary import printable
+from kilnsim.results.text import printable
 from kilnsim.results.timeline.records import Recording
 from kilnsim.results.timeline.slices import Slice, Timeline
 from kilnsim.results.timeline.window import Window

@@ -1,0 +1,1 @@
+"""Names what limits a run, from the utilisations and the latency breakdown."""
