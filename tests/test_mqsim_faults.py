@@ -123,7 +123,9 @@ def test_a_spare_area_below_the_reserve_finishes_or_is_refused_at_once(tmp_path)
     ran = run(tmp_path, flow, **tiny, Overprovisioning_Ratio=0.07)
     assert ran["Request_Count"] == 6000
     assert ran["Total_GC_Executions"] > 0
-    with pytest.raises(InputError, match=r"Overprovisioning_Ratio .* 1\.28 spare blocks, too few"):
+    with pytest.raises(
+        InputError, match=r"Overprovisioning_Ratio .* 1\.28 blocks of over-provisioning, too few"
+    ):
         run(tmp_path, flow, **tiny, Overprovisioning_Ratio=0.02)
 
 

@@ -130,6 +130,7 @@ def described(capsys, words):
         ("apps.mail.latency.read.p99_us", "latency.OP.p99_us", "OP is one of read, write"),
         ("flow.time_scale", "flow.time_scale", "where the flow has a trace"),
         ("cache", "cache.admission", "cache.read_hits"),
+        ("lifetime", "lifetime.host_bytes_left", "flexfs.lifetime"),
         ("guest", "format_version", "app.warm_up"),
     ],
 )

@@ -84,6 +84,7 @@ def produced(tmp_path_factory):
         with vfio.opened_server(config, 1, controller, next(iter(vfio.Clock))) as server:
             server.device.write_report(folder / f"{controller}.json")
         results.append(embed.read_result(folder / f"{controller}.json"))
+    results.append(results[0].with_percentiles([90]))
     results += map(Result.load, (ROOT / "tests/stored").glob("*/result"))
     names = {name for result in results for name in names_in(result.parts()[0])}
     names |= {

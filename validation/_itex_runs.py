@@ -1,4 +1,4 @@
-"""The ITEX study's simulations: a stand-in workload under an idle policy, and the search for the best time-out."""
+"""The ITEX study's simulations: a synthetic workload under an idle policy, and the search for the best time-out."""
 
 import statistics
 import tomllib
@@ -75,7 +75,7 @@ POLICIES: dict[str, dict[str, Any]] = {
 
 @dataclass(frozen=True)
 class Case:
-    """A stand-in as its file has it, unless a field says otherwise."""
+    """A synthetic workload as its file has it, unless a field says otherwise."""
 
     workload: str
     seed: int = SEEDS[0]

@@ -50,7 +50,7 @@ def saving(row: dict[str, Any], image: Path, table: int, free: int) -> float:
 
 def check_energy(study: Study) -> None:
     if not (shutil.which("mke2fs") and shutil.which("dumpe2fs")):
-        study.notes.append("Left out, for want of mke2fs and dumpe2fs: Table 4.5's energies.")
+        study.notes.append("Left out, for lack of mke2fs and dumpe2fs: Table 4.5's energies.")
         return
     with scratch_folder() as scratch:
         places = new_ext4(image := scratch / "disk.img")

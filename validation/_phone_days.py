@@ -50,7 +50,7 @@ def session(capture: Path) -> pl.DataFrame:
 
 
 def day(phone: Phone, seed: int) -> pl.DataFrame:
-    """The captures in a drawn order, each at the next full hour."""
+    """The captures in a random order, each at the next full hour."""
     sessions, hour = [], 0
     for capture in random.Random(seed).sample(phone.captures, len(phone.captures)):
         sessions.append(later(session(capture), hour))

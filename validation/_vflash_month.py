@@ -22,7 +22,7 @@ BOARD: dict[str, Any] = {
 }
 JOURNAL = 0.27
 """Of the writes other than metadata, as in the guest's ext4."""
-NO_NVM, LRFU, IDLE_LRFU = "no NVM", "LRFU", "LRFU with idle cleaning"
+NO_NVM, LRFU, IDLE_LRFU = "no NVM", "LRFU", "LRFU with idle eviction"
 INTER_APP, VFLASH, DIRECT, IDEAL = "inter-app alone", "vFlash", "direct preparation", "ideal preparation"
 VARIANTS: dict[str, tuple[list[str], dict[str, Any]]] = {
     NO_NVM: ([], BOARD),

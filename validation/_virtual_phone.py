@@ -1,4 +1,4 @@
-"""What the metadata study runs in QEMU: a host with its guests, and stand-ins for the thesis's eleven apps."""
+"""What the metadata study runs in QEMU: a host with its guests, and synthetic versions of the thesis's eleven apps."""
 
 import lzma
 import random

@@ -1,6 +1,6 @@
 """The [drift model](../docs/ageing.md) against published measurements of 3D TLC chips, and two real drives.
 
-Six of its parameters were solved for six published figures, five of which are the rows marked *fitted*. The rows marked
+Six of its parameters were solved for six published values, five of which are the rows marked *fitted*. The rows marked
 *predicted* were not solved for, but we had them before us when we chose the model's form and its assumed spreads.
 The page of the manual lists the sources, and which of them we read only at second hand.
 """
@@ -151,7 +151,7 @@ def retries_against_wear_and_retention(study: Study) -> None:
     study.notes.append(
         "**Chips.** Each point is 20,000 random reads of 1,024 blocks, with every retry one step on from the default "
         "voltages. Park et al. read 160 chips, so their fewest and most come from further out in the tails. "
-        'Their two "fewest" are bounds, "more than 3" and "at least 8", so a figure below them misses even where '
+        'Their two "fewest" are bounds, "more than 3" and "at least 8", so a value below them misses even where '
         "its grade is close."
     )
 

@@ -70,6 +70,6 @@ def run(study: Study) -> None:
         )
     study.notes.append(
         "A die here is busy until its data has left, since the model has no cache-read or cache-program commands. "
-        "With one die on each channel, `phone-ufs4` cannot hide that. We found no figures for a part like "
+        "With one die on each channel, `phone-ufs4` cannot hide that. We found no measurements of a part like "
         "`phone-ufs4-qlc`."
     )

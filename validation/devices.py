@@ -56,7 +56,7 @@ def run(study: Study) -> None:
     paths = sorted(path for path in folder.glob("log*") if DUPLICATE not in path.name) if folder else []
     if len(paths) < 2:
         study.notes.append(
-            "Left out, for want of `--traces DIR` with the Nexus 5 logs in DIR/nexus5: every claim on "
+            "Left out, for lack of `--traces DIR` with the Nexus 5 logs in DIR/nexus5: every claim on "
             "`nexus5-emmc` (mean service time and read latency of each trace, and the distributions)."
         )
         return

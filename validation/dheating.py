@@ -1,4 +1,4 @@
-"""DHeating (Chen's thesis, 2016, chapter 2) on `dheating-paper`, with stand-ins for its six traces.
+"""DHeating (Chen's thesis, 2016, chapter 2) on `dheating-paper`, with synthetic workloads for its six traces.
 
 A life is 100 erases, and a run ends at the 200th heating. The FTL is NFTL with chains of replacement blocks, the device
 is half full, and SWL's threshold is 25: [the scheme's page](../docs/dheating.md#conditions) says why. Claims are means
@@ -70,7 +70,7 @@ def percent_less(ours: float, theirs: float) -> float:
 
 
 def over_workloads(figure: Callable[[str, int], float]) -> list[float]:
-    """For each seed, the mean of a figure of a workload and a seed."""
+    """For each seed, the mean of a metric of a workload and a seed."""
     found = on_all_cores(figure, WORKLOADS, SEEDS)
     return [fmean(found[workload, seed] for workload in WORKLOADS) for seed in SEEDS]
 
@@ -289,7 +289,7 @@ def published_tables(study: Study) -> None:
     }
     study.table(
         "Tables 2.2 to 2.4 beside our means.",
-        ["figure", "policy", "source", *WORKLOADS],
+        ["metric", "policy", "source", *WORKLOADS],
         [
             [titles[key], policy, source, *values]
             for (key, policy), published in PUBLISHED.items()

@@ -111,8 +111,9 @@ def two_logs(study: Study) -> None:
             measured = amplification(replace(drive, isolation=isolation), (1, 2))
             study.within(f"{name}, with hints and {isolation} isolation", "exact", 1, measured, 0)
     study.notes.append(
-        "**Two logs** each fill half of the addresses, on a drive with a spare of 0.2. They write at even intervals, and "
-        "the slow one has the share *s* of every block. To wait for its data to go stale would take room for 0.5 / *s* of "
+        "**Two logs** each fill half of the addresses, on a drive with 20% of over-provisioning. They write at even "
+        "intervals, and the slow one has the share *s* of every block. "
+        "To wait for its data to go stale would take room for 0.5 / *s* of "
         "the capacity, and there is only 1.25. So the blocks that the fast log has left are collected, the oldest first, "
         "and each slow page is copied at least once: the write amplification is at least 1 + *s*. Greedy collection may "
         "also take a block of copies that the slow log has nearly overwritten. But no victim has more than the share *s* "
@@ -170,7 +171,7 @@ def shuffled(drive: Drive) -> float:
 
 
 def fitted(simulate: Callable[[Drive], Sequence[float]], measured: Sequence[float]) -> Drive:
-    """The spare and the sequential share, by least squares of the logarithms."""
+    """The over-provisioning and the sequential share, by least squares of the logarithms."""
     from scipy.optimize import least_squares
 
     def drive(values: Iterable[float]) -> Drive:
@@ -209,7 +210,7 @@ def other_readings(drive: Drive, name: str) -> dict[str, Drive]:
         "cost-benefit garbage collection": replace(drive, cleaning="cost-benefit"),
         "persistent isolation": replace(drive, isolation="persistent"),
         "an overwriting stream a hundredth as fast as the random one": replace(drive, overwriting=0.01),
-        f"the spare of {other_spare.spare} that the drive's shuffled writes imply": other_spare,
+        f"the over-provisioning of {other_spare.spare} that the drive's shuffled writes imply": other_spare,
     }
 
 
@@ -306,9 +307,10 @@ def describe(study: Study, drives: dict[str, Drive], cache_drive: Drive) -> None
         "Its traces were not used. Two values are fitted to two rows, so the fit itself shows nothing.",
     ]
     study.table(
-        "The fitted values. WARP's shuffled writes were not fitted, and show that both drives have less spare than "
-        "the fit gives them. So the fitted spare also stands for something that the model or these streams lack.",
-        ["drive", "spare", "sequential share", "shuffled writes, real", "model"],
+        "The fitted values. WARP's shuffled writes were not fitted, and show that both drives have less "
+        "over-provisioning than the fit gives them. So the fitted value also stands for something that the model "
+        "or these streams lack.",
+        ["drive", "over-provisioning", "sequential share", "shuffled writes, real", "model"],
         [
             *(
                 (f"WARP's {name}", drive.spare, drive.sequential, WARP_SHUFFLED[name], shuffled(drive))
@@ -335,7 +337,8 @@ def describe(study: Study, drives: dict[str, Drive], cache_drive: Drive) -> None
         for placement in CACHELIB
     ]
     study.table(
-        "Write amplification at other scales. With more reclaim units, the open ones take less of the spare.",
+        "Write amplification at other scales. With more reclaim units, the open ones take less of the "
+        "over-provisioning.",
         ["row", *scales],
         rows,
     )

@@ -1,6 +1,6 @@
-"""ITEX (Park et al., IEEE Transactions on Computers, 2014) on `itex-paper`, with stand-ins for its five traces.
+"""ITEX (Park et al., IEEE Transactions on Computers, 2014) on `itex-paper`, with synthetic workloads for its five traces.
 
-Figures are means over three seeds, unless one seed is named. A saving over the five workloads is averaged in the way
+Results are means over three seeds, unless one seed is named. A saving over the five workloads is averaged in the way
 that fits the paper's text: each latency is first divided by that of the best fixed time-out. [The manual](../docs/itex.md)
 has the conditions.
 """
@@ -98,7 +98,7 @@ def with_short_pauses(runs: Runs, key: str) -> str:
         return listed(100 * (1 - ours / theirs) for ours, theirs in totals)
 
     return (
-        "On photoshop, random and web the stand-ins pause for over 1 s so often that the fixed 1 s leaves few merges "
+        "On photoshop, random and web the workloads pause for over 1 s so often that the fixed 1 s leaves few merges "
         f"to the writes, unlike the paper's. ITEX saves {saved(None)}% there. With the same load in pauses of "
         f"{SHORT_PAUSE_MS} ms it saves {saved(SHORT_PAUSE_MS)}%."
     )
@@ -302,7 +302,7 @@ def other_stand_ins(study: Study, runs: Runs) -> None:
                 [name, metric, *(f"{-percent_above(runs, case, ITEX, FIXED, key):z.0f}" for case in cases)]
             )
     study.table(
-        "What ITEX saves against a fixed 1 s, in %, when one choice in the stand-ins is changed. First seed.",
+        "What ITEX saves against a fixed 1 s, in %, when one choice in the workloads is changed. First seed.",
         ["change", "metric", *WORKLOADS],
         rows,
     )

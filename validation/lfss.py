@@ -1,7 +1,7 @@
 """LFSS (Li, master's thesis, National Chiao Tung University, 2004) on `lfss-paper`.
 
 Each scheme first fills 90% of the flash itself, as the thesis's test program does, and erases are counted from there.
-Figures are means over three seeds. [The scheme's page](../docs/lfss.md) sets our conditions beside the thesis's.
+Results are means over three seeds. [The scheme's page](../docs/lfss.md) sets our conditions beside the thesis's.
 """
 
 import tempfile
@@ -144,7 +144,7 @@ def run(study: Study) -> None:
 
 
 def with_little_room(figure: Sequence[float]) -> str:
-    return f"If GC keeps {LITTLE_ROOM.kept_free} of the 51 spare segments free, and not 2, it is {fmean(figure):.0f}%."
+    return f"If GC keeps {LITTLE_ROOM.kept_free} of the 51 segments of OP free, and not 2, it is {fmean(figure):.0f}%."
 
 
 def buffers(study: Study) -> None:

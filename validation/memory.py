@@ -1,6 +1,6 @@
 """The banked memory model against NVMain and Ramulator, on single, sequential and random patterns.
 
-Two artefacts are taken out of their figures. NVMain starts with its activation window full, which delays a pattern
+Two artefacts are taken out of their results. NVMain starts with its activation window full, which delays a pattern
 that begins at time 0 by 19 cycles. Ramulator counts a write as finished when its command goes, so CWL and the burst are
 added. NVMain's closing of a row after four hits is part of its configuration, and so of ours. Random patterns are our own
 draws from the same distribution, uniform over 1 GiB, as the mean of three seeds.

@@ -1,8 +1,8 @@
 """Metadata placement (Chen, PhD thesis, Hong Kong Polytechnic University, 2016, chapter 4) on `vflash-paper`.
 
-Stand-ins for the thesis's eleven apps run under `kilnsim qemu run`, on ext4 in qcow2 files on a host's ext4. Each capture
-is replayed with and without the scheme, a request at a time and with every read checked. The identifier alone says what is
-metadata. [The manual](../docs/metadata.md#the-thesiss-conditions-and-ours) has the conditions.
+Synthetic versions of the thesis's eleven apps run under `kilnsim qemu run`, on ext4 in qcow2 files on a host's ext4.
+Each capture is replayed with and without the scheme, a request at a time and with every read checked. The identifier alone
+says what is metadata. [The manual](../docs/metadata.md#the-thesiss-conditions-and-ours) has the conditions.
 """
 
 import shutil
@@ -93,7 +93,7 @@ def run(study: Study) -> None:
 
 
 def case_of(guests: int, seed: int) -> Case:
-    """Of several guests, only the writes have a published figure."""
+    """Of several guests, only the writes have a published result."""
     return Case(guests, seed, reads=guests == 1)
 
 
@@ -219,7 +219,8 @@ def tabulate_apps(study: Study) -> None:
         "the host's part of the writes to NVM (%)": split.by_app("write", of_host.filter(IS_METADATA).mean()),
     }
     study.table(
-        f"**The stand-ins,** with one guest and one seed: ours / Table 4.3's, whose counts are scaled to our {WINDOW_S} s. "
+        f"**The synthetic apps,** with one guest and one seed: "
+        f"ours / Table 4.3's, whose counts are scaled to our {WINDOW_S} s. "
         "The first two columns are aimed at, and the others are results.",
         list(columns),
         list(zip(*columns.values(), strict=True)),
@@ -269,7 +270,7 @@ def real_trace(study: Study) -> None:
     share = placed.requests.filter(op="write").select(100 * IS_METADATA.mean()).item()
     study.table(
         f"**A phone's trace** ({trace.name}), on a `steady` device with every read checked. It comes without its disk, so "
-        f"its own marks stand in for the identifier. They make {share:.0f}% of its writes metadata.",
+        f"its own marks take the place of the identifier. They make {share:.0f}% of its writes metadata.",
         ["", "write mean (us)", "energy (J)", "flash programs"],
         [
             [name, result["latency.write.mean_us"], result["energy.total_j"], result["nand.programs"]]

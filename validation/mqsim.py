@@ -33,11 +33,11 @@ def run(study: Study) -> None:
     read_cache(study, results["read_cache"])
     faults(study)
     study.notes.append(
-        "The inputs and MQSim's figures are in validation/mqsim_cases.toml. Response times are whole microseconds, "
+        "The inputs and MQSim's results are in validation/mqsim_cases.toml. Response times are whole microseconds, "
         "as both programs write them."
     )
     if left_out:
-        study.notes.append(f"Left out, for want of MQSim's sample traces in --traces: {', '.join(left_out)}.")
+        study.notes.append(f"Left out, for lack of MQSim's sample traces in --traces: {', '.join(left_out)}.")
     fast18(study)
     if not study.exact_only:
         plot_agreement(study)
@@ -81,7 +81,7 @@ def compare(study: Study, name: str, case: Case) -> Result:
             )
     for flow, mended in zip(flows, case.get("mended_response_us", []), strict=False):
         study.within(
-            f"{name}: us, with MQSim mended", "exact", mended, float(flow["Device_Response_Time"]), bar
+            f"{name}: us, with MQSim fixed", "exact", mended, float(flow["Device_Response_Time"]), bar
         )
     if published := case.get("write_amplification"):
         study.within(f"{name}: write amplification", "exact", published, result["write_amplification"], bar)
@@ -102,7 +102,7 @@ def compare_seeds(study: Study, name: str, case: Case) -> None:
         f"{claim}: response, us", "exact", statistics.fmean(by_seed), measured, bar, cause=case.get("cause")
     )
     if mended := case.get("mended_response_us_by_seed"):
-        study.within(f"{claim}: us, with MQSim mended", "exact", statistics.fmean(mended), measured, bar)
+        study.within(f"{claim}: us, with MQSim fixed", "exact", statistics.fmean(mended), measured, bar)
 
 
 def fast18(study: Study) -> None:

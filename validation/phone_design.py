@@ -1,7 +1,7 @@
 """Which PCM size, SLC policy and idle policy give this phone the best p99 for its energy and lifetime?
 
 This is the answer of `kilnsim sweep phone-design --out DIR`, whose file is `configs/sweeps/phone-design.toml`. The device
-is an aged `phone-ufs`, whose values are typical and not measured, under `phone-session`. Figures are means of three seeds.
+is an aged `phone-ufs`, whose values are typical and not measured, under `phone-session`. Results are means of three seeds.
 """
 
 import polars as pl
@@ -20,7 +20,7 @@ def run(study: Study) -> None:
         return
     swept = kilnsim.sweep("phone-design", cache_folder() / "phone-design")  # so that a stopped study goes on
     study.add_plot("front", rendered(kilnsim.figures(swept)["pareto"], "png"))
-    study.within("points without figures", "exact", 0, swept.table.filter(pl.col("status") != "ok").height, 0)
+    study.within("points without results", "exact", 0, swept.table.filter(pl.col("status") != "ok").height, 0)
     unranked = swept.designs.drop_nulls("why_unranked").to_dicts()
     study.notes += [
         f"{design_name(each, swept.varied)} is not ranked: {each['why_unranked']}." for each in unranked

@@ -112,7 +112,7 @@ def best_combinations(study: Study, phones: list[Phone]) -> list[Design]:
 
 
 def by_seed(runs: Runs, design: Design, case: Case, figure: str) -> list[float]:
-    """Empty if it was not run, or a run cannot support the figure."""
+    """Empty if it was not run, or a run cannot support the metric."""
     values = [runs.get((design, *case, seed), {}).get(figure) for seed in SEEDS]
     return [] if None in values else [value or 0 for value in values]
 
@@ -138,7 +138,7 @@ def tabulate_verdicts(study: Study, runs: Runs, designs: list[Design], cases: li
         return ", ".join(f"{title} ({count})" for title, count in counts.items() if count) or "nothing"
 
     study.table(
-        f"**The answer.** A figure is named where the whole 95% interval of the change, paired by seed, is beyond "
+        f"**The answer.** A metric is named where the whole 95% interval of the change, paired by seed, is beyond "
         f"{WORTH_PERCENT}%. In brackets is the number of cases in which it is, of {len(cases)}: two phones at two fills.",
         [
             "design",

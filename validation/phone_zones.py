@@ -13,7 +13,7 @@ twice the measured work, to age the file system and the flash. The seed draws th
 **F2FS** has a Pixel's options, and is set to behave as on a volume of a phone's size. One quiet second counts as idle. On
 zones it keeps 14 in reserve, which is the 6% that it would keep at full size. It collects there in the background only
 below 9% of free zones, and checks each second. With Linux's own 60%, and a check each minute, it is run too, for a tenth
-of the work. [The manual](../docs/zoned-phone.md) says what follows from the figures.
+of the work. [The manual](../docs/zoned-phone.md) says what follows from the results.
 """
 
 import math
@@ -173,7 +173,7 @@ def tabulate_writes(study: Study, runs: Runs) -> None:
     by_seed(
         study,
         f"**Write amplification,** with Linux {guest['kernel']} in QEMU {guest['qemu_version']}. "
-        "A cell has one figure for each seed.",
+        "A cell has one value for each seed.",
         runs,
         {
             "the file system is full to (%)": (

@@ -1,7 +1,7 @@
 """The PRAM log region (Sun et al., HPCA, 2010) on `pram-log-paper`, enlarged to 1 GiB.
 
-The workload is TPC-C on SQLite with 12 warehouses, about 1 GB, behind buffer pools of 20, 40 and 80 MB. Figures are means
-over three seeds. Savings against IPL are also means over the pools; other figures are for 40 MB unless they name a pool.
+The workload is TPC-C on SQLite with 12 warehouses, about 1 GB, behind buffer pools of 20, 40 and 80 MB. Results are means
+over three seeds. Savings against IPL are also means over the pools; other results are for 40 MB unless they name a pool.
 
 - **The paper's length** is 4,000 transactions, from an empty log. They read as many pages as its Table 3 has.
 - **The long run** is six times that.
@@ -27,7 +27,7 @@ from kilnsim.explore.studies.study import SEEDS, Study, on_all_cores
 
 POOLS, MIDDLE = (20, 40, 80), 40
 TRANSACTIONS, LONG = 4000, 6
-BLOCKS = 4452  # 1 GiB and the spare
+BLOCKS = 4452  # 1 GiB and the over-provisioning
 READ_S = 284e-6  # the device's tR
 PUBLISHED_SAVINGS = {"static": 22.9, "dynamic": 58.5}
 # Table 3, by pool. Its log reads are in KiB here, with IPL's pages at the 4 KiB of section 7.1.
@@ -133,7 +133,7 @@ def saving(ours: float, baseline: float) -> float:
 
 
 class Runs:
-    """Each is simulated when it is first asked for. Figures come as one value for each seed."""
+    """Each is simulated when it is first asked for. Results come as one value for each seed."""
 
     def __init__(self) -> None:
         self.traces = {(pool, seed): full_size_trace(pool, seed) for seed in SEEDS for pool in POOLS}
@@ -466,7 +466,7 @@ def log_lifetime(study: Study) -> None:
         return (
             "The ratio depends on how long wear is followed, since a hot sector takes 1,000 writes before it is moved. "
             f"Projected from one pass over the trace it is {once:.2g}, and from eight {often:.2g}, on one seed. "
-            "We cannot tell whether that or a more write-heavy trace explains the paper's figure."
+            "We cannot tell whether that or a more write-heavy trace explains the paper's result."
         )
 
     levelled = list(on_all_cores(ratio, ["both"], SEEDS).values())

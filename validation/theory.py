@@ -6,7 +6,7 @@ from typing import Any
 import kilnsim
 from kilnsim.explore.studies.study import Study
 
-# Greedy cleaning under uniform random writes, 64 pages a block: the mean-field values, by spare.
+# Greedy GC under uniform random writes, 64 pages a block: the mean-field values, by over-provisioning.
 GREEDY_AMPLIFICATION = {0.07: 6.63, 0.10: 4.83, 0.20: 2.60}
 LARGE = {"nand.blocks_per_plane": 8192}
 
@@ -100,9 +100,15 @@ def amplification(study: Study) -> None:
         for spare in GREEDY_AMPLIFICATION
     }
     for spare, published in GREEDY_AMPLIFICATION.items():
-        study.within(f"write amplification, greedy, spare {spare}", "exact", published, greedy[spare], 0.03)
         study.within(
-            f"write amplification, FIFO, spare {spare}", "exact", fifo_amplification(spare), fifo[spare], 0.03
+            f"write amplification, greedy, over-provisioning {spare}", "exact", published, greedy[spare], 0.03
+        )
+        study.within(
+            f"write amplification, FIFO, over-provisioning {spare}",
+            "exact",
+            fifo_amplification(spare),
+            fifo[spare],
+            0.03,
         )
     study.notes.append("Write amplification is that of uniform random writes on 8,192 blocks of 64 pages.")
     if not study.exact_only:
@@ -122,7 +128,9 @@ def amplification(study: Study) -> None:
                 label="greedy, mean field",
             )
             axes.plot(list(greedy), list(greedy.values()), "o", color="C1", label="greedy, Kilnsim")
-            axes.set(xlabel="spare", ylabel="write amplification")
+            axes.set(
+                xlabel="over-provisioning, as a share of the flash (ftl.spare)", ylabel="write amplification"
+            )
             axes.legend()
 
 

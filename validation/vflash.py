@@ -1,6 +1,6 @@
 """vFlash (Chen, PhD thesis, Hong Kong Polytechnic University, 2016, chapter 3) on `vflash-paper`.
 
-Five seeds of `phone-month` stand in for its three users. An app's throughput is its bytes over the time for which the
+Five seeds of `phone-month` represent its three users. An app's throughput is its bytes over the time for which the
 device served it, and a comparison of throughput or energy is the mean of the 11 apps' ratios.
 [The manual](../docs/vflash.md#the-thesis-and-our-study) sets each of the thesis's conditions beside ours.
 """
@@ -266,7 +266,7 @@ def energy_accounts(study: Study) -> None:
 
 def under_linux(study: Study) -> None:
     if not all(map(shutil.which, BUILD_TOOLS)):
-        study.notes.append("Left out, for want of the guest's tools (docs/guest.md): the runs in QEMU.")
+        study.notes.append("Left out, for lack of the guest's tools (docs/guest.md): the runs in QEMU.")
         return
     habit = capture()
     variants = NO_NVM, LRFU, IDLE_LRFU, INTER_APP, VFLASH

@@ -1,6 +1,6 @@
 """Chooses which entry leaves the data cache first.
 
-    kilnsim run ideal random-write --plugin mine.py --with mine.toml --verify
+    kilnsim run ideal random-write --plugin mine.py --with mine.toml --set flow.read_fraction=0.3 --verify
 
 Arguments go in mine.toml, as in "mine.py:Clock(most_credit=3)". help(kilnsim.CachePolicy) lists all the methods.
 """

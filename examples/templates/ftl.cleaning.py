@@ -1,6 +1,6 @@
 """Chooses the block that garbage collection empties next.
 
-    kilnsim run ideal random-write --plugin mine.py --with mine.toml --verify
+    kilnsim run ideal random-write --plugin mine.py --with mine.toml --set flow.read_fraction=0.3 --verify
 
 Arguments go in mine.toml, as in "mine.py:Windowed(window=64)". help(kilnsim.CleaningPolicy) lists all the methods.
 """

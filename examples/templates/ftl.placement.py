@@ -1,6 +1,6 @@
 """Chooses the stream of each write, and so which data shares a block.
 
-    kilnsim run ideal random-write --plugin mine.py --with mine.toml --verify
+    kilnsim run ideal random-write --plugin mine.py --with mine.toml --set flow.read_fraction=0.3 --verify
 
 Arguments go in mine.toml, as in "mine.py:SoonAgain(share=0.2)". help(kilnsim.PlacementPolicy) lists all the methods.
 """

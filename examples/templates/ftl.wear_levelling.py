@@ -1,6 +1,6 @@
 """Chooses the free block to fill next, and cold data to move.
 
-    kilnsim run ideal random-write --plugin mine.py --with mine.toml --verify
+    kilnsim run ideal random-write --plugin mine.py --with mine.toml --set flow.read_fraction=0.3 --verify
 
 Arguments go in mine.toml, as in "mine.py:MindTheGap(gap=10)". help(kilnsim.WearLevellingPolicy) lists all the methods.
 """

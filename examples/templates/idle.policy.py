@@ -1,6 +1,6 @@
 """Decides when background work may start. It needs a workload with pauses to show.
 
-    kilnsim run ideal random-write --plugin mine.py --with mine.toml --verify
+    kilnsim run ideal random-write --plugin mine.py --with mine.toml --set flow.read_fraction=0.3 --verify
 
 Arguments go in mine.toml, as in "mine.py:BackOff(longest_ms=500)". help(kilnsim.IdlePolicy) lists all the methods.
 """

@@ -1,6 +1,6 @@
 """Chooses which operation a die runs next.
 
-    kilnsim run ideal random-write --plugin mine.py --with mine.toml --verify
+    kilnsim run ideal random-write --plugin mine.py --with mine.toml --set flow.read_fraction=0.3 --verify
 
 Arguments go in mine.toml, as in "mine.py:Deadline(patience_ms=2)". help(kilnsim.SchedulingPolicy) lists all the methods.
 """

@@ -1,6 +1,6 @@
 """Decides which writes the NVM tier takes, and what leaves it first.
 
-    kilnsim run ideal random-write --plugin mine.py --with mine.toml --verify
+    kilnsim run ideal random-write --plugin mine.py --with mine.toml --set flow.read_fraction=0.3 --verify
 
 Arguments go in mine.toml, as in "mine.py:SecondWrite(memory=4)". help(kilnsim.NvmPolicy) lists all the methods.
 """

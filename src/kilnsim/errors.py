@@ -7,7 +7,7 @@ from typing import Any
 
 
 class InputError(ValueError):
-    """Bad input. The message names the file, line or key, and the mend. Exit status 2."""
+    """Bad input. The message names the file, line or key, and the fix. Exit status 2."""
 
 
 class UnsavedError(InputError):

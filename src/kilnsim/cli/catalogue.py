@@ -1,7 +1,7 @@
 """`kilnsim list` and `kilnsim describe`."""
 
 import textwrap
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -15,12 +15,13 @@ from kilnsim.config.fio.recognition import is_job_file
 from kilnsim.config.lookup.other_names import other_name
 from kilnsim.config.parameters import Parameter, parameters
 from kilnsim.errors import InputError, suggestion
+from kilnsim.guest.workload import presets as guest_presets
 from kilnsim.policies.plugins import Plugins, shown
 from kilnsim.results.fields import Field, Fields
 from kilnsim.results.summary import printable
 from kilnsim.support.files import read_document
 
-_SHOWN_IN_FULL = 6
+_SHOWN_IN_FULL, _MOST_NAMES = 6, 16
 _WIDTH = 100
 
 
@@ -60,7 +61,7 @@ def describe(
     A device is shown as TOML with all its keys, which can start a device file. No Python plug-in is run.
     """
     name, named = " ".join([name, *(more_words or [])]), Plugins.of(plugins)
-    files = presets("scheme") | presets("workload") | presets("sweep")
+    files = presets("scheme") | presets("workload") | presets("sweep") | guest_presets()
     is_toml = name.lower().endswith(".toml")
     if not name:
         _print_plugins(named)
@@ -93,12 +94,14 @@ def _print_by_name(name: str, plugins: Plugins) -> bool:
     elif field := fields.find(name):
         chosen = [field]
     else:
-        is_group = any(field.pattern.startswith(f"schemes.{name}.") for field in fields.all())
-        chosen = _fields_under(name, fields) if keys or is_group or "." in name else []
+        chosen = _fields_under(name, fields)
     _print_keys(keys)
     if keys and chosen:
         print("\nResult fields")
     _print_fields(chosen, fields)
+    if len(chosen) > 1 and not keys and name != "results":
+        related = topics.search(name, topics.all_keys(plugins.libraries), fields).get(topics.KEY, [])
+        _print_names("\nKeys with that word", related)
     return bool(keys or chosen)
 
 
@@ -135,8 +138,13 @@ def _print_search(words: str, plugins: Plugins) -> None:
         else:
             described = topics.described_presets(kind)
             print(*(f"{name}\n{_indented(described[name])}" for name in best), sep="\n")
-        if rest:
-            print(_indented(f"Also: {', '.join(rest)}", ""))
+        _print_names("Also", rest)
+
+
+def _print_names(label: str, names: Sequence[str]) -> None:
+    more = f", and {len(names) - _MOST_NAMES} more" * (len(names) > _MOST_NAMES)
+    if names:
+        print(f"{label}:", _indented(", ".join(names[:_MOST_NAMES]) + more), sep="\n")
 
 
 def _print_plugins(plugins: Plugins) -> None:

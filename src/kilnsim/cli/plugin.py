@@ -41,7 +41,9 @@ def new(
             raise InputError(f"cannot write {file}: {error.strerror}") from error
     code, scheme = files
     print(f"Wrote {code} and {scheme}. Try them:\n")
-    print(f"  kilnsim run ideal random-write --plugin {code} --with {scheme} --verify")
+    print(
+        f"  kilnsim run ideal random-write --plugin {code} --with {scheme} --set flow.read_fraction=0.3 --verify"
+    )
     print(f"  kilnsim plugin test {code}")
 
 

@@ -31,7 +31,7 @@ def validate(
         studies = runner.validate(names or [], out, traces=traces, exact_only=exact, progress=progress)
     for study in studies:
         if study.lacks:
-            warn(f"the study {study.name} was not run, for want of {study.lacks}")
+            warn(f"the study {study.name} was not run, for lack of {study.lacks}")
     studies = [study for study in studies if study.claims]
     claims = [claim for study in studies for claim in study.claims]
     if as_json:

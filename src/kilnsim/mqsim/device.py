@@ -94,7 +94,9 @@ class DeviceFile:
             else None
         )
         if flash.has("Page_Metadat_Capacity"):
-            flash.warn("Page_Metadat_Capacity", "has no effect, as in MQSim: spare areas take no time")
+            flash.warn(
+                "Page_Metadat_Capacity", "has no effect, as in MQSim: the out-of-band area takes no time"
+            )
 
     def keys(self, partitions: Sequence[Partition], occupancy: float) -> Keys:
         """For a scenario whose flows have these partitions, and at most this initial occupancy."""
@@ -312,10 +314,10 @@ class DeviceFile:
         return 1 - (1 - self._spare) * self._blocks / (self._blocks + reserve.added_blocks)
 
     def _spare_blocks(self) -> str:
-        return f"{float(self._spare * self._blocks):g} spare blocks"
+        return f"{float(self._spare * self._blocks):g} blocks of over-provisioning"
 
     def _threshold(self, most: int) -> int:
-        """MQSim's, unless the spare area cannot hold it: there MQSim stalls or crashes once the device has filled."""
+        """MQSim's, unless the over-provisioning cannot hold it: there MQSim stalls or crashes once the device has filled."""
         device = self._device
         wanted = max(_LEAST_FREE_BLOCKS, int(device.number("GC_Exec_Threshold", 0, 1) * self._blocks))
         if most < wanted:

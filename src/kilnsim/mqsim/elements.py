@@ -190,6 +190,6 @@ def _parse(path: Path, text: str) -> Element:
         parser.Parse(text, True)
     except expat.ExpatError as error:
         raise InputError(
-            f"{path}, line {error.lineno}: this is not XML ({expat.ErrorString(error.code)}): mend the line"
+            f"{path}, line {error.lineno}: this is not XML ({expat.ErrorString(error.code)}): fix the line"
         ) from error
     return open_elements[0].children[0]

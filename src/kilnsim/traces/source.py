@@ -53,7 +53,7 @@ class Tally:
         """Refuses the trace at the first of some damaged lines, or counts them as skipped."""
         if not self.skip_damaged:
             raise InputError(
-                f"{self.place(number)}: {fault}. Mend it, or leave such {self.unit}s out with --skip-damaged"
+                f"{self.place(number)}: {fault}. Fix it, or leave such {self.unit}s out with --skip-damaged"
             )
         self.facts.setdefault("first_damaged", f"{self.unit} {number}: {fault}")
         self.count("damaged_skipped", how_many)

@@ -55,7 +55,7 @@ _REASONS = {
     "the host's scheduler is not simulated": "ioscheduler prio prioclass cmdprio_percentage cgroup cgroup_weight",
     "the page cache is not simulated": "pre_read sync_file_range",
     "the simulated device neither compresses nor deduplicates": "buffer_compress_percentage dedupe_percentage",
-    "a run does not stop or adapt by its own figures": "steadystate latency_target max_latency rate_min rate_iops_min",
+    "a run does not stop or adapt by its own results": "steadystate latency_target max_latency rate_min rate_iops_min",
     "only zonemode=zbd is simulated, on the zones of the device": "zonesize zonerange zoneskip zonecapacity",
     "it is not simulated": "lockfile dp_scheme rw_sequencer exit_what unique_filename serialize_overlap file_append "
     "bs_unaligned bs_is_seq_rand openfiles write_barrier atomic verify_only verify_backlog trim_percentage "

@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Iterable, Mapping, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Literal
 
 from kilnsim import _core
@@ -33,19 +33,21 @@ def keys_of_run(libraries: Sequence[str] = ()) -> dict[str, Parameter]:
     return parameters(libraries=libraries) | flow_keys | workload_keys.OF_WORKLOAD
 
 
+@cache
+def _usual_keys() -> frozenset[str]:
+    """Those that apply by default."""
+    of_flows = (_FLOW + key for key in _core.resolve({}, of_flows=True))
+    return frozenset({*_core.resolve({}), *of_flows, *workload_keys.OF_WORKLOAD})
+
+
 def entries_of(keys: Mapping[str, Parameter]) -> dict[str, Entry]:
     """For a search, in which the keys that apply by default go before the others."""
-    usual = {
-        *_core.resolve({}),
-        *(_FLOW + key for key in _core.resolve({}, of_flows=True)),
-        *workload_keys.OF_WORKLOAD,
-    }
     return {
         name: Entry(
             name,
             key.help,
             " ".join(f"{choice} {meaning}" for choice, meaning in key.choices.items()),
-            _OFF_BY_DEFAULT * (name not in usual),
+            _OFF_BY_DEFAULT * (name not in _usual_keys()),
         )
         for name, key in keys.items()
     }
@@ -65,12 +67,17 @@ def unknown_key(
 
 class _Hint:
     def __init__(self, place: Place, libraries: Sequence[str], also: Iterable[str]) -> None:
-        self._place = place
+        self._place, self._also = place, list(also)
         self._keys, self._index = keys_of_run(libraries), _index(tuple(libraries))
         self._groups = {name.partition(".")[0] for name in self._keys if "." in name}
-        self._names_here = [*(self._spelt(name) for name in self._keys if self._is_at_home(name)), *also]
+        self._names_here = [
+            *(self._spelt(name) for name in self._keys if self._is_at_home(name)),
+            *self._also,
+        ]
 
     def for_key(self, typed: str) -> str:
+        if slips := difflib.get_close_matches(typed.partition(".")[0], self._also, 1, 0.8):
+            return f"the nearest is {slips[0]}"
         if other := other_name(typed):
             return (
                 self._meant([other.key], other.note)
@@ -115,7 +122,7 @@ class _Hint:
             f"It takes {key.values}."
             if key.choices
             else f"Its default is {key.default}." * bool(key.default),
-            key.condition if key.only_with else "",
+            key.condition if name not in _usual_keys() else "",
             "" if self._is_at_home(name) else _HOMES[_home_of(name)],
             f"See also {' and '.join(map(self._spelt, others))}." * bool(others),
         ]

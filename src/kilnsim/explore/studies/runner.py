@@ -141,7 +141,7 @@ def row(claim: Claim) -> list[str]:
 
 def _page(study: Study) -> str:
     command = f"kilnsim validate {study.name}{' --traces DIR' if study.traces else ''}"
-    rows = [["claim", "kind", "published", "measured", "bar", "status", "grade", "cause"], ["---"] * 8]
+    rows = [["claim", "kind", "published", "measured", "tolerance", "status", "grade", "cause"], ["---"] * 8]
     rows += [[*row(claim), claim.cause or ""] for claim in study.claims]
     parts = [
         f"# Study: {study.name}",

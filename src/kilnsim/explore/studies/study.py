@@ -195,7 +195,7 @@ class Study:
         found = sorted(self.traces.glob(name)) if self.traces else []
         if not found:
             self.notes.append(
-                f"Left out, for want of `--traces DIR` with DIR/{name}: the run on a real trace."
+                f"Left out, for lack of `--traces DIR` with DIR/{name}: the run on a real trace."
             )
         return found[0] if found else None
 

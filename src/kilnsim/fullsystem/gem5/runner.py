@@ -52,7 +52,7 @@ def run_guest(run: Run, workload: str | Path, guest: Guest | None = None) -> tup
         plan["restore"] = plan["restore"] or booted(board, run.limits, run.progress)
         report = steps.simulate(plan, Console("restoring"))
         if steps.note and (steps.note["is_measuring"] or not report.apps):
-            warn("the apps began before the checkpoint, and the device's figures only after it")
+            warn("the apps began before the checkpoint, and the device was measured only after it")
         return steps.finish_on(board, report), report
 
 

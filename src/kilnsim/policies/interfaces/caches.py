@@ -10,7 +10,7 @@ class Cache(NamedTuple):
     entries: int
     """The most that it holds."""
     groups: int
-    """A data cache has three for each partition: clean, dirty and hot entries. A mapping cache has one."""
+    """A data cache has three for each partition: clean, dirty and hot entries. An L2P cache has one."""
     seed: int
 
 

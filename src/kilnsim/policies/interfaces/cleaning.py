@@ -18,7 +18,7 @@ class Flash(NamedTuple):
 
 @dataclass(frozen=True)
 class Blocks:
-    """A plane's full blocks that cleaning would win room from, the one that changed longest ago first.
+    """A plane's full blocks that garbage collection could free space in, the longest unchanged first.
 
     Sizes are in mapping units, and ages in the units that the host has since written to the plane.
     """
@@ -43,4 +43,4 @@ class CleaningPolicy(ABC):
 
     @abstractmethod
     def pick(self, blocks: Blocks) -> SupportsIndex:
-        """The victim's position in `blocks`. It may be asked for a block that is then not cleaned yet."""
+        """The victim's position in `blocks`. It may be asked for a block that is then not collected yet."""

@@ -20,7 +20,7 @@ class Operation(NamedTuple):
     kind: str
     """read, program, erase or maintenance."""
     cause: str
-    """Such as host or cleaning, as in the result's nand.bytes_programmed_by_cause."""
+    """Such as host, or cleaning for GC, as in the result's nand.bytes_programmed_by_cause."""
     is_host_read: bool
     """A read that is not background work, so that a request may be waiting for it."""
     flow: int | None
