@@ -44,7 +44,7 @@ def calibrate(
         str | None,
         Option(metavar="full|steady", help="The drive's state when it was measured; full by default."),
     ] = None,
-    format: Annotated[str | None, Option(help=TRACE_KEYS["format"][1])] = None,
+    format: Annotated[str | None, Option(help=TRACE_KEYS["format"].help)] = None,
     columns: options.Columns = None,
     member: options.Member = None,
     trace_device: Annotated[
@@ -53,7 +53,7 @@ def calibrate(
     limit: Annotated[
         int | None, Option(help="Only the first so many requests of each trace, 100,000 by default.")
     ] = None,
-    skip_damaged: Annotated[bool, Option("--skip-damaged", help=TRACE_KEYS["skip_damaged"][1])] = False,
+    skip_damaged: Annotated[bool, Option("--skip-damaged", help=TRACE_KEYS["skip_damaged"].help)] = False,
     as_json: options.AsJson = False,
 ) -> None:
     """Fit a device to measurements of a real drive, or write the fio jobs that take them."""

@@ -18,7 +18,7 @@ from kilnsim.errors import InputError, suggestion
 from kilnsim.guest.workload import presets as guest_presets
 from kilnsim.policies.plugins import Plugins, shown
 from kilnsim.results.fields import Field, Fields
-from kilnsim.results.summary import printable
+from kilnsim.results.text import printable
 from kilnsim.support.files import read_document
 
 _SHOWN_IN_FULL, _MOST_NAMES = 6, 16

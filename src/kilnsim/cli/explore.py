@@ -21,7 +21,7 @@ Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run them on th
 
 
 def _of_traces(key: str, flag: str | None = None, metavar: str | None = None) -> Option:
-    return Option(flag, metavar, TRACE_KEYS[key][1])
+    return Option(flag, metavar, TRACE_KEYS[key].help)
 
 
 def compare(

@@ -51,10 +51,10 @@ PowerCut = Annotated[
     str | None,
     Option(metavar="TIME", help="End the run with a power loss at this time, and measure the recovery."),
 ]
-Replay = Annotated[str | None, Option(metavar="dependent|timestamps", help=TRACE_KEYS["replay"][1])]
-Columns = Annotated[str | None, Option(metavar="NAME=COLUMN[:UNIT],...", help=TRACE_KEYS["columns"][1])]
-Member = Annotated[str | None, Option(metavar="NAME", help=TRACE_KEYS["member"][1])]
-AgeWith = Annotated[str | None, Option(metavar="TRACE", help=TRACE_KEYS["age_with"][1])]
+Replay = Annotated[str | None, Option(metavar="dependent|timestamps", help=TRACE_KEYS["replay"].help)]
+Columns = Annotated[str | None, Option(metavar="NAME=COLUMN[:UNIT],...", help=TRACE_KEYS["columns"].help)]
+Member = Annotated[str | None, Option(metavar="NAME", help=TRACE_KEYS["member"].help)]
+AgeWith = Annotated[str | None, Option(metavar="TRACE", help=TRACE_KEYS["age_with"].help)]
 Untimed = Annotated[
     bool,
     Option(

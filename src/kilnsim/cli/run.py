@@ -11,8 +11,10 @@ from kilnsim.results.percentiles import checked_percent
 from kilnsim.simulation import runner
 from kilnsim.support.progress import progress_bar
 
-_HELP = {key: help_text for key, (_, help_text) in TRACE_KEYS.items()}
-_Fill = Annotated[float | None, Option(help="The share of the addresses that hold data at the start.")]
+_HELP = {key: declared.help for key, declared in TRACE_KEYS.items()}
+_Fill = Annotated[
+    float | None, Option(help="The share of the LBAs that preconditioning writes, from 0 to 1.")
+]
 
 
 def run(
@@ -45,12 +47,15 @@ def run(
     timeline_window: Annotated[
         str | None,
         Option(
-            metavar="FROM..TO|slowest", help="Only this part of it; slowest runs twice, to find that request."
+            metavar="FROM..TO|slowest",
+            help="Only this part of the timeline. slowest runs twice, to find that request.",
         ),
     ] = None,
     percentiles: options.Percentiles = None,
     as_json: options.AsJson = False,
-    queue_depth: Annotated[int | None, Option(help="Run as a closed loop of this depth.")] = None,
+    queue_depth: Annotated[
+        int | None, Option(help="Run every flow as a closed loop of this queue depth.")
+    ] = None,
     format: Annotated[str | None, Option(help=_HELP["format"])] = None,
     columns: options.Columns = None,
     member: options.Member = None,
@@ -120,17 +125,20 @@ def run(
 
 def age(
     device: options.Device,
-    file: Annotated[Path, Argument(metavar="FILE", help="Where to save it, for run --load-state.")],
+    file: Annotated[Path, Argument(metavar="FILE", help="Where to save the device, for run --load-state.")],
     schemes: options.Schemes = None,
     assignments: options.Assignments = None,
     plugins: options.Plugins = None,
-    precondition: Annotated[str, Option(metavar="full|steady|used", help="How to age it.")] = "steady",
+    precondition: Annotated[
+        str,
+        Option(metavar="full|steady|used", help="Preconditioning: the state that the device is brought to."),
+    ] = "steady",
     fill: _Fill = None,
     hot_share: Annotated[
         float | None, Option(help="The share of a used phone's data that is scattered.")
     ] = None,
     cold_extent: Annotated[
-        str | None, Option(metavar="SIZE", help="The length of its other extents.")
+        str | None, Option(metavar="SIZE", help="The length of the extents of a used phone's cold data.")
     ] = None,
     seed: options.Seed = 1,
 ) -> None:

@@ -25,7 +25,7 @@ def validate(
 ) -> None:
     """Compare the model with formulas, papers, peers and measurements."""
     from kilnsim.explore.studies import runner
-    from kilnsim.results.summary import table
+    from kilnsim.results.text import table
 
     with progress_bar() as progress:
         studies = runner.validate(names or [], out, traces=traces, exact_only=exact, progress=progress)

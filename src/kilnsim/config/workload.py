@@ -21,7 +21,7 @@ from kilnsim.traces.parts import parts_of
 if TYPE_CHECKING:
     from kilnsim.config.lookup.hints import Place
 
-WORKLOAD_KEYS = tuple(workload_keys.OF_WORKLOAD)
+WORKLOAD_KEYS, TRACE_KEYS = workload_keys.OF_WORKLOAD, workload_keys.OF_TRACE
 
 _MOST_FLOWS = 65_536
 _LIMITS = {"requests", "transfers", "bytes", "passes", "duration"}
@@ -32,11 +32,6 @@ _TYPES: dict[str, tuple[type, ...]] = {
     "number": (int, float),
     "true or false": (bool,),
 }
-TRACE_KEYS = {
-    key: ((str, int) if key == "device" else _TYPES.get(declared.type, (str,)), declared.help)
-    for key, declared in workload_keys.OF_TRACE.items()
-}
-"""The types and the help of the keys of a flow with `trace`."""
 
 
 @dataclass(frozen=True)
@@ -150,8 +145,7 @@ def _slowdown(given: object, is_cut_short: bool) -> str:
 def _unknown(key: str, value: object, place: "Place", also: Iterable[str]) -> InputError:
     from kilnsim.config.lookup.hints import unknown_key
 
-    is_slip = any(name.startswith(key[:3].lower()) for name in also)
-    if isinstance(value, Mapping) and value and not is_slip:  # such as a table of a device's keys
+    if isinstance(value, Mapping) and value:  # such as a table of a device's keys
         key += f".{next(iter(value))}"
     return unknown_key(key, place, also=also)
 
@@ -215,6 +209,8 @@ def _flow(table: dict[str, Any], index: int, folder: Path) -> Flow:
     for key in sorted(table.keys() - core_keys):
         if key in WORKLOAD_KEYS:
             raise InputError(f"{key} belongs to the whole workload: move it above the first [[flow]]")
+        if (source := key.partition(".")[0]) in generators.NAMES:
+            raise InputError(f"{key} does nothing in a flow without a table [flow.{source}]: remove it")
         raise _unknown(key, table[key], "flow", generators.NAMES)
     settings = as_settings(table)
     _core.resolve(settings, of_flows=True)
@@ -240,12 +236,13 @@ def _flow(table: dict[str, Any], index: int, folder: Path) -> Flow:
 def _replay_options(given: dict[str, Any]) -> ReplayOptions:
     options: dict[str, Any] = {}
     for key, value in given.items():
+        types = (str, int) if key == "device" else _TYPES.get(TRACE_KEYS[key].type, (str,))
         with about(f"{key} = {value!r}"):
             if key in ("start", "end"):
                 options[f"{key}_ns"] = _core.nanoseconds(str(value))
             elif key == "zone_size":
                 options[key] = _core.bytes_of(str(value))
-            elif type(value) not in (types := TRACE_KEYS[key][0]):
+            elif type(value) not in types:
                 wanted = {str: "text", int: "a whole number", float: "a number", bool: "true or false"}
                 raise InputError(f"write {' or '.join(wanted[each] for each in types)}")
             else:
