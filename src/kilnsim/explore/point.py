@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from kilnsim.config.documents import parse_assignment
+from kilnsim.config.workload import WORKLOAD_KEYS
 from kilnsim.errors import InputError
 
 Point = Mapping[str, Any]
@@ -19,6 +20,10 @@ _PLUS = re.compile(r"(?<!\d[eE])\+|\+(?!\d)")  # but not that of 1e+3
 
 def is_scheme_axis(name: str) -> bool:
     return name.partition(".")[0] == "with"
+
+
+def is_of_workload(key: str) -> bool:
+    return key in WORKLOAD_KEYS or key.startswith("flow.")
 
 
 def settings_of(point: Point) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from kilnsim.config.parameters import parameters
 from kilnsim.config.prerequisites import has_cache
 from kilnsim.explore.comparisons.cases import Cases
 from kilnsim.explore.comparisons.provisioning import over_provisioning
+from kilnsim.explore.point import is_of_workload, parts_of_variant
 from kilnsim.results.result import Result
 from kilnsim.results.table import Cell, Table
 from kilnsim.support.sizes import size_text
@@ -15,6 +16,7 @@ from kilnsim.support.sizes import size_text
 Config = Mapping[str, str]
 
 _QUANTITY = re.compile(r"(\d[\d_.]*)\s*([A-Za-z/]*)")
+_DIGEST = re.compile(r" #[0-9a-f]+$")  # of a Python policy's file
 _INTERFACES = {
     "nvme": "NVMe, {nvme.lanes} lanes of {nvme.lane_bandwidth}",
     "ufs": "UFS {ufs.version}, gear {ufs.gear}, {ufs.lanes} lanes",
@@ -51,7 +53,7 @@ def configuration_table(comparison: Cases) -> Table:
     ]
     defaults = {key: each.default for key, each in parameters().items()}
     for name in others:
-        changes = (_changes(own[name], own[baseline], defaults) for own in firsts if name in own)
+        changes = (_changes(name, own[name], own[baseline], defaults) for own in firsts if name in own)
         rows.append([comparison.labels[name], _alternatives(changes) or "failed"])
     return Table(
         f"The simulated device ({comparison.device}) as {comparison.labels[baseline]}, and what each variant changes.",
@@ -110,23 +112,25 @@ def _filled(template: str, config: Config) -> str:
     return field.sub(lambda key: _value_text(key[1], config[key[1]]), template)
 
 
-def _changes(own: Result, baseline: Result, defaults: Config) -> str:
+def _changes(variant: str, own: Result, baseline: Result, defaults: Config) -> str:
     """A key that the baseline lacks is left out while it has its default. A plug-in's own keys are all there."""
     before = {**defaults, **baseline["config"]}
     changes = [
         f"{key} = {_value_text(key, text)}" for key, text in own["config"].items() if before.get(key) != text
     ]
+    changes += [part for part in parts_of_variant(variant) if is_of_workload(part.partition("=")[0].strip())]
     derived: dict[str, Callable[[Result], str]] = {
         "capacity": lambda result: size_text(result["capacity_bytes"]),
         "over-provisioning": over_provisioning,
     }
     changes += [f"{name} {text(own)}" for name, text in derived.items() if text(own) != text(baseline)]
-    return "; ".join(changes) or "no key of the device"
+    return "; ".join(changes) or "nothing"
 
 
 def _value_text(key: str, text: str) -> str:
     if key == "nand.cell":
         return text.upper()
+    text = _DIGEST.sub("", text)
     if text.startswith("/"):
         return Path(text).name
     quantities = [_QUANTITY.fullmatch(part.strip()) for part in text.split(",")]

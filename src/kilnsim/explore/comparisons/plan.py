@@ -11,7 +11,7 @@ from kilnsim.errors import InputError, about
 from kilnsim.explore.comparisons.labels import refuse_repeats, with_labels, workload_labels
 from kilnsim.explore.execution.job import Job
 from kilnsim.explore.execution.resolver import Resolver
-from kilnsim.explore.point import PLAIN, is_scheme_axis, schemes_of, variant_of
+from kilnsim.explore.point import PLAIN, is_of_workload, is_scheme_axis, schemes_of, variant_of
 
 
 class PlannedCase(NamedTuple):
@@ -134,7 +134,7 @@ def _has_trace(source: Any) -> bool:
 
 
 def _has(job: Job, key: str) -> bool:
-    if key in WORKLOAD_KEYS or key.startswith("flow."):
+    if is_of_workload(key):
         return True
     resolved = job.config.resolved()
     return key in resolved and all(each.is_met(resolved) for each in PREREQUISITES if key in each.keys)

@@ -6,7 +6,9 @@ from kilnsim.explore.comparisons.cases import Cases
 from kilnsim.explore.comparisons.labels import GEOMETRIC_MEAN
 from kilnsim.explore.comparisons.ratios import NO_RATIO, Column, Entry, Estimate, Ratios
 from kilnsim.results.table import Table
-from kilnsim.results.wording import capitalised, with_margin, without_unit
+from kilnsim.results.wording import capitalised, cell_text, with_margin, without_unit
+
+_SMALLEST_IN_DECIMALS = 1e-4
 
 
 def interval_note(comparison: Cases) -> str:
@@ -119,21 +121,24 @@ def untouched_notes(comparison: Cases, key: str) -> list[str]:
     return [f"{key} does not apply to {', '.join(names)}."] * bool(names)
 
 
-def ratio_text(ratio: Estimate) -> str:
-    """To three decimals near 1, and with a margin that never reads as 0."""
-    if not ratio.value:
-        return "0"
-    decimals = max(0, (3 if ratio.value >= 1 else 2) - math.floor(math.log10(ratio.value)))
-    text = f"{ratio.value:,.{decimals}f}"
-    return f"{text} ± {max(ratio.margin, 10**-decimals):,.{decimals}f}" if ratio.margin else text
+def _estimate_text(estimate: Estimate) -> str:
+    """To three decimals near 1. Its margin has the same decimals, and never reads as 0."""
+    size = abs(estimate.value)
+    if size < _SMALLEST_IN_DECIMALS:
+        return with_margin(estimate.value, estimate.margin)
+    decimals = max(0, (3 if size >= 1 else 2) - math.floor(math.log10(size)))
+    text = f"{estimate.value:,.{decimals}f}"
+    return f"{text} ± {max(estimate.margin, 10**-decimals):,.{decimals}f}" if estimate.margin else text
 
 
 def _value(entry: Entry) -> str:
-    return with_margin(mean.value, mean.margin) if (mean := entry.mean) else entry.gap
+    if not (mean := entry.mean):
+        return entry.gap
+    return _estimate_text(mean) if mean.margin else cell_text(mean.value)
 
 
 def _ratio(entry: Entry) -> str:
-    return ratio_text(ratio) if (ratio := entry.ratio) else entry.gap
+    return _estimate_text(ratio) if (ratio := entry.ratio) else entry.gap
 
 
 def _overall(ratios: Ratios, column: Column) -> str:
@@ -141,6 +146,6 @@ def _overall(ratios: Ratios, column: Column) -> str:
     if len(entries) == 1:
         return _ratio(entries[0])
     if mean := ratios.geometric_mean(column):
-        return ratio_text(mean)
+        return _estimate_text(mean)
     gaps = {entry.gap for entry in entries}
     return gaps.pop() if len(gaps) == 1 else NO_RATIO

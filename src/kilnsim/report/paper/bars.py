@@ -28,6 +28,7 @@ from kilnsim.report.paper.look import (
 from kilnsim.results.wording import capitalised, without_unit
 
 _NARROWEST, _WIDEST = 0.069, 0.3  # inches of a bar: a hatch and a word on its side need the first
+_NARROWEST_NUMBERED = 0.078
 _MARGIN = 0.55  # inches beside the panel, for its axis
 _LONGEST_NAME = 1.0
 _LOGARITHMIC_FROM = 8
@@ -174,8 +175,10 @@ def _write(axes: Axes, place: float, word: str, bar_inches: float) -> None:
 
 
 def _mark_mean(axes: Axes, mean: _Group, middle: int, bar_inches: float) -> None:
-    """It stands apart, and has its numbers, which the paper's text will quote."""
+    """It stands apart. If there is room it has its numbers, which the paper's text will quote."""
     axes.axvline(middle - 0.5, color="black", linewidth=0.5, linestyle=":")
+    if bar_inches < _NARROWEST_NUMBERED:
+        return
     for offset, bar in list(zip(_places(len(mean.bars)), mean.bars, strict=True))[1:]:
         if isinstance(bar, Estimate):
             axes.annotate(

@@ -25,8 +25,8 @@ _SYMBOLS = {
 _MARKS = "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327"
 _ACCENTS = dict(zip(_MARKS, "`'^~=u.\"rHvc", strict=True))
 _LIGATURE = re.compile(r"([-',])(?=\1)")
-_LETTER_INCHES, _GAP_INCHES = 0.058, 0.11  # in \footnotesize, and between two columns
-_MOST_SHRINKING = 0.9
+_LETTER_INCHES, _GAP_INCHES = 0.054, 0.11  # in \footnotesize, and between two columns
+_MOST_SHRINKING = 0.85
 _FIGURES_IN_FLIGHT = 12
 
 
@@ -74,7 +74,7 @@ def _table(table: Table, label: str, column_inches: float) -> str:
             rf"\begin{{{kind}}}[tbp]",
             rf"\caption{{{escaped(' '.join([table.caption, *table.notes]))}}}",
             rf"\label{{{label}}}",
-            r"\centering\footnotesize\setlength{\tabcolsep}{4pt}",
+            r"\smallskip\centering\footnotesize\setlength{\tabcolsep}{4pt}",
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"\begin{{tabular}}{{@{{}}{columns}@{{}}}}",
             *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),

@@ -5,6 +5,7 @@ import math
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
+from matplotlib.ticker import LogLocator
 
 from kilnsim.explore.comparisons.cases import Cases
 from kilnsim.explore.comparisons.ratios import FAILED, OVERLOADED
@@ -78,14 +79,28 @@ def _draw(axes: Axes, case: Variants, op: str, labels: dict[str, str], inches: f
         axes.set(xticks=[], yticks=[])
         return words
     (_, least), (last, _) = axes.dataLim.get_points()
-    first = min(axes.dataLim.minposx, last := last or 1)
-    axes.set(xlim=(first / 1.15, last * 1.15), ylim=(1.1 * _MEDIAN, min(0.09, least / 1.4)))
-    axes.set(xscale="log", yscale="log")
+    _latency_axis(axes, min(axes.dataLim.minposx, last or 1), last or 1, inches)
+    axes.set_ylim(1.1 * _MEDIAN, min(0.09, least / 1.4))
+    axes.set_yscale("log")
     decades = max(1, int(-math.log10(least / 1.4)))
     shares = [_MEDIAN, *(10.0**-power for power in range(1, decades + 1))]
     axes.set_yticks(shares, [f"{100 - 100 * share:.12g}" for share in shares])
-    plain_numbers(axes.xaxis, most=4 if inches < 2.5 else None)
     axes.minorticks_off()
     axes.tick_params(length=2, pad=1.5)
     axes.grid()
     return words
+
+
+def _latency_axis(axes: Axes, first: float, last: float, inches: float) -> None:
+    """Logarithmic where it spans a decade. Even a narrow panel has two numbers."""
+    decades, most = math.log10(last / first), round(2.2 * inches)
+    if decades < 1:
+        margin = 0.05 * (last - first or last)
+        axes.set_xlim(first - margin, last + margin)
+        plain_numbers(axes.xaxis, most=most)
+        return
+    axes.set_xlim(first / 1.15, last * 1.15)
+    axes.set_xscale("log")
+    plain_numbers(axes.xaxis)
+    steps = (1, 2, 5) if 3 * decades <= most else (1, 3) if decades < 2 else (1,)
+    axes.xaxis.set_major_locator(LogLocator(subs=steps, numticks=most + 2))
