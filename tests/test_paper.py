@@ -5,7 +5,7 @@ import re
 from html import escape
 
 import pytest
-from invented import case, sweep
+from invented import case, result, sweep
 from replaying import US, frame, read
 
 import kilnsim
@@ -80,6 +80,7 @@ def test_a_notebook_s_cell_is_escaped_and_styles_only_itself(comparison, tmp_pat
     swept = sweep(tmp_path, [[{"host.iops": 7.0}]], {"host.iops": "max"})
     shown = {
         comparison: f'<td class="text">{escape(NAME)}</td><td>10</td><td>2.000</td>',
+        result({"workload.name": NAME}): escape(NAME),
         swept: "The Pareto front has 1 of 1 designs",
     }
     for thing, expected in shown.items():

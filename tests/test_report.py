@@ -48,6 +48,7 @@ def test_a_run_s_page_needs_no_network_and_keeps_names_as_text(command, tmp_path
     assert all(address.startswith(("#", "data:")) for address in page.addresses)
     assert "script" not in page.tags
     assert HOSTILE in page.texts and HOSTILE in page.figure_texts()
+    assert f"Bottleneck: {two_apps['bottleneck.why']}" in page.texts
     row = page.texts.index("reader", page.texts.index("Each app"))
     assert page.texts[row : row + 3] == ["reader", "2", "0"]
 
@@ -87,8 +88,9 @@ def test_a_sweep_s_page_has_its_front_and_its_refusals(tmp_path):
 
 def test_a_comparison_s_page_gives_the_change(tmp_path):
     workload = {"flow": [{"requests": 20, "read_fraction": 1, "queue_depth": 1}]}
-    kilnsim.compare("ideal", workload, ["nand.read_latency=50us"], out=tmp_path, jobs=1)
-    assert "+100.0%" in Parsed(kilnsim.write_report(tmp_path)).texts
+    compared = kilnsim.compare("ideal", workload, ["nand.read_latency=50us"], out=tmp_path, jobs=1)
+    texts = Parsed(kilnsim.write_report(tmp_path)).texts
+    assert "+100.0%" in texts and compared.results["plain"][0]["bottleneck.why"] in texts
 
 
 @pytest.mark.parametrize(

@@ -137,6 +137,8 @@ def test_zones_and_fdp_show_their_over_provisioning():
         ("--sweep ftl.spear=0.2,0.3", r"ftl\.spare"),
         ("--sweep seed=1,2", "no key to sweep"),
         ("--limit 5", "limit does nothing in a flow without a trace"),
+        ("--out unused --metric write_amplificaton", "the nearest is write_amplification"),
+        ("--out unused --metric latency.raed.p99.5_us", r"the nearest is latency\.read\.p99"),
         ("--figures pdf", "need --out"),
         ("--out unused --width 85", "give inches"),
     ],
@@ -147,8 +149,8 @@ def test_bad_input_is_refused_before_any_run(more, said):
     assert not Path("unused").exists()
 
 
-def test_a_misspelt_metric_is_named_and_the_runs_are_kept():
+def test_a_pattern_that_matches_nothing_is_named_and_the_runs_are_kept():
     with pytest.raises(
-        kilnsim.InputError, match=r"the nearest is write_amplification\. The finished runs are kept"
+        kilnsim.InputError, match=r"no run has the metric nand\.\*\.x; .* runs are kept in out"
     ):
-        call(COMMAND.replace("write_amplification", "write_amplificaton"))
+        call(f"{COMMAND} --metric nand.*.x")

@@ -12,6 +12,7 @@ from kilnsim.report.drawing import COLOURS, WIDTH, label, mark_row, name_rows, p
 from kilnsim.report.paper.contents import paper_charts, paper_tables, sensitivity_charts
 from kilnsim.report.run_page import alerts
 from kilnsim.results.overload import includes_queue
+from kilnsim.results.result import Result
 from kilnsim.results.table import Cell, Table
 from kilnsim.results.wording import HEADLINE, with_margin
 
@@ -45,6 +46,12 @@ def _add_workloads(page: Page, comparison: Cases) -> None:
     page.add("Overview", tables["summary"])
     page.add("Figures", paper_charts(comparison, WIDTH))
     page.add("Results", tables["results"])
+    firsts = {
+        f"{comparison.labels[name]} under {case.label}": result
+        for case in comparison.unswept
+        for name, result in case.firsts.items()
+    }
+    page.add("Bottlenecks", [_bottlenecks(firsts)])
     more = "kilnsim report DIR --workload LABEL shows one workload in detail."
     page.add("Method", [*tables["configuration"], *tables["workloads"], more])
 
@@ -88,6 +95,7 @@ def add_side_by_side(page: Page, variants: latency.Variants, of_apps: Sequence[I
         for result in results
         for alert in alerts(result)
     )
+    page.add("Bottlenecks", [_bottlenecks(firsts)])
     page.add("Latency", [latency.tails(variants), latency.breakdown(variants)])
     page.add("Throughput", [over_time.throughputs(firsts)])
     page.add(
@@ -97,6 +105,13 @@ def add_side_by_side(page: Page, variants: latency.Variants, of_apps: Sequence[I
     page.add("Energy", [shares.energy(variants)])
     page.add("Apps", [apps.apps_by_variant(variants), *of_apps])
     page.add("Schemes", [over_time.own_series(firsts)])
+
+
+def _bottlenecks(firsts: Mapping[str, Result]) -> Table:
+    verdicts = {name: result.parts()[0].get("bottleneck", {}) for name, result in firsts.items()}
+    rows = [[name, each["why"], each["keys"]] for name, each in verdicts.items() if each.get("why")]
+    header = ["", "bottleneck", "keys that bear on it"]
+    return Table("In the first seed's run", header, rows, folded=len(rows) > 12, text_columns=3)
 
 
 def _bars(comparison: Cases, figures: list[str]) -> Chart | None:

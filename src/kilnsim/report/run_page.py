@@ -5,6 +5,7 @@ from typing import Any
 
 from kilnsim.report import apps, latency, over_time, shares, wear
 from kilnsim.report.content import Item, Page
+from kilnsim.results.bottleneck.text import bottleneck_notes
 from kilnsim.results.figures import NOT_FIGURES, TOTAL_TIME, flattened
 from kilnsim.results.headline import headline, headline_notes
 from kilnsim.results.losses import loss_text
@@ -40,6 +41,7 @@ def run_page(result: Result) -> Page:
         [*alerts(result), *overload_notes(figures)],
         headline_notes(figures),
     )
+    page.add("Bottleneck", [*bottleneck_notes(figures)])
     if result["timed"]:
         page.add(
             "Latency",

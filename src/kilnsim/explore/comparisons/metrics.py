@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from kilnsim.errors import InputError, suggestion
 from kilnsim.explore.columns import matches
 from kilnsim.explore.comparisons.variants import Variants, figures_in
+from kilnsim.results.fields import Fields
+from kilnsim.results.percentiles import percent_in
 
 _DEFAULTS = (
     *(f"latency.{op}.{figure}_us" for op in ("read", "write") for figure in ("mean", "p99")),
@@ -32,6 +34,19 @@ def fields_of(metric: str, case: Variants) -> dict[str, str]:
         return {metric: ""}
     before, after = metric.partition("*")[0], metric.rpartition("*")[2]
     return {name: name.removeprefix(before).removesuffix(after) for name in fields if matches(name, metric)}
+
+
+def refuse_unknown(metrics: Sequence[str]) -> None:
+    """Before any run. Only the runs can show what a pattern matches."""
+    if not (names := [metric for metric in metrics if "*" not in metric]):
+        return
+    fields = Fields()
+    for metric in names:
+        is_percentile = percent_in(metric) is not None
+        if not fields.find(f"{metric.rpartition('.p')[0]}.mean_us" if is_percentile else metric):
+            known = (each.pattern.replace("OP", op) for each in fields.all() for op in fields.values["OP"])
+            hint = suggestion(metric, set(known), "`kilnsim run ... --json` shows the fields")
+            raise InputError(f"a result has no field {metric}; {hint}")
 
 
 def check_metric(metric: str, cases: Sequence[Variants]) -> None:

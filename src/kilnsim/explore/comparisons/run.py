@@ -8,7 +8,7 @@ from typing import Any
 from kilnsim.config.device import DeviceLike, code_named_by
 from kilnsim.errors import InputError, RunError, about, warn
 from kilnsim.explore.comparisons.labels import with_labels
-from kilnsim.explore.comparisons.metrics import check_metric, default_metrics
+from kilnsim.explore.comparisons.metrics import check_metric, default_metrics, refuse_unknown
 from kilnsim.explore.comparisons.plan import (
     PlannedCase,
     Planner,
@@ -75,6 +75,8 @@ def compare(
         fixed.setdefault("slowdown", alone)
     of_traces = split_off_trace_keys(fixed)
     named = Plugins.of(plugins)
+    if not named.native:  # a plug-in in C++ may report fields that it has not declared
+        refuse_unknown(list(chosen))
     resolver = Resolver(
         Path(), fixed, verify, not untimed, named.also(_code_in(overrides or {}, names, swept))
     )

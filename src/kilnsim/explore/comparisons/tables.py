@@ -138,7 +138,10 @@ def _value(entry: Entry) -> str:
 
 
 def _ratio(entry: Entry) -> str:
-    return _estimate_text(ratio) if (ratio := entry.ratio) else entry.gap
+    """Where only the baseline is lacking, as when it alone is overloaded, the variant's own value still shows."""
+    if ratio := entry.ratio:
+        return _estimate_text(ratio)
+    return entry.gap + f" (value {_value(entry)})" * bool(entry.mean)
 
 
 def _overall(ratios: Ratios, column: Column) -> str:
