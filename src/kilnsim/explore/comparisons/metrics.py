@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from kilnsim.errors import InputError, suggestion
 from kilnsim.explore.columns import matches
-from kilnsim.explore.comparisons.variants import Variants, figures_in
+from kilnsim.explore.comparisons.variants import Variants, figures_in, is_measured
 from kilnsim.results.fields import Fields
 from kilnsim.results.percentiles import percent_in
 
@@ -29,11 +29,15 @@ def default_metrics(cases: Sequence[Variants]) -> list[str]:
 
 def fields_of(metric: str, case: Variants) -> dict[str, str]:
     """Those that its runs have, each with what stands in the place of a pattern's stars."""
-    fields = figures_in([run for runs in case.runs(metric).values() for run in runs])
-    if metric in fields:
+    runs = [run for own in case.runs(metric).values() for run in own]
+    if any(is_measured(run, metric) for run in runs):
         return {metric: ""}
     before, after = metric.partition("*")[0], metric.rpartition("*")[2]
-    return {name: name.removeprefix(before).removesuffix(after) for name in fields if matches(name, metric)}
+    return {
+        name: name.removeprefix(before).removesuffix(after)
+        for name in figures_in(runs)
+        if matches(name, metric)
+    }
 
 
 def refuse_unknown(metrics: Sequence[str]) -> None:

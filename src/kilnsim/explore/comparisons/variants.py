@@ -1,6 +1,6 @@
 """One case of a comparison: each variant's runs under one workload, and their statistics beside the baseline's."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -96,13 +96,10 @@ class Variants:
         ]
 
 
+def is_measured(run: Mapping[str, Any], figure: str) -> bool:
+    """Whether it has that number, or says why it has not."""
+    return isinstance(run.get(figure), int | float) or bool(why_null(run, figure))
+
+
 def figures_in(runs: Runs) -> list[str]:
-    """Those that some seed has, or says why it has not."""
-    return list(
-        dict.fromkeys(
-            figure
-            for run in runs
-            for figure, value in run.items()
-            if isinstance(value, int | float) or why_null(run, figure)
-        )
-    )
+    return list(dict.fromkeys(figure for run in runs for figure in run if is_measured(run, figure)))
