@@ -113,6 +113,17 @@ def test_a_failed_variant_loses_nothing_else(tmp_path, capsys):
     assert "dac.regions does not apply to baseline, Broken." in words(comparison)
 
 
+def test_naming_a_slowdown_runs_each_flow_alone():
+    flows = [{"name": name, "read_fraction": 1, "queue_depth": 1, "requests": 200} for name in "ab"]
+    comparison = kilnsim.compare(
+        "device.toml", {"flow": flows}, ["nand.read_latency=50us"], metrics=["flows.*.slowdown"], jobs=1
+    )
+    # Two readers take turns on one die, however quick it is.
+    rows = comparison.normalised.filter(variant="nand.read_latency=50us")
+    assert rows["metric"].to_list() == ["flows.a.slowdown", "flows.b.slowdown", "flows.*.slowdown"]
+    assert [*rows["mean"][:2], *rows["ratio"]] == pytest.approx([2, 2, 1, 1, 1], rel=0.01)
+
+
 def test_zones_and_fdp_show_their_over_provisioning():
     keys = {"flow.requests": 10, "nand.blocks_per_plane": 500}
     handles = "fdp+fdp.handles=4"

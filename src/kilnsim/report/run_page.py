@@ -158,6 +158,7 @@ def _streams(kind: str, streams: Sequence[dict[str, Any]]) -> list[Item]:
         "p99 (µs)": "latency.all.p99_us",
         "max (µs)": "latency.all.max_us",
         "total time (s)": TOTAL_TIME,
+        "slowdown": "slowdown",
     }
     flat = [flattened(stream) for stream in streams]
     columns = columns_with_figures(flat, columns)

@@ -14,6 +14,7 @@ _TILES: dict[str, tuple[str, Callable[[float], str]]] = {
     "read p99": ("latency.read.p99_us", lambda us: time_text(1000 * us)),
     "write p99": ("latency.write.p99_us", lambda us: time_text(1000 * us)),
     "write amplification": ("write_amplification", cell_text),
+    "fairness": ("fairness", cell_text),
     "energy": ("energy.total_j", lambda joules: f"{cell_text(joules)} J"),
     "projected lifetime": ("lifetime.host_bytes_left", lambda size: f"{size_text(size)} written"),
 }
@@ -25,7 +26,7 @@ def headline(figures: Mapping[str, Any]) -> dict[str, str]:
     for name, (key, words) in _TILES.items():
         if why_null(flat, key):
             tiles[name] = cell_text(None)
-        elif flat[key]:
+        elif flat.get(key):
             tiles[name] = "overloaded" if flat.get(OVERLOADED) and includes_queue(key) else words(flat[key])
     return tiles
 

@@ -40,7 +40,13 @@ _NAMES = {
 }
 _OF_EACH = re.compile(r"(?:flows|apps)\.\*\.(.+)")
 _LATENCY = re.compile(r"latency\.(\w+)\.(.+)_us")
-_PARTS = {"cleaning": "garbage collection", "host_cleaning": "the host's garbage collection"}
+_PARTS = {
+    "cleaning": "garbage collection",
+    "host_cleaning": "the host's garbage collection",
+    "tables": "L2P table",
+    "migration": "migration out of SLC mode",
+    "read_modify_write": "read-modify-write",
+}
 
 
 def figure_name(key: str) -> str:

@@ -8,8 +8,8 @@ import unicodedata
 from collections.abc import Sequence
 
 from kilnsim.report.content import Chart
-from kilnsim.results.summary import printable
 from kilnsim.results.table import Table
+from kilnsim.results.text import printable
 from kilnsim.results.wording import text_rows
 
 _SYMBOLS = {

@@ -5,15 +5,8 @@ from kilnsim.results.figures import flattened
 from kilnsim.results.handles import handle_notes, used_handles
 from kilnsim.results.nulls import null_notes, why_null
 from kilnsim.results.text import Figures, duration_text, number, table, wrapped
+from kilnsim.results.wording import part_name
 from kilnsim.support.sizes import size_text
-
-_CAUSES = {
-    "cleaning": "garbage collection",
-    "host_cleaning": "the host's garbage collection",
-    "tables": "L2P table",
-    "migration": "migration out of SLC mode",
-    "read_modify_write": "read-modify-write",
-}
 
 
 def _withheld(result: Figures, name: str, figure: str) -> list[str]:
@@ -26,11 +19,7 @@ def amplification_lines(result: Figures) -> list[str]:
     causes = sorted(
         result["write_amplification_by_cause"].items(), key=lambda cause: (cause[0] != "host", -cause[1])
     )
-    rows = [
-        [f"  {_CAUSES.get(cause, cause.replace('_', ' '))}", number(share, 3)]
-        for cause, share in causes
-        if share
-    ]
+    rows = [[f"  {part_name(cause)}", number(share, 3)] for cause, share in causes if share]
     lines = table([["Write amplification", number(result["write_amplification"], 3)], *rows])
     places = {
         "the RAM region": result.get("ram"),
