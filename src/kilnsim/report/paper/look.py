@@ -15,6 +15,7 @@ POINTS = 7
 LINE = 1.25 * POINTS / 72
 """Its height, in inches."""
 SLANTED: dict[str, Any] = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
+_SCREEN_DPI = 150  # a column is small in a notebook
 
 # Neighbours alternate between dark and light. A hatch is drawn only on a fill that is light enough to show it.
 _BARS = (
@@ -84,7 +85,7 @@ def folded(text: str, inches: float, points: float = POINTS + 0.5) -> str:
 
 
 def new_figure(width: float, height: float) -> Plot:
-    figure = Plot(figsize=(width, height), layout="constrained")
+    figure = Plot(figsize=(width, height), dpi=_SCREEN_DPI, layout="constrained")
     figure.set_layout_engine("constrained", w_pad=0.02, h_pad=0.025, wspace=0.03, hspace=0.02)
     return figure
 
