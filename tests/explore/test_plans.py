@@ -82,7 +82,7 @@ def test_a_sample_of_a_small_space_has_each_point_once():
         ("seeds = [1, 1]", "seed is given twice"),
         ("timeout = 5", "timeout = 5"),
         ('[objectives]\nhost.iops = "high"', '"min" or "max"'),
-        ('[constraints]\nlifetime.host_bytes_left = ">= 40 TB"', "figure's own unit"),
+        ('[constraints]\nlifetime.host_bytes_left = ">= 40 TB"', "metric's own unit"),
         ("[search]\ntrials = 5", r"needs \[objectives\]"),
     ],
 )
