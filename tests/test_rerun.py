@@ -81,6 +81,7 @@ RUNS = {
     "used": ({"precondition": "used", "hot_share": 0.4, "cold_extent": "64KiB", "flow": [MIX]}, {}),
     "empty": ({"precondition": "empty", "flow": [MIX | {"name": "x"}, MIX | {"after": [0]}]}, {}),
     "open loop": ({"flow": [MIX | {"rate": 500, "pattern": "zipf"}]}, {}),
+    "slowdown": ({"flow": [MIX, MIX | {"queue_depth": 4}]}, {"slowdown": "flows"}),
     "untimed": ({"flow": [MIX]}, {"untimed": True, "verify": True}),
     "paced": (WRITES, {"untimed": True, "keys": SMALL | {"sim.untimed_step": "100us"}}),
     "until": ({"flow": [MIX]}, {"until": "death", "untimed": True, "keys": SMALL | {"nand.endurance": 2}}),
@@ -366,15 +367,29 @@ def test_a_sample_comes_on_top_of_the_named_points():
 
 
 def test_a_comparison_is_simulated_again_and_its_tables_are_checked(monkeypatch):
-    kilnsim.compare("ideal", {"flow": [MIX]}, ["nand.read_latency=1us"], SMALL, seeds=2, out="out", jobs=1)
+    workloads, swept = {"mix": {"flow": [MIX]}, "mail": "traces/a.csv"}, {"ftl.spare": [0.3]}
+    compared = kilnsim.compare(
+        "ideal",
+        workloads,
+        ["nand.read_latency=1us"],
+        SMALL,
+        sweep=swept,
+        metrics=["host.iops"],
+        out="out",
+        jobs=1,
+    )
+    kilnsim.write_paper(compared, "out/paper", figures=(), width=1.5)
     out = unpack(monkeypatch) / "out"
-    honest = (out / "comparison.csv").read_text()
+    honest = {name: (out / name).read_text() for name in ("comparison.csv", "paper/results.md")}
     table = pl.read_csv(out / "comparison.csv", infer_schema=False)
     table[0, "mean"] = "-1"
     table.write_csv(out / "comparison.csv")
+    latex = out / "paper/results.tex"
+    latex.write_text(latex.read_text().replace("mail & ", "mail & 9").replace("caption{", "caption{Ours. "))
     verdict = kilnsim.rerun(out, out="again", jobs=1)
-    assert (verdict.runs_repeated, verdict.values_differing) == (4, {"comparison.csv": 1})
-    assert Path("again/comparison.csv").read_text() == honest
+    assert verdict.values_differing == {"comparison.csv": 1, "paper/results.tex": 1}
+    assert verdict.runs_repeated == 8
+    assert {name: Path("again", name).read_text() for name in honest} == honest
 
 
 @pytest.mark.parametrize("kind", ["result", "comparison", "sweep"])

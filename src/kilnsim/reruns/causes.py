@@ -9,7 +9,8 @@ def check_program(stored: Stored, findings: Findings) -> None:
     """It also settles how strictly the run's fields are compared."""
     record, now = stored.get("record", {}), this_program()
     then = {"version": stored.get("version"), "core": record.get("core"), "python": record.get("python")}
-    findings.differences.is_strict = then == now
+    # Not the core's digest, which each compiler changes.
+    findings.differences.is_strict = all(then[part] == now[part] for part in ("version", "python"))
     if then["version"] != now["version"]:
         findings.changed.add(f"Kilnsim is version {now['version']}, and was {then['version']}")
     elif not record:

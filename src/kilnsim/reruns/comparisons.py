@@ -13,7 +13,7 @@ from kilnsim.reruns.points import Choice, repeat_points, stored_point
 from kilnsim.reruns.session import Session
 from kilnsim.support.outputs import Output, check_folder, kinds, prepare_outputs, replacing
 
-_DESCRIPTION = "comparison.json"
+_DESCRIPTION, _PAPER = "comparison.json", "paper"
 _LABELS = ("workload", "swept", "value", "name")
 
 
@@ -35,11 +35,25 @@ def repeat_comparison(session: Session, choice: Choice, out: Path | None) -> tup
     keys = repeat_points(session, chosen, choice, out or session.scratch / "repeated")
 
     (rebuilt := session.scratch / "tables").mkdir()
-    Comparison.load(folder).write_tables(rebuilt)
+    (stored := Comparison.load(folder)).write_tables(rebuilt)
     session.compare_files(rebuilt, FILES)
+    if (folder / _PAPER).is_dir():
+        _check_paper(session, stored, rebuilt)
     if out:
         _write_repeated(session, description, keys, out)
     return len(labels), len(keys)
+
+
+def _check_paper(session: Session, stored: Comparison, rebuilt: Path) -> None:
+    if not session.findings.differences.is_strict:
+        session.findings.unknown.add(
+            f"The tables in {_PAPER}/, which another Kilnsim may have worded otherwise"
+        )
+        return
+    from kilnsim.report.paper import write_paper
+
+    files = write_paper(stored, rebuilt / _PAPER, figures=())
+    session.compare_files(rebuilt, (f"{_PAPER}/{file.name}" for file in files))
 
 
 def _points_in(node: Any, names: tuple[str, ...] = ()) -> Iterator[tuple[str, str]]:
@@ -65,4 +79,9 @@ def _write_repeated(
     (staged := session.scratch / "staged").mkdir()
     (staged / _DESCRIPTION).write_text(text)
     (staged / "points").symlink_to((out / "points").absolute())
-    Comparison.load(staged).write_tables(out)
+    (repeated := Comparison.load(staged)).write_tables(out)
+    if (session.folder / _PAPER).is_dir():
+        from kilnsim.report.paper import write_paper
+
+        drawn = {file.suffix[1:] for file in (session.folder / _PAPER).glob("bars-*")}
+        write_paper(repeated, out / _PAPER, figures=sorted(drawn & {"pdf", "png", "svg"}))

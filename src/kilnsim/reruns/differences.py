@@ -112,7 +112,7 @@ class Differences:
         elif stored.suffix in (".csv", ".parquet"):
             self._of_frames(stored, _read_table(stored), _read_table(now), place)
         else:
-            self.of_table(place, "", {"text": _read_lines(stored)}, {"text": _read_lines(now)})
+            self.of_table(place, "", {"table": _typeset_rows(stored)}, {"table": _typeset_rows(now)})
 
     def _of_frames(self, file: Path, stored: "pl.DataFrame", now: "pl.DataFrame", place: str) -> None:
         if not set(stored.columns) & set(now.columns):
@@ -168,8 +168,10 @@ def _read_json(path: Path) -> dict[str, Any]:
         raise InputError(f"cannot read {path}: {error}") from error
 
 
-def _read_lines(path: Path) -> list[str]:
-    return path.read_text(encoding="utf-8-sig", errors="replace").rstrip().splitlines()
+def _typeset_rows(path: Path) -> list[str]:
+    """Of the tables in a LaTeX or Markdown file. Their captions and their place on the page are the author's."""
+    lines = path.read_text(encoding="utf-8-sig", errors="replace").splitlines()
+    return [" ".join(line.split()) for line in lines if " & " in line or line.startswith("|")]
 
 
 def _read_table(path: Path) -> "pl.DataFrame":
