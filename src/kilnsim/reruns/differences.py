@@ -86,7 +86,7 @@ class Differences:
     ) -> None:
         """`name` goes before each column's."""
         rows = [len(next(iter(table.values()), ())) for table in (stored, now)]
-        if rows[0] != rows[1]:
+        if rows[0] != rows[1] and (stored or self.is_strict):
             self.add(place, f"{name}rows", *rows)
         for column in (each for each in {**stored, **now} if each not in _NOT_COMPARED):
             if column not in stored and not self.is_strict:

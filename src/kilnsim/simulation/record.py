@@ -52,7 +52,7 @@ def record_of(
             content = {"bytes": path.stat().st_size, **digest_of(path)}
         return {"use": use, "name": path.name, **content}
 
-    record = {
+    record: dict[str, Any] = {
         "core": core_digest(),
         "python": python_digest(),
         "files": [described(use, path) for use, path in _inputs(config, workload, state)],
