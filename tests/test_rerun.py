@@ -367,7 +367,7 @@ def test_a_sample_comes_on_top_of_the_named_points():
 
 
 def test_a_comparison_is_simulated_again_and_its_tables_are_checked(monkeypatch):
-    workloads, swept = {"mix": {"flow": [MIX]}, "mail": "traces/a.csv"}, {"ftl.spare": [0.3]}
+    workloads, swept = {"mix": {"flow": [MIX]}, "mail": "traces/a.csv"}, {"ftl.spare": [0.25, 0.3]}
     compared = kilnsim.compare(
         "ideal",
         workloads,

@@ -8,10 +8,10 @@ from typing import Any
 
 from kilnsim.errors import InputError
 from kilnsim.explore.comparisons.result import FILES, Comparison
-from kilnsim.explore.execution.outcome import point_file, read_description
+from kilnsim.explore.execution.outcome import read_description
 from kilnsim.reruns.points import Choice, repeat_points, stored_point
 from kilnsim.reruns.session import Session
-from kilnsim.support.outputs import Output, check_folder, kinds, prepare_outputs, replacing
+from kilnsim.support.outputs import Output, check_folder, prepare_outputs
 
 _DESCRIPTION, _PAPER = "comparison.json", "paper"
 _LABELS = ("workload", "swept", "value", "name")
@@ -28,18 +28,18 @@ def repeat_comparison(session: Session, choice: Choice, out: Path | None) -> tup
         check_folder(out, "comparison")
         prepare_outputs(Output(out / name, kind) for name, kind in FILES.items())
     description = read_description(folder / _DESCRIPTION)
-    labels = {
-        key: label for key, label in _points_in(description) if stored_point(folder, key)[0].status == "ok"
-    }
+    stored, labels = Comparison.load(folder), dict(_points_in(description))
+    for failure in stored.failures:
+        session.findings.unknown.add(f"Not repeated, since it has no record: {failure}")
     chosen = {key: labels[key] for key in choice.among(list(labels))}
     keys = repeat_points(session, chosen, choice, out or session.scratch / "repeated")
 
     (rebuilt := session.scratch / "tables").mkdir()
-    (stored := Comparison.load(folder)).write_tables(rebuilt)
+    stored.write_tables(rebuilt)
     session.compare_files(rebuilt, FILES)
     if (folder / _PAPER).is_dir():
         _check_paper(session, stored, rebuilt)
-    if out:
+    if out and all(stored_point(out, key)[0].status == "ok" for key in keys.values()):
         _write_repeated(session, description, keys, out)
     return len(labels), len(keys)
 
@@ -61,7 +61,7 @@ def _points_in(node: Any, names: tuple[str, ...] = ()) -> Iterator[tuple[str, st
     if isinstance(node, list):
         for each in node:
             yield from _points_in(each, names)
-    elif isinstance(node, dict):
+    elif isinstance(node, dict) and not node.get("failure"):
         own = (*names, *(str(node[name]) for name in _LABELS if node.get(name) is not None))
         for number, key in enumerate(node["points"] if isinstance(node.get("points"), list) else (), 1):
             yield key, f"{', '.join(own)}, run {number}"
@@ -71,10 +71,7 @@ def _points_in(node: Any, names: tuple[str, ...] = ()) -> Iterator[tuple[str, st
 def _write_repeated(
     session: Session, description: Mapping[str, Any], keys: Mapping[str, str], out: Path
 ) -> None:
-    """`out` has the repeated points. Those that had failed stay as they were stored."""
-    for key in {key for key, _ in _points_in(description)} - keys.keys():
-        with replacing(point_file(out, key), kinds.POINT) as scratch:
-            scratch.write_bytes(point_file(session.folder, key).read_bytes())
+    """The tables of the repeated points, which are in `out` under their new `keys`."""
     text = re.sub(r'(?<=")[0-9a-f]+(?=")', lambda key: keys.get(key[0], key[0]), json.dumps(description))
     (staged := session.scratch / "staged").mkdir()
     (staged / _DESCRIPTION).write_text(text)
