@@ -99,8 +99,8 @@ nav:
       - ITEX: itex.md
       - The PRAM log: pram-log.md
   - Extending:
+      - Write a policy: policies.md
       - Policies in Python: python-policies.md
-      - Policies in C++: policies.md
       - Three example plug-ins: examples.md
       - The C interface: embedding.md
   - Reference:

@@ -16,19 +16,41 @@ import kilnsim
 from kilnsim.mqsim.samples import write_inputs
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+README, TUTORIAL = ROOT / "README.md", ROOT / "docs/tutorial.md"
+PAGES = [README, *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
 
 
-WITH_EXAMPLES = [page for page in PAGES if blocks(page, "(?:sh|python)")]
+WITH_EXAMPLES = [page for page in PAGES if blocks(page, "(?:sh|python)") and page not in (README, TUTORIAL)]
 
 
-def test_the_readme_s_first_command(command):
-    first = re.search(r"^\./dev (run [^#\n]*)", (ROOT / "README.md").read_text(), re.MULTILINE)[1]
-    assert command(*first.split()).stdout.endswith(" 0 wrong\n")
+@pytest.fixture
+def empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    return tmp_path
+
+
+def all_blocks(page):
+    return re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+
+
+def output_of(language, text):
+    # A whole study takes minutes; tests/test_validate.py runs the exact claims of each.
+    text = re.sub("(?m)^kilnsim validate.*", "", text)
+    line = ["sh", "-ec", text] if language == "sh" else [sys.executable, "-c", text]
+    finished = subprocess.run(line, capture_output=True, text=True, check=False)
+    assert (finished.returncode, finished.stderr) == (0, ""), text
+    return finished.stdout
+
+
+def is_quoted_from(quote, output):
+    """Whole lines, in order, where a line of `...` stands for any others."""
+    pieces = (re.escape(piece) for piece in re.split(r"(?m)^\.\.\.\n", quote))
+    return re.search("(?m)^" + r"(?:.*\n)*?".join(pieces), re.sub(r"(?m) +$", "", output)) is not None
 
 
 def test_the_example_files(tmp_path):
@@ -38,13 +60,8 @@ def test_the_example_files(tmp_path):
     assert result.flows["name"].to_list() == ["database", "camera"]
 
 
-def test_the_python_example(capsys):
-    exec(*blocks("docs/usage.md", "python"))
-    assert capsys.readouterr().out.startswith("0.1 4.")
-
-
-def stand_ins(folder):
-    """For the files that the pages expect their reader to have."""
+def write_samples(folder):
+    """Of the files that the pages expect their reader to have."""
     capture = Capture()
     capture.packet.add().ftrace_events.event.add(
         timestamp=1,
@@ -68,17 +85,26 @@ def stand_ins(folder):
 
 
 @pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.stem)
-def test_a_page_s_commands_and_python_run_as_written(tmp_path, monkeypatch, page):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
-    stand_ins(tmp_path)
+def test_a_page_s_commands_and_python_run_as_written(empty_folder, page):
+    write_samples(empty_folder)
     Path("sweep.toml").write_text("".join(blocks(page, "toml")[:1]))
-    # A whole study takes minutes; tests/test_validate.py runs the exact claims of each.
-    scripts = [["sh", "-ec", re.sub("(?m)^kilnsim validate.*", "", text)] for text in blocks(page, "sh")]
-    scripts += [[sys.executable, "-c", text] for text in blocks(page, "python")]
-    for script in scripts:
-        finished = subprocess.run(script, capture_output=True, text=True, check=False)
-        assert (finished.returncode, finished.stderr) == (0, "")
+    for language, text in all_blocks(page):
+        if language in ("sh", "python"):
+            output_of(language, text)
+
+
+@pytest.mark.usefixtures("empty_folder")
+@pytest.mark.parametrize("page", [README, TUTORIAL], ids=lambda page: page.stem)
+def test_a_newcomer_gets_the_output_that_the_page_quotes(page):
+    assert blocks(page, "text")
+    output = ""
+    for language, text in all_blocks(page):
+        if file := re.match(r"# (\w+\.(?:py|toml))\n", text):
+            Path(file[1]).write_text(text)
+        elif language in ("sh", "python"):
+            output = output_of(language, text)
+        elif language == "text":
+            assert is_quoted_from(text, output), f"{text}\nis not in\n\n{output}"
 
 
 def test_includes_point_only_down_the_table_of_folders():
