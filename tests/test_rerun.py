@@ -4,6 +4,7 @@ import hashlib
 import json
 import shutil
 import sys
+import warnings
 from functools import partial
 from pathlib import Path
 
@@ -349,7 +350,9 @@ def test_a_sweep_is_simulated_again_and_its_tables_are_checked(monkeypatch):
     table = pl.read_csv(out / "results.csv", infer_schema=False)
     table[1, "host.iops"] = "1e6"
     table.write_csv(out / "results.csv")
-    verdict = kilnsim.rerun(out, points="pareto", jobs=1)
+    Path("of_other_points.py").touch()
+    with warnings.catch_warnings(action="error", category=kilnsim.KilnsimWarning):
+        verdict = kilnsim.rerun(out, points="pareto", plugins="of_other_points.py", jobs=1)
     assert verdict.runs_repeated == 1
     assert [each[:2] for each in verdict.differences] == [
         ("results.parquet", f"ftl.spare of point {other[:8]}"),

@@ -68,7 +68,7 @@ def rerun(
             repeat_result(session, out)
         else:
             runs = (repeat_sweep if kind == "sweep" else repeat_comparison)(session, choice, out)
-    for path in session.code.unused:
+    for path in session.code.unused if choice.is_of_all else ():  # a point that was left out may name it
         warn(f"the record does not name the plug-in {shown(path)}, so it takes no part")
     findings, differences = session.findings, session.findings.differences
     findings.unknown.add_names("Fields that were not stored", sorted(differences.new_fields))
