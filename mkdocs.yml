@@ -71,7 +71,7 @@ nav:
       - Presets fitted to real drives: measured-drives.md
   - The model:
       - The device: device.md
-      - Choosing a preset: presets.md
+      - Choosing a device: presets.md
       - Timing: timing.md
       - Garbage collection: garbage-collection.md
       - Gears, queues and logical units: interfaces.md

@@ -17,6 +17,7 @@ DOCS = ROOT / "docs"
 IMAGES = (".png", ".svg")
 # A fenced block matches as a whole, so that a C++ lambda in it is not taken for a link.
 BLOCK_OR_LINK = re.compile(r"```.*?```|\]\((?P<path>[^()#:\s]+)(?P<anchor>#[^()\s]*)?\)", re.DOTALL)
+CODE_IN_A_LINE = re.compile(r"`[^`\n]+`")
 
 
 def place_of(path: Path) -> str:
@@ -43,6 +44,11 @@ def with_site_links(page: Path) -> tuple[str, list[Path]]:
     return BLOCK_OR_LINK.sub(relink, page.read_text(encoding="utf-8")), targets
 
 
+def with_plain_bars(text: str) -> str:
+    """A repository browser needs a `|` escaped even in a table's code, where MkDocs would show the backslash."""
+    return CODE_IN_A_LINE.sub(lambda code: code[0].replace("\\|", "|"), text)
+
+
 def listing(path: Path) -> str:
     """A page that shows a source file, or the names in a folder."""
     if path.is_dir():
@@ -67,7 +73,7 @@ def site_files(config: MkDocsConfig) -> Iterator[File]:
         if path.suffix == ".md":
             text, targets = with_site_links(path)
             waiting += targets
-            yield File.generated(config, place_of(path), content=text)
+            yield File.generated(config, place_of(path), content=with_plain_bars(text))
         elif path.suffix in IMAGES:
             yield File.generated(config, place_of(path), abs_src_path=str(path))
         else:
