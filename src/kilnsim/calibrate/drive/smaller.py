@@ -29,7 +29,7 @@ def for_reading(bench: Bench) -> Bench:
     device = bench.resolved()
     if device["ftl.mapping"] != "page":
         return bench
-    pages = min(int(device["nand.pages_per_block"]), 24 * int(device["nand.pages_per_program"]))
+    pages = min(int(device["nand.pages_per_block"]), 6 * int(device["nand.pages_per_program"]))
     return with_fewer_blocks(bench).changed(
         {"nand.pages_per_block": str(pages), "ftl.spare": "0.5", "ftl.cell_mode": "native"}
     )
