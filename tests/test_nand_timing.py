@@ -170,6 +170,15 @@ def test_a_read_that_a_suspension_leaves_over_waits_for_one_more_pulse():
     assert latencies(result) == [(200 + 2 * 38) * US, 65 * US, (65 + 3 + 80 + 35) * US]
 
 
+@pytest.mark.parametrize(
+    ("when_saturated", "writes", "waits"), [(True, 3, 10), (False, 1, 10), (False, 3, 200 - 50)]
+)
+def test_suspension_can_stop_while_writes_wait_for_room(when_saturated, writes, waits):
+    nand = SUSPENDS | {"suspend_when_saturated": when_saturated, "queued_programs": 1}
+    result = replay(*map(write, range(writes)), read(9, 50 * US), nand=nand)
+    assert latencies(result)[-1] == (waits + 25) * US
+
+
 def test_suspensions_are_capped():
     result = replay(write(0), read(8, 50 * US), read(9, 100 * US), nand=SUSPENDS | {"max_suspensions": 1})
     assert latencies(result) == [238 * US, 35 * US, (238 - 100 + 25) * US]

@@ -16,7 +16,9 @@ DataPath::DataPath(Commands& work, UnitPath& units, Flash& flash, Events& events
       host_queues_(queues),
       stalled_(size_t{queues + units.cache.lines()} * arbitration.classes()),
       stalled_lines_(arbitration.classes()),
-      in_cache_(events, Handler::to<&DataPath::on_cache_served>(this)) {}
+      in_cache_(events, Handler::to<&DataPath::on_cache_served>(this)) {
+    flash.scheduler.do_writes_wait_for_room = [this] { return stalled_classes_ != 0; };
+}
 
 // A flow that has turned the write cache off never waits for it.
 uint32_t DataPath::line_of(const Command& command) const {

@@ -42,6 +42,12 @@ const SwitchParam suspend_programs{suspends(
 const SwitchParam suspend_erases{suspends(
     "nand.suspend_erases",
     "Whether a host read suspends an erase (erase suspension), which cuts the tail latency of reads.")};
+const SwitchParam suspend_when_saturated{
+    {.key = "nand.suspend_when_saturated",
+     .fallback = "true",
+     .help = "Whether a read suspends a program even while the host's writes wait for room. Without it, the "
+             "reads of a drive that writes saturate wait for whole programs.",
+     .only_with = {"nand.suspend_programs", "true"}}};
 const TimeParam program_entry{suspension_time("nand.program_suspend_time", "20us",
                                               "The time to suspend a program.", "nand.suspend_programs")};
 const TimeParam program_resume{suspension_time(
@@ -90,10 +96,17 @@ Scheduler::Scheduler(const Config& config, Flash& flash, Events& events)
       commands_(flash.commands),
       arbitration_(static_cast<Arbitration>(config[arbitration])),
       lets_lone_operations_by_(!commands_.policy().minds_lone_operations()),
-      program_suspension_{config[suspend_programs], config[program_entry], config[program_resume],
-                          config[program_threshold], config[program_pulse]},
-      erase_suspension_{config[suspend_erases], config[erase_entry], config[erase_resume],
-                        config[erase_threshold], config[erase_pulse]},
+      program_suspension_{.allowed = config[suspend_programs],
+                          .allowed_when_saturated = config[suspend_when_saturated],
+                          .entry = config[program_entry],
+                          .resume = config[program_resume],
+                          .threshold = config[program_threshold],
+                          .pulse = config[program_pulse]},
+      erase_suspension_{.allowed = config[suspend_erases],
+                        .entry = config[erase_entry],
+                        .resume = config[erase_resume],
+                        .threshold = config[erase_threshold],
+                        .pulse = config[erase_pulse]},
       max_suspensions_(config[max_suspensions]),
       most_reads_in_suspension_(config[reads_in_suspension] > 0
                                     ? config[reads_in_suspension]
@@ -373,6 +386,7 @@ void Scheduler::try_suspending(Die& die) {
     if (!suspension.allowed || ops_[die.group.ids[0]].kind == OpKind::Maintenance ||
         die.suspensions >= max_suspensions_)
         return;
+    if (!suspension.allowed_when_saturated && do_writes_wait_for_room()) return;
     Time stops = std::max(events_.now(), die.write_starts);
     // At least one pulse, so that it gets on however often it is suspended.
     if (suspension.pulse > 0) stops += suspension.pulse - (stops - die.write_starts) % suspension.pulse;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "nand/costs.h"
 #include "nand/ecc.h"
 #include "nand/flash_load.h"
@@ -23,6 +25,7 @@ class Scheduler : Pinned {
 public:
     Callback<OpId> on_start;
     PowerGate* power_gate = nullptr;
+    std::function<bool()> do_writes_wait_for_room = [] { return false; };
 
     // The flash hears of each operation's end.
     Scheduler(const Config& config, Flash& flash, Events& events);
@@ -64,7 +67,7 @@ private:
     };
 
     struct Suspension {
-        bool allowed = false;
+        bool allowed = false, allowed_when_saturated = true;
         Time entry = 0, resume = 0, threshold = 0, pulse = 0;
     };
 

@@ -1,5 +1,6 @@
 """Read latency beside writes, which tells how programs are suspended and what happens once writes back up."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,9 +14,11 @@ from kilnsim.calibrate.drive.steps import ERASE, FILL, SCATTER, Outputs, run_fio
 from kilnsim.calibrate.fio_results import Job
 from kilnsim.errors import InputError
 
-_SECONDS, _RAMP = 2.0, "200ms"
+_SECONDS = 2.0
 _MOST_WRITERS = 64
 _KEEPS_UP = 0.95  # of the offered rate
+_WHEN_SATURATED = "nand.suspend_when_saturated"
+_CLEARLY_CLOSER = math.log(1.5)
 _SUSPENSION = {
     "nand.suspend_programs": "true",
     "nand.suspend_erases": "true",
@@ -87,7 +90,7 @@ class Mix:
             ]
         return {
             "precondition": "steady" if self.distribution == "random" else "full",
-            "flow": [flow | {"ramp": _RAMP, "duration": f"{seconds}s"} for flow in flows],
+            "flow": [flow | {"duration": f"{seconds}s"} for flow in flows],
         }
 
 
@@ -134,11 +137,25 @@ class ReadsUnderWrites(Kind[Mix]):
                         f"{max(1, round(outstanding - passed)) * mix.request_bytes}B"
                     )
         for row in [*filter(_is_saturated, rows)][:1]:
+            observed |= self._suspension_at_saturation(row, self.stand_in(bench.changed(observed)))
             # Latency leaps at saturation, so the fit must start with each row on the right side of it.
             rate = self.simulate(row.conditions, self.stand_in(bench.changed(observed)))["write_iops"]
             for program in dials_of(["nand.program_latency"], bench):
                 observed |= program.settings(rate / row.measured["write_iops"])
         return observed
+
+    def _suspension_at_saturation(self, row: Row[Mix], bench: Bench) -> dict[str, str]:
+        """Reads that wait for whole programs take several times as long, which no fitted time makes up for."""
+        own, measured = bench.resolved().get(_WHEN_SATURATED), row.measured.get("read_mean_us")
+        if own is None or measured is None:
+            return {}
+
+        def distance(value: str) -> float:
+            figures = self.simulate(row.conditions, bench.changed({_WHEN_SATURATED: value}))
+            return abs(math.log(figures["read_mean_us"] / measured))
+
+        other = "false" if own == "true" else "true"
+        return {_WHEN_SATURATED: other} if distance(own) - distance(other) > _CLEARLY_CLOSER else {}
 
     def dials(self, rows: Sequence[Row[Mix]], bench: Bench) -> list[Dial]:
         keys = [
