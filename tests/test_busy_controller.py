@@ -3,6 +3,8 @@
 import pytest
 from replaying import US, latencies, read, replay, write
 
+import kilnsim
+
 
 @pytest.mark.parametrize(
     ("backlog", "waits"), [("0B", 0), ("20KiB", 0), ("16KiB", 200), ("8KiB", 600), ("1B", 800)]
@@ -11,6 +13,24 @@ def test_a_read_waits_behind_the_writes_beyond_the_backlog(backlog, waits):
     result = replay(*map(write, range(4)), read(9), firmware={"write_backlog": backlog})
     assert latencies(result)[-1] == (waits + 25) * US
     assert result["breakdown.read.queue_us"] == waits
+
+
+def mean_read_beside(writers, device, schemes=(), seconds=0.2):
+    flows = [flow | {"duration": f"{seconds}s"} for flow in (*writers, {"read_fraction": 1})]
+    result = kilnsim.run("ideal", {"flow": flows}, schemes, device)
+    return result["latency.read.mean_us"], result["window.run_in_requests"]
+
+
+def test_a_short_run_finds_the_backlog_built_up():
+    """A read waits for the 100 writes of the queue, less the 19 that may be pending as it begins."""
+    writer = {"queue_depth": 100, "iops_limit": 5500}
+    mean, _ = mean_read_beside([writer], {"firmware.write_backlog": "80KiB"})
+    assert mean == pytest.approx(81 * 200, rel=0.05)
+
+
+@pytest.mark.parametrize("device", [{}, {"firmware.write_backlog": "1MiB"}])
+def test_a_new_drive_has_no_run_in_where_no_backlog_can_hold_reads_up(device):
+    assert mean_read_beside([{"queue_depth": 100, "iops_limit": 5500}], device)[1] == 0
 
 
 SLOW_PATH = {"firmware": {"long_read": "8KiB", "long_read_delay": "40us"}, "nand": {"channels": 4}}

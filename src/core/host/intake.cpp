@@ -13,9 +13,11 @@ const SizeParam write_backlog{{.key = "firmware.write_backlog",
 
 }  // namespace
 
+uint64_t Intake::limit_of(const Config& config) { return config[write_backlog]; }
+
 std::unique_ptr<Intake> Intake::make(const Config& config, Pool<Command>& commands,
                                      Callback<CommandId> begin) {
-    const uint64_t limit = config[write_backlog];
+    const uint64_t limit = limit_of(config);
     return limit == 0 ? nullptr : std::make_unique<Intake>(limit, commands, begin);
 }
 

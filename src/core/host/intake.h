@@ -11,6 +11,7 @@ namespace kilnsim {
 // that it begins none, so reads wait behind the writes that came before them.
 class Intake : Pinned {
 public:
+    static uint64_t limit_of(const Config& config);  // in bytes, and 0 for none
     // Null unless the device has such a limit.
     static std::unique_ptr<Intake> make(const Config& config, Pool<Command>& commands,
                                         Callback<CommandId> begin);

@@ -22,7 +22,9 @@ struct Flow {
         bool are_pauses_even = true;  // or exponential
         double bytes_per_second = 0;  // written; 0 if that is not known
         uint64_t span = 0;            // of its addresses; likewise
-        bool writes = true, is_stationary = false;  // stationary: any stretch of it is like any other
+        double queued_bytes = 0;      // of writes, in a closed loop's full queue; likewise
+        bool reads = false, writes = true;
+        bool is_stationary = false;  // any stretch of it is like any other
         bool is_skewed = false;
         std::shared_ptr<const Skew> skew{};  // of its writes, uniform ones too. Null if none describes them
     };

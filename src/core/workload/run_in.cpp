@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "ftl/translation/segment_cache.h"
+#include "host/intake.h"
 
 namespace kilnsim {
 namespace {
@@ -10,8 +11,8 @@ namespace {
 const SwitchParam runs_in{{.key = "sim.run_in",
                            .fallback = "true",
                            .help = "Whether synthetic flows first use up the cache and free space that an "
-                                   "aged drive has in hand, and warm "
-                                   "a cache of L2P segments."}};
+                                   "aged drive has in hand, build up any backlog of writes that their reads "
+                                   "will wait behind, and warm a cache of L2P segments."}};
 
 // The share of the time that a flow's pauses leave for idle work.
 double usable_share(const Flow::Load& load, Time timeout) {
@@ -71,18 +72,63 @@ void warm_mapping_cache(const std::vector<Flow>& flows, Device& device) {
     cache->rehearse(batch);
 }
 
+double total_of(const std::vector<Flow>& flows, double Flow::Load::* amount) {
+    double total = 0;
+    for (const Flow& flow : flows) total += flow.load.*amount;
+    return total;
+}
+
+// On some devices, reads take many times as long once writes have backed up. The quick ones before that
+// would decide their mean.
+bool may_writes_hold_up_reads(const std::vector<Flow>& flows, const Device& device) {
+    if (!device.is_timed() || std::ranges::none_of(flows, [](const Flow& flow) { return flow.load.reads; }))
+        return false;
+    const auto backlog = static_cast<double>(Intake::limit_of(device.config()));
+    return (backlog > 0 && total_of(flows, &Flow::Load::queued_bytes) >= backlog) ||
+           device.config().holds({"nand.suspend_when_saturated", "false"});
+}
+
+// A writer lets its queue drain to reset a full zone. Writers in step would all do so at once.
+void stagger_zone_writers(const std::vector<Flow>& flows, Device& device) {
+    std::map<ZoneId, uint64_t> written;
+    for (const Flow& flow : flows) {
+        const Flow::Zoning& zoning = flow.zoning;
+        if (zoning.lanes > 0 && !zoning.draws_zones &&
+            (*device.zones())[zoning.first].state == ZoneState::Full)
+            written[zoning.first] = 0;
+    }
+    if (written.empty()) return;
+    const uint64_t units_apart = device.zones()->layout.units_per_zone / written.size();
+    uint64_t place = 0;
+    for (auto& [zone, bytes] : written) bytes = place++ * units_apart * device.geometry().unit_size;
+    device.place_write_pointers(written);
+}
+
+// Writers with a limit back up only by what it exceeds the device's rate. This is enough for a thirtieth.
+uint64_t bytes_to_back_up(const std::vector<Flow>& flows, const Device& device) {
+    constexpr double most_seconds = 3, times_over = 30;
+    const double queued = total_of(flows, &Flow::Load::queued_bytes);
+    if (queued == 0) return 0;  // an open loop's queue drains when the run-in ends
+    return nearest(std::min(most_seconds * total_of(flows, &Flow::Load::bytes_per_second),
+                            times_over * (queued + static_cast<double>(device.bytes_absorbed()))));
+}
+
+uint64_t bytes_to_use_up_slack(const std::vector<Flow>& flows, const Device& device) {
+    if (std::ranges::none_of(flows, [](const Flow& flow) { return flow.load.writes; })) return 0;
+    return 2 * device.bytes_absorbed();
+}
+
 }  // namespace
 
 uint64_t prepare_for(const std::vector<Flow>& flows, Device& device) {
     const bool rests = leaves_time_to_clean(flows, device);
     if (rests) device.rest();
     warm_mapping_cache(flows, device);
-    if (rests) return 0;
-    const auto writes = [](const Flow& flow) { return flow.load.writes; };
-    if (!device.config()[runs_in] || !std::ranges::all_of(flows, is_endless) ||
-        std::ranges::none_of(flows, writes))
-        return 0;
-    return 2 * device.bytes_absorbed();
+    if (!device.config()[runs_in] || !std::ranges::all_of(flows, is_endless)) return 0;
+    const uint64_t for_slack = rests ? 0 : bytes_to_use_up_slack(flows, device);
+    if (!may_writes_hold_up_reads(flows, device)) return for_slack;
+    stagger_zone_writers(flows, device);
+    return std::max(for_slack, bytes_to_back_up(flows, device));
 }
 
 }  // namespace kilnsim

@@ -237,6 +237,8 @@ private:
 Flow::Load load_of(const Config& config, const Flow& flow, const Synthetic& source) {
     double bytes_written = source.mean_bytes_written();
     Flow::Load load{.span = source.bytes_in_pass(),
+                    .queued_bytes = flow.is_open_loop ? 0 : flow.depth * bytes_written,
+                    .reads = config[read_fraction] > 0,
                     .writes = bytes_written > 0,
                     .is_stationary = pattern_of(config) != Pattern::Postmark && flow.after.empty()};
     double requests = 1;
