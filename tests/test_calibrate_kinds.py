@@ -42,6 +42,18 @@ def test_reads_behind_saturating_writes_give_the_backlog(tmp_path):
     assert number(found, "firmware.write_backlog") == pytest.approx([10.5 * 4096], rel=0.1)
 
 
+@pytest.mark.parametrize(("mean", "suspends"), [(25 + 2000 / 2, "false"), (25 + 100 / 2 + 5, "true")])
+def test_saturated_reads_tell_whether_programs_are_suspended(tmp_path, mean, suspends):
+    """The die is always programming, so a read waits for half a program, or for half a pulse."""
+    text = "kind,request_bytes,queue_depth,distribution,probe_iops,read_mean_us,write_iops\n"
+    text += f"reads-under-writes,4096,32,sequential,97,{mean},498\n"
+    start = {"nand.program_latency": "2ms", "nand.suspend_programs": True, "nand.program_pulse": "100us"}
+    start |= {"nand.program_suspend_time": "5us", "nand.suspend_when_saturated": suspends == "false"}
+    found = fit(tmp_path, text, start, keep=["nand.read_latency", "nand.program_pulse"])
+    assert found.device["nand.suspend_when_saturated"] == suspends
+    assert found.errors("fitted")["worst_percent"] < 10
+
+
 def test_a_step_in_latency_gives_the_slow_path(tmp_path):
     text = "kind,request_bytes,queue_depth,iops\n"
     text += "".join(
@@ -53,7 +65,8 @@ def test_a_step_in_latency_gives_the_slow_path(tmp_path):
     assert number(found, "nand.read_latency") == pytest.approx([40_000], rel=0.02)
 
 
-def test_power_gives_the_energies_and_a_state_s_rate_its_cap(tmp_path):
+@pytest.mark.parametrize("start", [{}, {"energy.program": "10uJ", "power.caps": "9W,8W"}])
+def test_power_gives_the_energies_and_a_state_s_rate_its_cap(tmp_path, start):
     """On two dies: 2 W, 1 nJ for a byte on the link, and 50 uJ for a program."""
     read, write = 4.096e-6, 54.096e-6
     text = (
@@ -67,7 +80,7 @@ def test_power_gives_the_energies_and_a_state_s_rate_its_cap(tmp_path):
         text += f"power,{operation},{size},1,,{2 + rate * joules},,no\n"
     text += "power-states,write,4096,4,2,,8.192,no\n"
     text += f"power-states,write,8192,1,2,{2 + 2000 * write},8.192,yes\n"
-    found = fit(tmp_path, text, {"nand.channels": 2})
+    found = fit(tmp_path, text, {"nand.channels": 2} | start)
     assert number(found, "power.idle") == [0.5]
     assert number(found, "energy.program") == pytest.approx([50e-6], rel=0.05)
     assert number(found, "power.caps") == pytest.approx([100, 100, 2 + 2000 * write], rel=0.005)

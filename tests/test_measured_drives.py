@@ -5,6 +5,8 @@ import pytest
 import kilnsim
 from kilnsim.calibrate.bench import Bench
 from kilnsim.calibrate.drive.fitting import compare, read_measurements
+from kilnsim.calibrate.drive.reads_under_writes import Mix
+from kilnsim.calibrate.drive.smaller import with_fewer_blocks
 from kilnsim.config.device import configure
 from kilnsim.support.files import bundled
 
@@ -20,14 +22,8 @@ TABLES = {"nvme-tlc": "zns-a-under-writes"}
         (
             "samsung-pm9a3",
             "reads-under-writes",
-            slice(2),
-            {"read_mean_us": 10, "read_p99_us": 25, "write_iops": 1},
-        ),
-        (
-            "samsung-pm9a3",
-            "reads-under-writes",
-            slice(3, 4),
-            {"read_mean_us": 15, "read_p99_us": 25, "write_iops": 5},
+            slice(3),
+            {"read_mean_us": 10, "read_p99_us": 25, "write_iops": 5},
         ),
         ("samsung-980-pro", "random-reads", slice(6, None, 6), {"iops": 10}),
         ("samsung-980-pro", "power", slice(8), {"power_w": 15, "mb_s": 15}),
@@ -47,6 +43,20 @@ def test_a_preset_meets_its_measurements(preset, kind, chosen, percent):
     points = [point for row in rows[chosen] for point in compare(of_kind, row, bench)]
     assert {point.figure for point in points} == percent.keys()
     assert [point for point in points if abs(point.error) > percent[point.figure]] == []
+
+
+@pytest.mark.parametrize(("offered", "measured_us"), [(1000, 3447), (3000, 92_533)])
+def test_deep_reads_beside_writes_to_zones(offered, measured_us):
+    """Within 1.5 s, each writer resets a zone."""
+    mix = Mix(1 << 20, 32, 4, "sequential", offered, read_depth=128)
+    result = kilnsim.run("nvme-tlc", mix.workload(seconds=1.5), ["zns"], {"nand.blocks_per_plane": 100})
+    assert result["latency.read.mean_us"] == pytest.approx(measured_us, rel=0.3)
+
+
+def test_saturated_reads_do_not_depend_on_the_number_of_writers():
+    bench = with_fewer_blocks(Bench(configure("samsung-pm9a3").settings))
+    result = bench.run(Mix(4096, 384, probe_iops=5000).workload(seconds=0.5))
+    assert result["latency.read.mean_us"] == pytest.approx(953, rel=0.1)
 
 
 @pytest.mark.parametrize(

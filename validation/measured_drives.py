@@ -1,6 +1,6 @@
 """The presets `samsung-pm9a3`, `nvme-tlc` and `samsung-980-pro` against the drives that they were fitted to.
 
-Each figure is a plain run of the preset at its real capacity. Points that are "held out" had no say in
+Each point is a plain run of the preset at its real capacity. Points that are "held out" had no say in
 `kilnsim calibrate`, but the mechanisms and the fit's starting values were chosen with all points in view.
 [The manual](../docs/measured-drives.md) has the measurements' authors and conditions.
 """
@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+import kilnsim
 from kilnsim.calibrate.bench import Bench
 from kilnsim.calibrate.drive.fitting import read_measurements
 from kilnsim.calibrate.drive.kind import Kind, Row
@@ -32,7 +33,13 @@ TOLERANCES = {(PM9A3, "read_p99_us"): 25, (ZONED, "read_mean_us"): 30, (CLIENT, 
 USUAL_TOLERANCE = {PM9A3: 10, ZONED: 10, CLIENT: 15}
 WITHOUT: list[tuple[str, str, str, str, dict[str, str]]] = [
     (PM9A3, "reads-under-writes", "read_mean_us", "suspension", {"nand.suspend_programs": "false"}),
-    (PM9A3, "reads-under-writes", "read_mean_us", "the limit on commands", {"nvme.max_commands": "4096"}),
+    (
+        PM9A3,
+        "reads-under-writes",
+        "read_mean_us",
+        "the end of suspension at saturation",
+        {"nand.suspend_when_saturated": "true"},
+    ),
     (ZONED, "reads-under-writes", "read_mean_us", "suspension", {"nand.suspend_programs": "false"}),
     (ZONED, "reads-under-writes", "read_mean_us", "pulses", {"nand.program_pulse": "0us"}),
     (ZONED, "reads-under-writes", "read_mean_us", "the write backlog", {"firmware.write_backlog": "0B"}),
@@ -51,8 +58,8 @@ CAUSES = {
     (
         CLIENT,
         "power-states, write, mb_s",
-    ): "in state 2 the drive writes requests of 4 MiB 30% faster than those of 16 "
-    "to 512 KiB, at the same power. A cap gives one rate for them all, and we know of no mechanism for it"
+    ): "the measured rate for 4 MiB in state 2 is 30% above that for 16 to 512 KiB, at the same power. It is one "
+    "request in 10 ms, and probably a mean of fio's 10 ms samples, which leaves out those with no completion"
 }
 
 
@@ -137,6 +144,32 @@ def pm9a3_by_rate() -> tuple[list[Point], list[dict[str, Any]], list[dict[str, A
     )
 
 
+def on_zones(study: Study) -> None:
+    zoned = Bench(configure(ZONED, ["zns"]).settings)
+    means = [p for p in simulated(ZONED, "reads-under-writes", zoned) if p.figure == "read_mean_us"]
+    judge(study, [replace(p, kind=f"{p.kind} with zns", held_out=True) for p in means])
+
+
+def other_runs(study: Study) -> None:
+    """Of the saturated PM9A3, whose measurement is the table's last."""
+    row = rows_of(PM9A3, "reads-under-writes")[1][-1]
+    runs = [(6, 0.5, 2), (6, 20, 3), (1, 2, 4), (2, 2, 5)]
+
+    def errors(number: int) -> list[Any]:
+        writers, seconds, seed = runs[number]
+        mix = replace(row.conditions, writers=writers, queue_depth=384 // writers)
+        result = kilnsim.run(PM9A3, mix.workload(seconds), seed=seed)
+        figures = {f"read_{name}": result[f"latency.read.{name}"] for name in ("mean_us", "p99_us")}
+        figures["write_iops"] = result["host.writes"] / result["simulated_s"]
+        return [*runs[number], *(f"{figures[name] / value - 1:+.1%}" for name, value in row.measured.items())]
+
+    study.table(
+        f"The errors of `{PM9A3}` at saturation in other runs, whose writers have a depth of 384 in all:",
+        ["writers", "seconds", "seed", *row.measured],
+        list(on_all_cores(errors, range(len(runs))).values()),
+    )
+
+
 def run(study: Study) -> None:
     if study.exact_only:
         return
@@ -146,12 +179,14 @@ def run(study: Study) -> None:
     with warnings.catch_warnings(action="ignore", category=KilnsimWarning):  # a full drive has no SLC cache
         every += simulated(CLIENT, "power") + simulated(CLIENT, "power-states")
     judge(study, every)
+    on_zones(study)
     beyond_the_fit(study, at_measured_rates)
+    other_runs(study)
     mechanisms(study)
     for preset in TABLES:
         study.table(
             f"Each point of `{preset}`:",
-            ["kind", "conditions", "figure", "measured", "simulated", "error", ""],
+            ["kind", "conditions", "metric", "measured", "simulated", "error", ""],
             [
                 [p.kind, str(p.conditions), p.figure, p.measured, p.simulated, f"{p.error:+.1f}%", use_of(p)]
                 for p in every
@@ -209,7 +244,7 @@ def mechanisms(study: Study) -> None:
 
     study.table(
         "The errors without each mechanism, on a device with fewer blocks, and with nothing fitted again:",
-        ["preset", "figure", "without", "mean absolute error", "worst"],
+        ["preset", "metric", "without", "mean absolute error", "worst"],
         list(on_all_cores(errors, range(len(WITHOUT))).values()),
     )
 

@@ -45,7 +45,7 @@ class SimulatedJob:
         else:
             requests = max(requests, _LEAST_BYTES // job.size)
         if job.read_fraction < 1:
-            # Cleaning comes in waves, of about one block on each plane.
+            # Garbage collection comes in waves, of about one block on each plane.
             wave = row_of_blocks if bench.aged_state else 0
             warmup += 2 * (cache + wave) // job.size
             requests = max(requests, max(24 * cache, 3 * wave) // job.size)

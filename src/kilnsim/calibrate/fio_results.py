@@ -102,7 +102,7 @@ def _table_jobs(source: Source, left_out: list[str]) -> Iterator[Job]:
                 rate, stated = job.iops * job.size / 1e6, row.get("mb_per_s")
                 if stated is not None and abs(rate - float(stated)) > 0.1 * rate + 0.5:
                     raise InputError(
-                        f"iops times request_bytes is {rate:g} MB/s, not {float(stated):g}: mend one"
+                        f"iops times request_bytes is {rate:g} MB/s, not {float(stated):g}: correct one"
                     )
             yield job
 

@@ -129,7 +129,7 @@ def _read(sources: Sequence[Any], options: ReplayOptions, folds: int, is_aged: b
     jobs = [job for path in results for job in read_jobs(path, skip_damaged=options.skip_damaged)]
     if not is_aged and any(job.pattern == "random" and job.read_fraction < 1 for job in jobs):
         warn(
-            "random writes are fitted on a device that needs no cleaning yet; "
+            "random writes are fitted on a device that needs no garbage collection yet; "
             "if the drive was in steady state, add --precondition steady"
         )
     return FioJobs(jobs)

@@ -49,6 +49,7 @@ class KindFit:
         self.how |= {
             key: "observed" if bench.device.get(key) == value else "follows"
             for key, value in observed.items()
+            if value  # a key that was only emptied is left to a later kind
         }
         for each in self._kind.assumed(self._rows, bench):
             if each.key not in (*slopes, *self._keep):

@@ -28,7 +28,7 @@ class Reads:
 
     def flow(self) -> dict[str, object]:
         shape = {"size": f"{self.request_bytes}B", "queue_depth": self.queue_depth}
-        return {"read_fraction": 1, **shape, "requests": max(3000, 50 * self.queue_depth)}
+        return {"read_fraction": 1, **shape, "requests": max(8000, 100 * self.queue_depth)}
 
 
 _RUNS = [Reads(kib << 10, depth) for kib, depth in product((4, 8, 16, 64), (1, 2, 4, 8, 16, 32))]
@@ -69,6 +69,9 @@ class RandomReads(Kind[Reads]):
     def dials(self, rows: Sequence[Row[Reads]], bench: Bench) -> list[Dial]:
         flash = ["nand.read_latency", "nand.read_setup", "firmware.long_read_delay"]
         return dials_of([*flash, "host.interrupt_interval", "host.cpu_wake_time"], bench)
+
+    def choices(self, rows: Sequence[Row[Reads]], bench: Bench) -> dict[str, list[str]]:
+        return {"host.coalescing_depth": ["1", "2", "3", "4"]}
 
     def assumed(self, rows: Sequence[Row[Reads]], bench: Bench) -> list[Dial]:
         return dials_of(["host.link_latency", "firmware.read_command", "nand.channel_bandwidth"], bench)

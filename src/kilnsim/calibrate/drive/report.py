@@ -49,7 +49,7 @@ class DriveCalibration:
     def __str__(self) -> str:
         lines = changes_table(self.changes)
         for kind in dict.fromkeys(point.kind for point in self.points):
-            rows = [[kind, "figure", "measured", "simulated", "error", ""]]
+            rows = [[kind, "metric", "measured", "simulated", "error", ""]]
             rows += [_cells(point) for point in self.points if point.kind == kind]
             lines += ["", *table(rows)]
         lines.append("")
@@ -66,7 +66,7 @@ class DriveCalibration:
         if open_points:
             lines += ["", "The data cannot tell:", *(f"  {line}" for line in open_points)]
         if silent := [key for key, others in self.ambiguous.items() if not others]:
-            lines += ["", "They say next to nothing of:", *(f"  {key}" for key in silent)]
+            lines += ["", "The data hardly depend on:", *(f"  {key}" for key in silent)]
         return "\n".join(lines)
 
     def save(self, path: str | Path) -> None:
