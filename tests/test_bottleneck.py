@@ -121,6 +121,31 @@ def test_a_key_that_the_verdict_names_removes_its_cause(name, state, flow, keys,
     assert f"Bottleneck: {before['bottleneck.why']}" in " ".join(str(before).split())
 
 
+def test_a_die_that_mostly_moves_data_is_held_by_its_channel():
+    """Each read holds its die for 25 µs of sensing and 75 of transfer."""
+    keys = {"nand.dies_per_channel": 1, "nand.channel_bandwidth": "54.6MB/s"}
+    assert run(READS, keys)["bottleneck.name"] == "channels"
+
+
+def test_a_second_saturated_resource_is_named_though_nothing_waits_there():
+    """The dies can do 320,000 reads a second, and the firmware 333,000."""
+    result = run(READS | {"pattern": "sequential"}, {"firmware.read_command": "3us"})
+    assert (result["bottleneck.name"], result["bottleneck.state"]) == ("mixed", "saturated")
+
+
+def test_busy_dies_with_unused_planes_name_the_queue_depth():
+    keys = {
+        "nand.planes_per_die": 8,
+        "nand.multi_plane": "any-page",
+        "nand.blocks_per_plane": 16,
+        "ftl.spare": 0.4,
+    }
+    before, after = (run(READS | {"queue_depth": depth}, keys) for depth in (40, 400))
+    assert before["bottleneck.state"] == "saturated"
+    assert "flow.queue_depth" in before["bottleneck.keys"]
+    assert after["host.iops"] > 1.5 * before["host.iops"]
+
+
 def test_each_key_of_a_cause_exists():
     known = {*parameters(), *(f"flow.{key}" for key in parameters(of_flows=True))}
     assert {key for cause in CAUSES.values() for key in cause.keys.split()} | set(SLOT_KEYS) <= known

@@ -52,6 +52,19 @@ def test_only_the_time_in_which_all_flows_run_counts(light, deep):
     assert result["fairness"] == pytest.approx(1 / 7, rel=0.01)
 
 
+def test_flows_that_come_and_go_count_while_any_two_run():
+    """The first is beside one guest for 10 ms, with 200 reads of 50 µs, and beside another for 100 of 100 µs."""
+    guests = reader("b", 1, delay="5ms", duration="10ms"), reader("c", 3, delay="30ms", duration="10ms")
+    result = shared(reader("a", 1, duration="50ms"), *guests)
+    assert result.flows["slowdown"].to_list() == pytest.approx([20_000 / 300 / 25, 2, 4 / 3], rel=0.02)
+    assert result["shared_s"] == pytest.approx(0.02, rel=0.02)
+
+
+def test_flows_that_begin_together_count_until_the_first_ends():
+    result = shared(reader("a", 1, requests=900), reader("b", 1, requests=900), reader("c", 6, requests=900))
+    assert result.flows["slowdown"].to_list() == pytest.approx([8, 8, 8 / 6], rel=0.02)
+
+
 def test_a_flow_alone_issues_the_same_requests_to_the_same_device():
     flows = [
         {"queue_depth": 4, "requests": 300},

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import kilnsim
+from kilnsim.results.fairness import fairness
 
 HERE = Path(__file__).parent
 SCHEDULERS = ("priority", "fifo", "flin")
@@ -50,37 +51,33 @@ CASES = {
 }
 
 
-def latencies(case: Case, scheduler: str, running: tuple[int, ...]) -> list[float]:
+def run(case: Case, scheduler: str, slowdown: str | None = None) -> kilnsim.Result:
     """Each flow has its own half of the addresses."""
     flows = [
         {**keys, "offset": f"{50 * each}%", "span": "50%", "duration": case.duration, "seed": each}
         for each, keys in enumerate((case.first, case.second))
-        if each in running
     ]
     result = kilnsim.run(
         HERE / "drive.toml",
         {"precondition": case.precondition, "flow": flows},
         overrides={"nand.scheduler": scheduler, **(case.device or {})},
         plugins=[HERE / "flin.cpp"] if scheduler == "flin" else [],
+        slowdown=slowdown,
     )
     if result["host.overloaded"]:
         raise SystemExit("the drive cannot keep up with these flows, so their latencies mean nothing")
-    return [flow["latency"]["all"]["mean_us"] for flow in result.to_dict()["flows"]]
+    return result
 
 
 def slowdowns(case: Case) -> dict[str, list[float]]:
     """All schedulers are measured against the same runs alone, under the default one."""
-    alone = [latencies(case, SCHEDULERS[0], (each,))[0] for each in (0, 1)]
+    default, *others = SCHEDULERS
+    flows = run(case, default, slowdown="flows").flows
+    alone = flows["slowdown_basis.alone_mean_us"]
     return {
-        scheduler: [
-            shared / own for shared, own in zip(latencies(case, scheduler, (0, 1)), alone, strict=True)
-        ]
-        for scheduler in SCHEDULERS
+        default: flows["slowdown"].to_list(),
+        **{each: (run(case, each).flows["latency.all.mean_us"] / alone).to_list() for each in others},
     }
-
-
-def fairness(of_flows: list[float]) -> float:
-    return min(of_flows) / max(of_flows)
 
 
 def main() -> None:

@@ -1,5 +1,6 @@
 """Runs each flow or app alone, and compares the very same requests with and without the others."""
 
+import itertools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ from kilnsim.results.nulls import WHY_NULL
 from kilnsim.results.result import Result
 
 _MOST_APPS, _FEWEST_REQUESTS = 12, 100
+_STARTS = (("delay", "0s"), ("after", ""))
 _IS_MEASURED = ~pl.col("failed") & (pl.col("op") != "zone")
 
 RunAlone = Callable[[set[int], str | None], Result]
@@ -78,21 +80,19 @@ def _why_none(figures: Mapping[str, Any], kind: str) -> str | None:
 def _of_flows(
     figures: dict[str, Any], log: pl.LazyFrame, workload: Workload, run_alone: RunAlone
 ) -> tuple[list[_Finding], str | None]:
-    """A flow that outlasts the others runs alone from then on, so only the time in which all run is compared."""
     flows, spans = figures["flows"], _spans_beside_others(figures["flows"], log)
     findings: list[_Finding] = ["it never ran beside another flow"] * len(flows)
-    start = max((span.start for span in spans.values()), default=0)
-    end = min((span.end for span in spans.values()), default=0)
-    if start >= end:
+    if not (windows := _shared_times(spans, workload)):
         reason = "the flows never all ran at the same time"
         return [reason] * len(flows), reason
-    figures["shared_s"] = (end - start) / 1e9
+    figures["shared_s"] = sum(end - start for start, end in windows) / 1e9
+    is_shared = pl.any_horizontal(pl.col("arrival_ns").is_between(*each, closed="left") for each in windows)
     for flow in spans:
         own = pl.col("flow") == flow
-        shared = log.filter(own, _IS_MEASURED, pl.col("arrival_ns").is_between(start, end, closed="left"))
+        shared = log.filter(own, _IS_MEASURED, is_shared)
         first, last = shared.select(first=pl.min("number"), last=pl.max("number")).collect().row(0)
         if first is None:
-            findings[flow] = "none of its requests arrived while all the flows ran"
+            findings[flow] = "none of its requests arrived while the other flows ran"
             continue
         alone = run_alone(_with_predecessors(flow, workload), None)
         findings[flow] = _compared(shared, alone, own & pl.col("number").is_between(first, last))
@@ -114,6 +114,28 @@ def _spans_beside_others(flows: Sequence[Mapping[str, Any]], log: pl.LazyFrame) 
             span.start < each.end and each.start < span.end for other, each in spans.items() if other != flow
         )
     }
+
+
+def _shared_times(spans: Mapping[int, _Span], workload: Workload) -> list[_Span]:
+    """Flows that begin together count until the first ends, since the rest have less to contend with from then on.
+
+    Flows that begin at different times are meant to come and go, and count while any two run.
+    """
+    starts = {
+        tuple(
+            tuple(_core.numbers_of(key, workload.flows[flow].settings.get(key, unset)))
+            for key, unset in _STARTS
+        )
+        for flow in spans
+    }
+    needed = len(spans) if len(starts) == 1 else 2
+    changes = sorted(each for span in spans.values() for each in ((span.start, 1), (span.end, -1)))
+    running = itertools.accumulate(change for _, change in changes)
+    return [
+        _Span(start, end)
+        for ((start, _), (end, _)), count in zip(itertools.pairwise(changes), running, strict=False)
+        if count >= needed and start < end
+    ]
 
 
 def _with_predecessors(flow: int, workload: Workload) -> set[int]:

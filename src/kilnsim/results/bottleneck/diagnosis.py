@@ -14,6 +14,7 @@ from kilnsim.results.bottleneck.shares import (
     normalised,
 )
 from kilnsim.results.figures import flattened
+from kilnsim.results.geometry import Geometry
 from kilnsim.results.nulls import WHY_NULL
 from kilnsim.results.request_columns import OPERATIONS
 
@@ -49,6 +50,7 @@ class _Limit(NamedTuple):
     evidence: str
     causes: Sequence[str]
     """Those whose keys bear on it."""
+    more_keys: Sequence[str] = ()
 
 
 def bottleneck_fields(figures: Mapping[str, Any]) -> dict[str, Any]:
@@ -77,8 +79,14 @@ class _Diagnosis:
         self._is_pressed = self._active >= _ALWAYS or flat["host.overloaded"]
 
     def verdict(self) -> dict[str, str]:
+        """Beside the resource at which requests wait, any other that is saturated would be the next ceiling."""
         limits = list(self._limits()) if self._is_pressed else []
-        return self._saturated(limits) if limits else self._unsaturated()
+        return self._saturated(limits) if any(map(self._holds_up, limits)) else self._unsaturated()
+
+    def _holds_up(self, limit: _Limit) -> bool:
+        if limit.name in _OUTSIDE_THE_FLASH:
+            return self._latency.get(limit.name, 0) >= _MUCH
+        return limit.name == "zone_operations" or self._share_of_flash() >= _MUCH
 
     def _use(self, resource: str) -> float:
         return float(self._flat.get(f"utilisation.{resource}", 0))
@@ -89,14 +97,14 @@ class _Diagnosis:
 
     def _limits(self) -> Iterator[_Limit]:
         for name, subject in _OUTSIDE_THE_FLASH.items():
-            if self._use(name) >= SATURATED and self._latency.get(name, 0) >= _MUCH:
+            if self._use(name) >= SATURATED:
                 yield _Limit(name, f"{subject} {self._use(name):.0%} busy", [name])
         zones = self._flat.get("host.zone_operations", 0) * (self._flat.get("latency.zone.mean_us") or 0)
         if (in_zones := zones / 1e6 / self._flat["utilisation.active_s"]) >= _MOST:
             yield _Limit(
                 "zone_operations", f"they take {min(1, in_zones):.0%} of the time", ["zone_operations"]
             )
-        elif self._share_of_flash() >= _MUCH and (limit := self._limit_of_flash()):
+        elif limit := self._limit_of_flash():
             yield limit
 
     def _share_of_flash(self) -> float:
@@ -119,19 +127,28 @@ class _Diagnosis:
             evidence = (
                 f"the busiest {'decoder' if decoder > channel else 'one'} is {max(decoder, channel):.0%} busy"
             )
-            extra = [cause for cause in _large(works) if cause not in ("flash_reads", "flash_programs")]
-            return _Limit(
-                name,
-                evidence + f", and the dies' time goes to {_listed(works)}" * bool(extra),
-                [name, *extra],
-            )
+            others = [each for each in _large(works) if each not in ("flash_reads", "flash_programs", name)]
+            evidence += f", and the dies' time goes to {_listed(works)}" * bool(others)
+            return _Limit(name, evidence, [name, *others])
         if dies < _MOST * busiest:
             evidence = f"one die is {busiest:.0%} busy and the mean die {dies:.0%}, with {_listed(works)}"
             return _Limit("uneven_dies", evidence, ["uneven_dies"])
         how_busy = f"{dies:.0%} busy" + f" (the busiest {busiest:.0%})" * (dies < SATURATED)
-        return _Limit(
-            _leader(works, "dies"), f"the dies are {how_busy}, with {_listed(works)}", _large(works)
-        )
+        evidence, more_keys = f"the dies are {how_busy}, with {_listed(works)}", []
+        if works.get("flash_reads", 0) >= _MUCH and (unfilled := self._unfilled_planes()):
+            evidence, more_keys = f"{evidence}; {unfilled}", self._depth_keys()
+        return _Limit(_leader(works, "dies"), evidence, _large(works), more_keys)
+
+    def _unfilled_planes(self) -> str | None:
+        """A die that is always busy still does more once further reads join each multi-plane command."""
+        single, joined = self._flat["nand.commands.read"], self._flat["nand.commands.multi_plane_read"]
+        geometry = Geometry.of(self._config)
+        planes = geometry.planes // geometry.dies
+        each = (self._flat["nand.reads"] + self._flat["errors.read_retries"]) / max(1, single + joined)
+        can_join = self._config.get("nand.multi_plane") == "any-page" or joined > _SOME * (single + joined)
+        if not can_join or each >= (1 - _MUCH) * planes or self._is_paced():
+            return None
+        return f"a read command uses {each:.1f} of {planes} planes, and a deeper queue may fill more"
 
     def _throttling(self) -> _Limit | None:
         throttled = self._flat.get("thermal.throttled_s") or 0
@@ -148,7 +165,8 @@ class _Diagnosis:
         else:
             each = "; ".join(f"{words(limit)} ({limit.evidence})" for limit in limits)
             name, why = MIXED, f"no single one. These are saturated together: {each}."
-        keys = self._keys([cause for limit in limits for cause in limit.causes])
+        more_keys = [key for limit in limits for key in limit.more_keys]
+        keys = self._keys([cause for limit in limits for cause in limit.causes], more_keys)
         return {"name": name, "state": "saturated", "why": why, "keys": keys}
 
     def _unsaturated(self) -> dict[str, str]:

@@ -27,7 +27,11 @@ _FORCED = {work: work for work in ("gc", "host_gc", "migration", "upkeep")}
 def die_shares(flat: Flat, config: Config) -> Shares:
     other = "heating" if config.get("nand.self_healing") == "true" else "other"
     works = {**_FOREGROUND, **_FORCED, "idle_work": "idle_work", "power_cap": "power_cap", "other": other}
-    return _mix(flat, works, "flash_reads")
+    shares = _mix(flat, works, "flash_reads")
+    for cause in shares.keys() & {"flash_reads", "flash_programs"}:
+        moving = shares[cause] * _share_in_transfers(flat, config)
+        shares |= {cause: shares[cause] - moving, "channels": shares.get("channels", 0) + moving}
+    return normalised(shares)
 
 
 def latency_shares(flat: Flat, config: Config) -> Shares:
@@ -76,7 +80,7 @@ def _by_cause(op: str, parts: Shares, flat: Flat, config: Config) -> Iterator[tu
     elif is_queued_write and flat["utilisation.write_stalls"] and has_cache(config):
         yield "write_buffer", wait - capped
     else:
-        for_channels = _share_of_channels(flat, config)
+        for_channels = _share_of_waits_for_channels(flat, config)
         yield "channels", (wait - capped) * for_channels
         yield from _spread((wait - capped) * (1 - for_channels), _mix(flat, _FOREGROUND, "flash_reads"))
 
@@ -88,10 +92,15 @@ def _by_cause(op: str, parts: Shares, flat: Flat, config: Config) -> Iterator[tu
     yield from parts.items()
 
 
-def _share_of_channels(flat: Flat, config: Config) -> float:
-    """A die is held while its data crosses the channel, so that much of a wait for it is the channel's doing."""
-    if flat["utilisation.channel"] >= SATURATED:
+def _share_of_waits_for_channels(flat: Flat, config: Config) -> float:
+    channel, dies = flat["utilisation.channel"], flat["utilisation.dies"]
+    if channel >= SATURATED:
         return 1
+    return max(_share_in_transfers(flat, config), channel / (channel + dies) if channel > dies else 0)
+
+
+def _share_in_transfers(flat: Flat, config: Config) -> float:
+    """Of the dies' busy time, since a die is held while its data crosses the channel."""
     geometry = Geometry.of(config)
     dies, channels = flat["nand.die_utilisation"], flat["nand.channel_utilisation"]
     return float(min(1, channels * geometry.channels / (dies * geometry.dies))) if dies else 0

@@ -112,6 +112,6 @@ def slowdown_lines(result: Figures) -> list[str]:
         return wrapped(notes)
     if result["shared_s"] is not None:
         notes.append(
-            f"These are the requests that arrived in the {result['shared_s']:.4g} s in which all the flows ran."
+            f"These are the requests that arrived in the {result['shared_s']:.4g} s that the flows shared."
         )
     return lines + wrapped(notes + stream_notes(flat, {"slowdown": "slowdown"}), "  ")
