@@ -1,6 +1,7 @@
 """Reads that arrive together on the ideal device take 25, 50, 75 µs and so on."""
 
 import math
+import shutil
 from fractions import Fraction
 from pathlib import Path
 
@@ -157,6 +158,13 @@ def test_a_flow_s_percentiles_leave_out_its_ramp():
     reader = {"read_fraction": 1, "duration": "5ms"}
     result = kilnsim.run("ideal", {"flow": [reader | {"ramp": "6ms"}, reader | {"queue_depth": 8}]})
     assert (result.percentile(98, flow=0), result.percentile(98, flow=1)) == (25, 225)
+
+
+def test_a_histogram_that_a_spreadsheet_has_changed_is_refused(mixed, tmp_path):
+    file = shutil.copytree(mixed, tmp_path / "copy") / "latencies.csv"
+    file.write_text(file.read_text().replace(",", ";"))
+    with pytest.raises(kilnsim.InputError, match=r"column op of latencies\.csv"):
+        kilnsim.Result.load(file.parent).percentile(75)
 
 
 def test_a_name_must_be_that_of_one_flow():

@@ -43,7 +43,9 @@ def run(keys, **more):
 def figures(result):
     """Without the built-in policy's own counters."""
     found = {
-        key: value for key, value in result.to_dict().items() if key not in ("config", "workload", "record")
+        key: value
+        for key, value in result.to_dict().items()
+        if key not in ("config", "workload", "record", "bottleneck")
     }
     return found | {
         "schemes": {key: value for key, value in found.get("schemes", {}).items() if key != "dac"}

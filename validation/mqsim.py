@@ -12,6 +12,7 @@ from xml.etree import ElementTree
 from kilnsim import KilnsimWarning, Result, mqsim
 from kilnsim.explore.studies.study import Study
 from kilnsim.mqsim.samples import write_inputs
+from kilnsim.results.fairness import fairness
 
 Case = dict[str, Any]
 
@@ -154,7 +155,7 @@ def interference(
         (first / first_alone, second / alone)
         for alone, (first, second) in zip(second_alone, together, strict=True)
     ]
-    return [(*pair, min(pair) / max(pair)) for pair in slowdowns]
+    return [(*pair, fairness(pair)) for pair in slowdowns]
 
 
 def steady_state(study: Study, first: Result, both: Result) -> None:

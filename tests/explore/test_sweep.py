@@ -221,7 +221,7 @@ def test_a_python_policy_is_found_beside_the_sweep_and_a_change_to_it_is_noticed
     [
         ({"columns": ["flows.*.host.read"]}, r"host\.read; the nearest is flows.+host\.reads"),
         ({"columns": ["config.ftl.spar"]}, r"the nearest is config\.ftl\.spare"),
-        ({"constraints": {"latency.write.p42_us": "<= 1"}}, r"the nearest is latency\.write\.p\d+_us"),
+        ({"constraints": {"latency.write.p42": "<= 1"}}, r"the nearest is latency\.write\.p\d+_us"),
     ],
 )
 def test_a_column_or_a_goal_that_matches_no_figure_is_refused(tmp_path, more, words):

@@ -18,9 +18,13 @@ _FIELD = re.compile(r"(?:^|\.)p(\d{1,3}\.\d{1,15}|\d{1,17})_us$", re.ASCII)
 _MOST_DECIMALS = 15
 _PRECISION_BITS = 7  # as in the core's sim/histogram.h
 _EXTREMES = {0: "min_us", 100: "max_us"}
+_COLUMNS = {"op": str, "latency_us": int | float, "requests": int}
 
-Bucket = tuple[str, float, int]
-"""The operation, the mean latency of its requests in microseconds, and their number."""
+
+class Bucket(NamedTuple):
+    op: str
+    mean_us: float
+    requests: int
 
 
 def percent_in(field: str) -> Decimal | None:
@@ -75,10 +79,17 @@ class Histograms:
 
     @cached_property
     def _by_source(self) -> dict[tuple[str, int], list[Bucket]]:
-        table, buckets = self._tables[SOURCE_LATENCIES], defaultdict(list)
-        for kind, number, bucket in zip(table["source"], table["number"], _buckets(table), strict=True):
-            buckets[kind, number].append(bucket)
+        buckets = defaultdict(list)
+        for kind, number, *bucket in self._rows(SOURCE_LATENCIES, {"source": str, "number": int, **_COLUMNS}):
+            buckets[kind, number].append(Bucket(*bucket))
         return buckets
+
+    def _rows(self, name: str, columns: Mapping[str, Any]) -> Iterator[tuple[Any, ...]]:
+        table = self._tables[name]
+        for column, kind in columns.items():
+            if column not in table or not all(isinstance(each, kind) for each in table[column]):
+                raise InputError(f"the column {column} of {name}.csv is missing or was changed: run it again")
+        return zip(*(table[column] for column in columns), strict=True)
 
     def why_none_of(self, source: Source) -> str | None:
         if ("latencies" if source.kind == "run" else SOURCE_LATENCIES) in self._tables:
@@ -87,7 +98,7 @@ class Histograms:
 
     def of(self, source: Source) -> list[Bucket]:
         if source.kind == "run":
-            return list(_buckets(self._tables["latencies"]))
+            return [Bucket(*row) for row in self._rows("latencies", _COLUMNS)]
         return self._by_source[source.kind, source.number]
 
     def percentile(self, source: Source, op: str, percent: Decimal) -> tuple[float | None, str | None]:
@@ -105,10 +116,6 @@ class Histograms:
         if requests < needed:
             return None, f"too few requests: it needs {needed}, and has {requests}"
         return _at_rank(buckets, math.ceil(requests * percent / 100)), None
-
-
-def _buckets(table: Mapping[str, list[Any]]) -> Iterator[Bucket]:
-    return zip(table["op"], table["latency_us"], table["requests"], strict=True)
 
 
 def _merged(buckets: list[Bucket], wanted: str) -> list[tuple[float, int]]:

@@ -5,7 +5,7 @@ from typing import Any
 
 
 def bottleneck_notes(result: Mapping[str, Any]) -> list[str]:
-    """None for an untimed run, and for a result of the first release."""
+    """An untimed run has none, and neither has a result of the first release."""
     verdict = result.get("bottleneck", {})
     if not verdict.get("why"):
         return []
