@@ -85,6 +85,7 @@ CASES = [
         {"firmware.read_command": "9us"},
     ),
     case("flash_reads", "shallow_queue", READS, NVME | {"nvme.queue_depth": 2}, {"nvme.queue_depth": 32}),
+    case("flash_reads", "unsaturated", ONE_READER | {"think_time": "8us"}, {}, {"nand.read_latency": "12us"}),
     case("flash_reads", "light_load", SPARSE_READS, {}, {"nand.read_latency": "12us"}),
     case(
         "wake_up",

@@ -182,8 +182,10 @@ class _Diagnosis:
             stalls = self._use("write_stalls")
             why = f"{words_for(name)}. Writes wait for room for {stalls:.0%} of the time, and {load}."
         elif state == "unsaturated":
+            if not self._is_pressed:
+                load = f"requests are outstanding for {_percent(self._active)} of the time, and {load}"
             why = f"{'no single one' if name == MIXED else words_for(name)}. {_sentence(load)}"
-        elif self._active < _ALWAYS:
+        elif self._active < _MOST:
             why = f"none, since the load is light: requests are outstanding for {_percent(self._active)} of the time."
         else:
             why = f"none, since the device keeps up with the load: {load}."
@@ -198,8 +200,10 @@ class _Diagnosis:
         return {"name": name, "state": state, "why": why, "keys": self._keys(causes, first)}
 
     def _state(self) -> str:
-        if not self._is_pressed or (self._is_paced() and not self._flat["host.overloaded"]):
+        if (self._active < _MOST or self._is_paced()) and not self._flat["host.overloaded"]:
             return "light_load"
+        if not self._is_pressed:  # a host that computes between its requests, and mostly waits
+            return "unsaturated"
         if self._use("write_stalls") >= SATURATED and self._share_of_flash() >= _MOST:
             return "unsaturated" if _leader(self._latency, MIXED) == MIXED else "saturated"
         has_room = max(map(self._use, (*_RESOURCES, "busiest_die"))) < 1 - _MUCH
