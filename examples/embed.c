@@ -34,7 +34,7 @@ int main(int argc, char** argv) {
     must(kilnsim_open_with_plugins(argv[1], 1, (const char* const*)argv + 3, (size_t)argc - 3, &ssd));
     printf("write: %" PRIu64 " ns\n", latency_of(ssd, KILNSIM_WRITE));
     printf("read: %" PRIu64 " ns\n", latency_of(ssd, KILNSIM_READ));
-    must(kilnsim_drain(ssd));
+    must(kilnsim_end_measurement(ssd));
     must(kilnsim_write_report(ssd, argv[2]));
     kilnsim_close(ssd);
     return 0;

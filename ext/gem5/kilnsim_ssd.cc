@@ -92,7 +92,7 @@ void KilnsimSsd::checkPathToMemory() {
     }
 }
 
-// Flushing for a report or a checkpoint moves the device's clock on. The guest does not wait for that.
+// Ending a measurement or taking a checkpoint moves the device's clock on. The guest does not wait for that.
 void KilnsimSsd::catchUp() {
     if (kilnsim_now(device_) > hostNanoseconds() + clock_offset_)
         clock_offset_ = kilnsim_now(device_) - hostNanoseconds();
@@ -229,7 +229,7 @@ void KilnsimSsd::writeReport(const std::string& path) {
         warn("%s: %s", name(), kilnsim_error());
         std::remove(params().trace.c_str());
     }
-    must(kilnsim_drain(device_));
+    must(kilnsim_end_measurement(device_));
     must(kilnsim_write_report(device_, path.c_str()));
     catchUp();
     planWake();

@@ -162,7 +162,7 @@ static void finish(void) {
     while (requests_inside > 0) pthread_cond_wait(&changed, &lock);
     note_if(syncs && fdatasync(image) != 0, "image");
     note_if(kilnsim_record(ssd, NULL) != KILNSIM_OK, "trace");
-    must(kilnsim_drain(ssd));
+    must(kilnsim_end_measurement(ssd));
     kilnsim_status reported = kilnsim_write_report(ssd, report);
     must(reported != KILNSIM_OK && spare_report ? kilnsim_write_report(ssd, spare_report) : reported);
     note_if(final_snapshot && kilnsim_save(ssd, final_snapshot) != KILNSIM_OK, "final-snapshot");

@@ -364,6 +364,13 @@ kilnsim_status kilnsim_reset_statistics(kilnsim_device* device) {
     });
 }
 
+kilnsim_status kilnsim_end_measurement(kilnsim_device* device) {
+    return with(device, [&] {
+        device->model.close_window();
+        if (device->controller != nullptr) device->advance_to(device->model.now());
+    });
+}
+
 kilnsim_status kilnsim_figure(kilnsim_device* device, const char* name, double* value) {
     return with(device, [&] {
         const auto report = numbers_of(device->figures());

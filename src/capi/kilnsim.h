@@ -56,7 +56,7 @@ KILNSIM_API kilnsim_status kilnsim_start_checking(kilnsim_device* device);
 /* Drains, and writes the model's state, the disk's contents and the controller's, which must be quiet. */
 KILNSIM_API kilnsim_status kilnsim_save(kilnsim_device* device, const char* snapshot_path);
 
-/* ---- Time, which passes only in kilnsim_advance, kilnsim_drain and kilnsim_save ---- */
+/* ---- Time, which passes only in kilnsim_advance, kilnsim_drain, kilnsim_end_measurement and kilnsim_save */
 
 /* 0 on a new device; a loaded one goes on from where it was saved. */
 KILNSIM_API uint64_t kilnsim_now(const kilnsim_device* device);
@@ -202,12 +202,16 @@ KILNSIM_API kilnsim_status kilnsim_contents_changed(kilnsim_device* device, uint
 /* ---- Results, since the last reset ---- */
 
 KILNSIM_API kilnsim_status kilnsim_reset_statistics(kilnsim_device* device);
+/* Advances until every request is complete, and the device has done the write-back, migration and garbage
+ * collection that the requests since the reset have left owing, as `kilnsim run` does at its end. Read the
+ * results next, and reset them before measuring more. Since version 4. */
+KILNSIM_API kilnsim_status kilnsim_end_measurement(kilnsim_device* device);
 /* By its name in result.json, such as "latency.read.mean_us". The mean of nothing is not a number. */
 KILNSIM_API kilnsim_status kilnsim_figure(kilnsim_device* device, const char* name, double* value);
 KILNSIM_API kilnsim_status kilnsim_each_figure(kilnsim_device* device,
                                                void (*visit)(void* context, const char* name, double value),
                                                void* context);
-/* All that `kilnsim embed result` needs to make the usual results. Drain first, to count what is cached. */
+/* All that `kilnsim embed result` needs to make the usual results. End the measurement first. */
 KILNSIM_API kilnsim_status kilnsim_write_report(kilnsim_device* device, const char* path);
 /* Writes the requests from now on to a trace in the `csv` format, with their completions. A null path ends
  * that. */

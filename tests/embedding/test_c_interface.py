@@ -108,6 +108,20 @@ def test_an_embedded_device_gives_the_result_of_replaying_its_own_trace(tmp_path
         assert getattr(embedded, table).equals(getattr(replayed, table))
 
 
+def test_the_end_of_a_measurement_migrates_what_the_requests_left_in_an_slc_cache():
+    """Each unit goes to SLC cells, and is then due to be copied once."""
+    ssd = Ssd(embed.settings_text(configure("ideal", ["slc-cache"], {"nand.cell": "mlc"})))
+    ssd.precondition(b"used", c.c_double(0.5))
+    for number in range(64):
+        ssd.send(operation=WRITE, offset=number * 4096)
+    ssd.drain()
+    assert ssd["schemes.slc-cache.migrated_units"] == 0
+    latency = ssd["latency.write.mean_us"]
+    ssd.end_measurement()
+    assert (ssd["schemes.slc-cache.migrated_units"], ssd["window.unpaid_bytes"]) == (64, 0)
+    assert ssd["write_amplification"] >= 2 and ssd["latency.write.mean_us"] == latency
+
+
 def test_a_snapshot_keeps_the_mapping_and_the_contents(tmp_path):
     path, text = bytes(tmp_path / "snapshot"), c.create_string_buffer(5)
     ssd = Ssd()

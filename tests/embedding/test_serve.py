@@ -45,7 +45,7 @@ class Server:
         assert process.returncode == 0, complaint
         assert not self.socket.exists()
         self.result = json.loads(output)
-        assert undeclared_in(self.result) == []
+        assert "--plugin" in options or undeclared_in(self.result) == []  # a plug-in brings its own fields
 
     def call(self, *line):
         return subprocess.run(line, cwd=self.folder, check=True, stdout=subprocess.PIPE, text=True).stdout
@@ -96,6 +96,12 @@ def test_fio_verifies_its_data_through_cleaning_and_the_trace_replays_to_the_sam
     dependent = kilnsim.run("ideal", server.folder / "t.csv.gz", overrides=small)
     assert dependent["flows"][0]["replay"] == "dependent"
     assert dependent["latency.all.mean_us"] == pytest.approx(result["latency"]["all"]["mean_us"], rel=0.01)
+
+
+def test_a_server_ends_with_the_migration_that_its_writes_have_left_owing(server):
+    with server.running("--with=slc-cache", "--set=nand.cell=mlc", "--precondition=used"):
+        server.io("write 0 256k")
+    assert server.result["schemes"]["slc-cache"]["migrated_units"] == 64
 
 
 def test_lost_data_is_an_io_error_until_it_is_written_again(server):

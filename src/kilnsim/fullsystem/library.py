@@ -125,6 +125,9 @@ class EmbeddedDevice:
     def reset_statistics(self) -> None:
         must(functions().kilnsim_reset_statistics(self.handle))
 
+    def end_measurement(self) -> None:
+        must(functions().kilnsim_end_measurement(self.handle))
+
     def figure(self, name: str) -> float:
         value = c_double()
         must(functions().kilnsim_figure(self.handle, name.encode(), byref(value)))

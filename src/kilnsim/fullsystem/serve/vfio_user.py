@@ -84,7 +84,7 @@ def serve(
             save_device(embed.device_in_snapshot(config, places.end), path, apps_in(start.state))
 
         device.end_recording(places.recorded)
-        device.drain()
+        device.end_measurement()
         described = {"name": "vfio-user", "precondition": str(start), "paced": pace}
         result = embed.read_result(
             _written_report(device, places.reports),
