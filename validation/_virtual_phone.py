@@ -136,7 +136,7 @@ def capture(case: Case) -> Path:
             config,
             choose_attachment(config),
             Machine(),
-            Start(seed=case.seed),
+            Start("empty", seed=case.seed),
             verify=True,
             trace=folder / "trace.parquet",
             out=folder,

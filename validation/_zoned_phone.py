@@ -55,7 +55,7 @@ def session(variant: Variant, seed: int) -> kilnsim.Result:
 
     def make(folder: Path) -> None:
         (path := folder / "workload.toml").write_text(workload)
-        machine, start = Machine(memory_mib=256), Start(seed=seed)
+        machine, start = Machine(memory_mib=256), Start("empty", seed=seed)
         runner.run_guest(
             runner.Run(config, choose_attachment(config), machine, start, verify=True, out=folder), path
         )

@@ -18,7 +18,7 @@ from kilnsim.fullsystem.embed import Start
 from kilnsim.fullsystem.gem5 import runner
 from kilnsim.fullsystem.gem5.installation import Gem5, find_gem5
 from kilnsim.fullsystem.gem5.machine import choose_machine
-from kilnsim.fullsystem.gem5.process import Limits, machine_folder
+from kilnsim.fullsystem.gem5.process import machine_folder
 from kilnsim.fullsystem.qemu.machine import Machine
 from kilnsim.guest.workload import presets
 from kilnsim.support.caching import digest_of
@@ -38,7 +38,7 @@ def simulated(scheme: str, gem5: Gem5 | None) -> Path:
             start = Start(state=saved, seed=SEED)
             if gem5:
                 machine = choose_machine(config, soc="mobile", cpus=2)
-                wanted = runner.Run(config, gem5, machine, start, Limits(), verify=True, out=folder)
+                wanted = runner.Run(config, gem5, machine, start, verify=True, out=folder)
                 runner.run_guest(wanted, with_seed(WORKLOAD, SEED, folder))
             else:
                 run_in_qemu(scheme, WORKLOAD, start, Machine(), folder)

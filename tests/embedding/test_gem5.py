@@ -37,6 +37,9 @@ def shell_app(lines, cores):
 @pytest.fixture
 def attempt(command, tmp_path):
     def run(device, workload, *options):
+        """On blank flash, unless the options name a state."""
+        if not any(option.startswith(("--precondition", "--load-state", "--restore")) for option in options):
+            options = ("--precondition=empty", *options)
         (tmp_path / "work.toml").write_text(workload)
         return command("gem5", "run", device, "work.toml", *MACHINE, "--verify", "--json", *options)
 

@@ -1,12 +1,22 @@
 """How a gem5 is found and read, and what is said of one that fails, with a shell script in its place."""
 
+import json
+import runpy
+import sys
+from unittest.mock import MagicMock
+
 import pytest
 
+from kilnsim.config.device import configure
 from kilnsim.errors import InputError, KilnsimWarning, RunError
+from kilnsim.fullsystem.embed import Start
+from kilnsim.fullsystem.gem5 import runner
 from kilnsim.fullsystem.gem5.flags import compiler_flags
 from kilnsim.fullsystem.gem5.installation import find_gem5
+from kilnsim.fullsystem.gem5.machine import choose_machine
 from kilnsim.fullsystem.gem5.plugin import build_plugin
-from kilnsim.fullsystem.gem5.process import Limits, simulate
+from kilnsim.fullsystem.gem5.process import Limits, machine_folder, simulate
+from kilnsim.guest.build import Guest
 from kilnsim.guest.console import Console
 
 BUILD_SCRIPTS = {
@@ -149,3 +159,52 @@ def test_a_run_that_goes_wrong_says_why(tmp_path, script, words):
 def test_bad_options_are_refused_before_the_boot(command, tmp_path, options, words):
     refused = command("gem5", "run", "ideal", "tiny", "--gem5", stand_in(tmp_path / "gem5"), *options)
     assert (refused.returncode, words in refused.stderr) == (2, True), refused.stderr
+
+
+@pytest.mark.parametrize(
+    ("schemes", "asked", "patience_s", "began"),
+    [
+        ([], {}, 60 + 37 * 100, "used"),
+        ([], {"start": Start("empty"), "patience_s": 5}, 5, "empty"),
+        (["zns"], {}, 60 + 37 * 100, "used"),
+    ],
+)
+def test_a_run_starts_used_and_waits_out_the_longest_pause(
+    tmp_path, monkeypatch, schemes, asked, patience_s, began
+):
+    """An exponential pause from 53 random bits is at most ln(2^53) < 37 times its mean."""
+    (work := tmp_path / "work.toml").write_text(
+        'file_system = "f2fs"\nsize = "64MiB"\napp = [{model = "messaging", count = 1, pause = "100s"}]'
+    )
+    guest = Guest(tmp_path, "6.12", digest="")
+    guest.kernel.touch()
+    guest.initramfs.touch()
+    monkeypatch.setattr(runner, "booted", lambda *_: tmp_path)
+    monkeypatch.setattr(runner.Board, "plan", lambda _: {})
+    config, gem5 = configure("ideal", schemes), find_gem5(stand_in(tmp_path, "exit 3 # libkilnsim.so"))
+    run = runner.Run(config, gem5, choose_machine(config), out=tmp_path / "out", **{"start": Start()} | asked)
+    with pytest.raises(RunError, match="hangs"):
+        runner.run_guest(run, work, guest)
+    plan = json.loads((tmp_path / "out/gem5/plan.json").read_text())
+    assert (plan["patience_s"], plan["checkpoint_note"]["precondition"]) == (patience_s, began)
+
+
+def test_only_the_instructions_of_the_measurement_are_counted(tmp_path, monkeypatch):
+    """The configuration script, on a mock of gem5's modules whose one CPU runs to each event in turn."""
+    modules = {name: MagicMock() for name in ("_m5", "board", "hierarchy", "m5", "cues")}
+    for name, module in modules.items():
+        monkeypatch.setitem(sys.modules, name, module)
+    cpu, events = MagicMock(), iter([("started", 0), ("workbegin", 100), ("workend", 130), ("exit", 200)])
+
+    def simulate_to_next_event(_):
+        cause, cpu.totalInsts.return_value = next(events)
+        return MagicMock(getCause=lambda: cause)
+
+    modules["m5"].configure_mock(**{"simulate": simulate_to_next_event, "options.outdir": tmp_path})
+    modules["board"].make_system().cpu = [cpu]
+    modules["hierarchy"].connect.return_value = []
+    modules["cues"].Cues().take.return_value = None
+    plan = {"board": {"cores": []}, "cpu": "atomic", "ssd": {}, "job": "", "plugin": None}
+    (tmp_path / "plan.json").write_text(json.dumps(plan))
+    runpy.run_path(machine_folder() / "main.py")
+    assert json.loads((tmp_path / "outcome.json").read_text())["instructions"] == 30

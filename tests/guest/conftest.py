@@ -30,6 +30,9 @@ def workload_of(tmp_path):
 @pytest.fixture
 def attempt(guest, command, tmp_path):
     def run(workload, *options):
+        """On blank flash, unless the options name a state."""
+        if not any(option.startswith(("--precondition", "--load-state")) for option in options):
+            options = ("--precondition=empty", *options)
         (tmp_path / (name := f"work{hash((workload, options))}.toml")).write_text(workload)
         return command("qemu", "run", "ideal", name, "--verify", "--json", "--timeout=600", *options)
 

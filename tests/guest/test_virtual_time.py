@@ -59,6 +59,16 @@ def test_a_trace_and_its_replay_each_hold_the_waking_of_ufs_once(run, command, t
     assert replay["simulated_s"] == pytest.approx(span_s, abs=1.1e-3)  # a replay begins awake
 
 
+def test_a_guest_meets_a_used_device_and_pays_for_its_writes_as_a_replay_does(guest, command, tmp_path):
+    (tmp_path / "job.toml").write_text(shell_job("direct-io write $DISK --count 200"))
+    ran = command("qemu", "run", "ideal", "job.toml", *WITH_BOOSTER, "--trace=trace.csv", "--json")
+    replayed = command("run", "ideal", "trace.csv", *WITH_BOOSTER, "--precondition=used", "--json")
+    result, replay = json.loads(ran.stdout), json.loads(replayed.stdout)
+    assert (result["workload"]["precondition"], result["window"]["unpaid_bytes"]) == ("used", 0)
+    assert result["write_amplification"] == pytest.approx(replay["write_amplification"], rel=0.03)
+    assert result["write_amplification"] > 1.98  # into SLC cells, and out again unless it was overwritten
+
+
 def test_the_cpu_s_work_takes_time_in_inverse_proportion_to_gips(run):
     job = shell_job("n=0; while [ $n -lt 5000 ]; do n=$((n + 1)); done")
     slow, quick = (run(job, f"--gips={gips}")["guest"]["apps"][0]["elapsed_s"] for gips in (1, 4))

@@ -8,6 +8,7 @@ import pytest
 from kilnsim.config.device import configure
 from kilnsim.errors import InputError
 from kilnsim.fullsystem.zones import settings_for_file_system, zoned_disk_for
+from kilnsim.guest.build import build_guest
 from kilnsim.guest.workload import load_workload, presets
 
 KIB, MIB = 1 << 10, 1 << 20
@@ -147,10 +148,15 @@ pattern check $DISK 1MiB 3
 """
 
 
-@pytest.mark.parametrize(("controller", "first"), [([], 1), ([ON_UFS], 2)], ids=["nvme", "ufs"])
-def test_each_hint_reaches_its_handle(run, controller, first):
-    """Linux numbers the hints from 2. Its NVMe driver sends stream N to handle N - 1."""
-    result = run(HINTING, "--with=fdp", "--set=host.logical_units=rest,8MiB", *controller)
+@pytest.mark.parametrize(
+    ("controller", "backports"), [([], False), ([ON_UFS], False), ([], True)], ids=["nvme", "ufs", "streams"]
+)
+def test_each_hint_reaches_its_handle(run, guest, controller, backports):
+    """Linux numbers the hints from 2. With write streams, its NVMe driver sends stream N to handle N - 1."""
+    chosen, first = (build_guest(backports=True), 1) if backports else (guest, 2)
+    options = [f"--guest={chosen.folder}"] * backports
+    result = run(HINTING, "--with=fdp", "--set=host.logical_units=rest,8MiB", *controller, *options)
+    assert result["guest"]["kernel"] == chosen.kernel_release
     hinted = {first + step: (step + 1) * 160 * KIB for step in range(4)}
     assert bytes_by_handle(result) == {0: 2 * MIB, **hinted}
     assert result["guest"]["output"][1:] == [f"/dev/tagged: {MIB} bytes intact"]
@@ -167,17 +173,17 @@ app = [{{model = "camera", size = "1MiB", count = 3, hint = "extreme"}}]
 """
 
 
-@pytest.mark.parametrize(("controller", "cold"), [([], 2), ([ON_UFS], 5)], ids=["nvme", "ufs"])
-def test_f2fs_sends_cold_files_to_a_handle_of_their_own(run, controller, cold):
+@BOTH
+def test_f2fs_sends_cold_files_to_a_handle_of_their_own(run, controller):
     result = run(PHOTOS, "--with=fdp", *controller)
-    assert bytes_by_handle(result)[cold] == 3 * MIB  # F2FS takes a file as small as a thumbnail for hot
+    assert bytes_by_handle(result)[5] == 3 * MIB  # F2FS takes a file as small as a thumbnail for hot
     assert result["guest"]["output"] == ["3"]
 
 
-def test_a_kernel_that_drops_the_hints_is_pointed_out(attempt, guest):
-    done = attempt(PHOTOS, "--with=fdp", f"--guest={guest.folder}")
+def test_a_run_without_hints_is_pointed_out(attempt):
+    done = attempt('file_system = "none"\napp = [{shell = "pattern write $DISK 64KiB 1"}]', "--with=fdp")
     assert done.returncode == 0
-    assert "this guest's Linux sends NVMe none" in " ".join(done.stderr.split())
+    assert "this run says nothing of hints" in " ".join(done.stderr.split())
 
 
 def fitted(work, device, overrides):

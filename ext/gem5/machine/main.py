@@ -29,7 +29,7 @@ class Run:
         self.detailed = hierarchy.connect(system, plan["board"]["cores"], plan["cpu"])
         self.cues = Cues(folder / "system.terminal", plan.get("cues", []))
         self.is_measuring = self.has_begun = self.has_reported = False
-        self.checkpoints = 0
+        self.checkpoints = self.instructions_before = self.instructions_measured = 0
         self.ssd = None
         system.exit_on_work_items = True
         if "ssd" in plan:
@@ -62,7 +62,11 @@ class Run:
             else:
                 if self.ssd is not None and not self.has_reported:
                     self.report()
-                outcome = {"last_event": cause, "began_measuring": self.has_begun}
+                outcome = {
+                    "last_event": cause,
+                    "began_measuring": self.has_begun,
+                    "instructions": self.instructions_measured,
+                }
                 (self.folder / "outcome.json").write_text(json.dumps(outcome))
                 return
 
@@ -81,7 +85,6 @@ class Run:
                 if os.getppid() != self.parent:
                     sys.exit("kilnsim has gone, so nobody wants this run")
                 (self.folder / "instructions").write_text(str(self.instructions()))
-        (self.folder / "instructions").write_text(str(self.instructions()))
         return cause
 
     def instructions(self):
@@ -97,8 +100,10 @@ class Run:
         self.set_measuring(True)
         self.has_begun = True
         m5.stats.reset()
+        self.instructions_before = self.instructions()
 
     def report(self):
+        self.instructions_measured = self.instructions() - self.instructions_before
         self.ssd.writeReport(str(self.folder / "report.json"))
         m5.stats.dump()
         self.has_reported = True

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Annotated
 
 from kilnsim.cli import options, systems
-from kilnsim.cli.embed import LoadState, Precondition, Trace, show
+from kilnsim.cli.embed import LoadState, Trace, show
 from kilnsim.cli.guest import show_steps
 from kilnsim.cli.parsing import Argument, Group, Option
 from kilnsim.config.device import configure
@@ -101,7 +101,7 @@ def run(
         ),
     ] = None,
     until: systems.Until = None,
-    precondition: Precondition = None,
+    precondition: systems.Precondition = None,
     load_state: LoadState = None,
     restore: Annotated[
         Path | None, Option(metavar="DIR", help="Go on from a checkpoint that this workload took.")
@@ -110,9 +110,13 @@ def run(
     verify: options.Verify = False,
     seed: options.Seed = 1,
     patience: Annotated[
-        float,
-        Option(min=0, help="Give up once the guest has been silent for so many seconds of its own time."),
-    ] = 60,
+        float | None,
+        Option(
+            min=0,
+            help="Give up once the guest has been silent for so many seconds of its own time. By default it is 60 "
+            "beyond the apps' pauses.",
+        ),
+    ] = None,
     timeout: Annotated[float, Option(min=0, help="Give up after so many real seconds of gem5.")] = 6 * 3600,
     guest: systems.BuiltGuest = None,
     out: options.Out = None,
@@ -124,7 +128,6 @@ def run(
     """
     from kilnsim.fullsystem.gem5.installation import find_gem5
     from kilnsim.fullsystem.gem5.machine import choose_machine
-    from kilnsim.fullsystem.gem5.process import Limits
     from kilnsim.fullsystem.gem5.runner import Run, run_guest, run_own_system
     from kilnsim.guest.build import open_guest
 
@@ -141,9 +144,11 @@ def run(
         controller=controller,
         interrupts=interrupts,
     )
-    start, limits = Start(precondition, load_state, seed), Limits(patience, timeout)
+    start = Start(precondition, load_state, seed)
     with show_steps() as progress:
-        wanted = Run(config, find_gem5(gem5), machine, start, limits, restore, verify, trace, out, progress)
+        wanted = Run(
+            config, find_gem5(gem5), machine, start, patience, timeout, restore, verify, trace, out, progress
+        )
         if isinstance(work, str):
             result, report = run_guest(wanted, work, open_guest(guest) if guest else None)
         else:

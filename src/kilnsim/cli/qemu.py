@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Annotated
 
 from kilnsim.cli import options, systems
-from kilnsim.cli.embed import LoadState, Precondition, Trace, show
+from kilnsim.cli.embed import LoadState, Trace, show
 from kilnsim.cli.guest import show_steps
 from kilnsim.cli.parsing import Group, Option
 from kilnsim.config.device import configure
@@ -56,7 +56,7 @@ def run(
         str | None, Option(metavar="TEXT", help="Start measuring once your own system's console shows this.")
     ] = None,
     until: systems.Until = None,
-    precondition: Precondition = None,
+    precondition: systems.Precondition = None,
     load_state: LoadState = None,
     trace: Trace = None,
     verify: options.Verify = False,

@@ -6,7 +6,7 @@ from typing import Annotated
 from urllib.parse import quote
 
 from kilnsim.cli import options, systems
-from kilnsim.cli.embed import LoadState, Precondition, Trace, show
+from kilnsim.cli.embed import LoadState, Trace, show
 from kilnsim.cli.parsing import Option
 from kilnsim.config.device import configure
 from kilnsim.errors import InputError
@@ -32,7 +32,14 @@ def serve(
     ] = None,
     pace: Annotated[bool, Option("--pace", help="Make each request take as long as the model says.")] = False,
     trace: Trace = None,
-    precondition: Precondition = None,
+    precondition: Annotated[
+        str | None,
+        Option(
+            metavar="empty|full|steady|used",
+            help="Preconditioning: the state that the device is brought to first. By default it is empty, or full "
+            "with an existing image.",
+        ),
+    ] = None,
     load_state: LoadState = None,
     save_state: Annotated[Path | None, Option(metavar="FILE", help="Save the device afterwards.")] = None,
     verify: options.Verify = False,

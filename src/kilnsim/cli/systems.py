@@ -39,6 +39,14 @@ Partitions = Annotated[
     list[str] | None,
     Option(metavar="NAME=IMAGE[:SIZE]", help="A partition of your own system, as a raw or sparse image."),
 ]
+Precondition = Annotated[
+    str | None,
+    Option(
+        metavar="empty|full|steady|used",
+        help="Preconditioning: the state that the device is brought to first. By default it is used, or empty for "
+        "zones without a file system.",
+    ),
+]
 Until = Annotated[str | None, Option(metavar="TEXT", help="Stop once your own system's console shows this.")]
 BuiltGuest = Annotated[
     Path | None, Option(metavar="DIR", help="Use this folder of `kilnsim guest build`, and build no guest.")

@@ -52,11 +52,11 @@ class GuestRun:
         self._workload: dict[str, Any] = {}
         self._app_names: dict[int, str] = {}
         self._notes: list[str] = []
-        self._drops_hints = False
         self.config = for_a_real_driver(wanted.config)
         if self.config.settings.get("zns.host_layer") == "log":
             raise InputError("the guest's own file system keeps the zones' rules: leave out zns.host_layer")
-        self.began = str(wanted.start)
+        self.began: str | None = None
+        """The state in which the device began, once that is known."""
         out, trace = wanted.out, wanted.trace
         outputs = [
             *trace_outputs(trace),
@@ -81,14 +81,13 @@ class GuestRun:
                 str(zoned),
                 *(f"for F2FS, {key} was set to {text}" for key, text in added.items()),
             ]
-        sizes = self._write_snapshot()
+        sizes = self._write_snapshot(has_bare_zones=bool(zoned) and work.file_system == "none")
         if work.size > sizes[0]:
             raise InputError(
                 f"{name}: `size` is {work.size:,} bytes and the device has {sizes[0]:,}; lower it"
             )
-        guest = guest or self._build_guest()
+        guest = guest or build_guest(progress=self._wanted.progress)
         check_fit(work, guest, cpus, is_zoned=bool(zoned))
-        self._drops_hints = self._attachment.controller == "nvme" and not guest.has_write_streams
         if work.is_android:
             system = guest.system_image.read_bytes()
             offset = sizes[0] + zoned.metadata_bytes if zoned else system_partition_offset(work)
@@ -104,30 +103,25 @@ class GuestRun:
         self._app_names = {app.uid: app.name for app in work.apps}
         return guest
 
-    def _build_guest(self) -> Guest:
-        """Linux 6.12 has no hints for NVMe. The later kernels have been run in QEMU alone."""
-        has_handles = self.config.settings.get("ftl.placement") == "fdp"
-        backports = has_handles and (self._attachment.controller, self._host) == ("nvme", "qemu")
-        guest = build_guest(backports=backports, progress=self._wanted.progress)
-        if backports:
-            self._notes.append(
-                f"this is Linux {guest.kernel_release}, since 6.12 sends NVMe no hints. For the same kernel without "
-                "FDP, give --guest the folder that `kilnsim guest build --backports` prints"
-            )
-        return guest
-
     def set_up_system(self, system: OwnSystem) -> None:
         if system.partitions and has_zones(self.config):
             raise InputError("a zoned disk has no partition table: leave out --partition, or --with zns")
-        capacity = self._write_snapshot()[0]
+        capacity = self._write_snapshot(has_bare_zones=has_zones(self.config))[0]
         if system.partitions:
             extents = disk_extents(system.partitions, capacity, self._attachment.block_size)
             flash(self.config, self._wanted.start.seed, self.snapshot, extents, self._wanted.progress)
         self._workload = {"name": str(system.kernel)}
 
-    def _write_snapshot(self) -> list[int]:
-        """Gives the size of each logical unit. The first is the guest's disk."""
-        return self._wanted.start.write_snapshot(
+    def _write_snapshot(self, *, has_bare_zones: bool) -> list[int]:
+        """Gives the size of each logical unit. The first is the guest's disk.
+
+        On blank flash a guest would never meet garbage collection. But zones that nothing formats must take writes.
+        """
+        start = self._wanted.start
+        if not (start.precondition or start.state or self.began or has_bare_zones):
+            start = replace(start, precondition="used")
+        self.began = self.began or str(start)
+        return start.write_snapshot(
             self.config, self.snapshot, lambda _, share: self._wanted.progress(f"ageing, {share:.0%}")
         )
 
@@ -153,12 +147,10 @@ class GuestRun:
     def _warn_without_hints(self, result: Result) -> None:
         if not (fdp := result["schemes"].get("fdp")) or fdp["actions"] or not result["host.writes"]:
             return
-        cause = (
-            "this guest's Linux sends NVMe none. `kilnsim qemu run` without --guest takes one that does"
-            if self._drops_hints
-            else "the guest gave none. F2FS does, and so do an app's `hint` and `direct-io --hint`"
+        warn(
+            "all writes went to FDP's first handle, so this run says nothing of hints: the guest gave none. "
+            "In Kilnsim's present guest F2FS gives them, and so do an app's `hint` and `direct-io --hint`"
         )
-        warn(f"all writes went to FDP's first handle, so this run says nothing of hints: {cause}")
 
     def _name_of(self, uid: int) -> str:
         return self._app_names.get(uid, f"uid-{uid}")

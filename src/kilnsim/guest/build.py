@@ -1,7 +1,6 @@
 """Builds the guest into the user's cache, or finds it there."""
 
 import json
-import re
 import shutil
 import tempfile
 from collections.abc import Callable
@@ -24,7 +23,6 @@ FORMAT_VERSION = 3
 
 Version 1 has no Android stack, and pins no app. Version 2 knows no zones, hints, kept files or warm-up.
 """
-_FIRST_WITH_WRITE_STREAMS = (6, 16)
 
 Progress = Callable[[str], None]
 
@@ -92,11 +90,6 @@ class Guest:
             self.qemu_archive,
             *([self.system_image] * (self.format_version > 1)),
         ]
-
-    @property
-    def has_write_streams(self) -> bool:
-        """Whether its NVMe driver passes hints on."""
-        return tuple(map(int, re.findall(r"\d+", self.kernel_release)[:2])) >= _FIRST_WITH_WRITE_STREAMS
 
     def command_line(self, host: Literal["gem5", "qemu", "vfio"]) -> str:
         """`host` names a script in system/."""

@@ -27,6 +27,7 @@ _MAX_LAUNCHES = 10_000
 _MAX_LAUNCH_SIZE = 256 << 20  # a larger one would run off the end of the system's file
 _MAX_NUMBER = (1 << 60) - 1
 _MAX_SHELL_BYTES = 100_000
+_LONGEST_PAUSE = 37  # times the mean: as far as 53 random bits take an exponential draw
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,11 @@ class GuestWorkload:
     is_android: bool = False
     memory: int = 0
     """What the apps and the page cache may have; 0 is all of the machine's."""
+
+    @property
+    def longest_pause_s(self) -> float:
+        """That any app can take before a step."""
+        return _LONGEST_PAUSE * max(app.pause_ns for app in self.apps) / 1e9
 
 
 class _Table:

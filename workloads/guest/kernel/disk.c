@@ -80,8 +80,15 @@ static void submit_tagged(struct bio* bio) {
     submit_bio_noacct(bio);
 }
 
+static bool is_nvme(const struct gendisk* disk) { return str_has_prefix(disk->disk_name, "nvme"); }
+
 static bool is_under(const struct gendisk* disk, const struct request* request) {
     return disk && request->q == bdev_get_queue(unit_under(disk));
+}
+
+/* The driver's private part of a request starts with a pointer to the command. */
+static struct nvme_command* nvme_command_of(struct request* request) {
+    return *(struct nvme_command**)blk_mq_rq_to_pdu(request);
 }
 
 /* Linux sends a zoned disk commands of 16 bytes, which leave no room for a tag. */
@@ -97,19 +104,33 @@ static void shorten(u8* command) {
     command[9] = command[15];
 }
 
+/*
+ * Before 6.16, NVMe's driver drops write hints. Here a hint's number becomes the placement handle, as it
+ * becomes the group number on UFS, so that one kernel serves a device with FDP and its baseline. Without FDP,
+ * a controller ignores both fields.
+ */
+static void pass_hint(struct request* request) {
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 16, 0)
+    enum { PLACEMENT_DIRECTIVE = 2 << 4, HANDLE_SHIFT = 16 };
+    u32 hint = request->bio->bi_write_hint;
+
+    if (hint == WRITE_LIFE_NOT_SET) return;
+    nvme_command_of(request)->rw.control |= cpu_to_le16(PLACEMENT_DIRECTIVE);
+    nvme_command_of(request)->rw.dsmgmt |= cpu_to_le32(hint << HANDLE_SHIFT);
+#endif
+}
+
 /* Runs after the driver has built its command, and before it copies that into the submission queue. */
 static void on_issue(void* unused, struct request* request) {
     enum req_op op = req_op(request);
     u32 tag = 0;
 
+    if (op == REQ_OP_WRITE && request->bio && is_nvme(request->q->disk)) pass_hint(request);
     if (!(is_under(tagged, request) || is_under(tagged_zones, request)) || blk_rq_is_passthrough(request))
         return;
     if (op == REQ_OP_READ || op == REQ_OP_WRITE || op == REQ_OP_ZONE_APPEND) tag = tag_of_request(request);
     if (ssd_is_nvme) {
-        /* The driver's private part of a request starts with a pointer to the command. */
-        struct nvme_command** command = blk_mq_rq_to_pdu(request);
-
-        (*command)->common.cdw2[0] = cpu_to_le32(tag);
+        nvme_command_of(request)->common.cdw2[0] = cpu_to_le32(tag);
     } else if (ssd_is_scsi) {
         struct scsi_cmnd* command = blk_mq_rq_to_pdu(request);
 
@@ -206,7 +227,7 @@ static int __init kilnsim_init(void) {
     if (!status && zoned_device)
         status = add_window(&tagged_zones, "tagged_zones", zoned_device, zoned_bytes);
     if (status) return status;
-    ssd_is_nvme = str_has_prefix(unit_under(tagged)->bd_disk->disk_name, "nvme");
+    ssd_is_nvme = is_nvme(unit_under(tagged)->bd_disk);
     ssd_is_scsi = str_has_prefix(unit_under(tagged)->bd_disk->disk_name, "sd");
     status = -ENOENT;
     for_each_kernel_tracepoint(hook_issue, &status);

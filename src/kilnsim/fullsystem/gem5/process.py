@@ -64,7 +64,7 @@ def simulate(
                     deadline = min(deadline, time.monotonic() + _CALL_TRACE_S)
                 if console.ended and (not console.is_panicking or time.monotonic() > deadline):
                     console.report()  # gem5 would go on for ever after a panic
-                if count := instructions(folder):
+                if count := _instructions(folder):
                     progress(f"{console.stage}, {count / 1e6:,.0f} million instructions")
                 if process.returncode is None and time.monotonic() > deadline:
                     raise console.error(
@@ -83,7 +83,7 @@ def simulate(
         raise console.error(f"gem5 failed with status {process.returncode}:{_complaint(folder)}\n")
 
 
-def instructions(folder: Path) -> int:
+def _instructions(folder: Path) -> int:
     return int((folder / "instructions").read_text() or 0)
 
 

@@ -15,7 +15,7 @@ from kilnsim.fullsystem.gem5.boot import Board, booted, linux_of
 from kilnsim.fullsystem.gem5.installation import Gem5
 from kilnsim.fullsystem.gem5.machine import Machine
 from kilnsim.fullsystem.gem5.plugin import build_plugin
-from kilnsim.fullsystem.gem5.process import Limits, instructions, simulate
+from kilnsim.fullsystem.gem5.process import Limits, simulate
 from kilnsim.fullsystem.guest_run import GuestRun
 from kilnsim.fullsystem.own_system import OwnSystem
 from kilnsim.guest.build import Guest, Progress
@@ -31,12 +31,18 @@ class Run:
     gem5: Gem5
     machine: Machine
     start: embed.Start
-    limits: Limits
+    patience_s: float | None = None
+    """By default that of Limits, beyond the longest pause that an app can take."""
+    timeout_s: float = Limits.timeout_s
     restore: Path | None = None
     verify: bool = False
     trace: Path | None = None
     out: Path | None = None
     progress: Progress = lambda step: None
+
+    def limits(self, longest_pause_s: float = 0) -> Limits:
+        default = Limits.patience_s + longest_pause_s
+        return Limits(default if self.patience_s is None else self.patience_s, self.timeout_s)
 
 
 def run_guest(run: Run, workload: str | Path, guest: Guest | None = None) -> tuple[Result, GuestReport]:
@@ -49,8 +55,8 @@ def run_guest(run: Run, workload: str | Path, guest: Guest | None = None) -> tup
         )
         job = guest_job(work, run.machine, steps.config)
         plan = steps.plan(board, job.encode(), checkpoints.identity_of(board, job))
-        plan["restore"] = plan["restore"] or booted(board, run.limits, run.progress)
-        report = steps.simulate(plan, Console("restoring"))
+        plan["restore"] = plan["restore"] or booted(board, run.limits(), run.progress)
+        report = steps.simulate(plan, Console("restoring"), work.longest_pause_s)
         if steps.note and (steps.note["is_measuring"] or not report.apps):
             warn("the apps began before the checkpoint, and the device was measured only after it")
         return steps.finish_on(board, report), report
@@ -74,7 +80,7 @@ def run_own_system(run: Run, system: OwnSystem) -> tuple[Result, GuestReport]:
         console = Console("running your system", awaits_job=False)
         report = steps.simulate(plan, console)
 
-        outcome = json.loads((steps.folder / "outcome.json").read_bytes())
+        outcome = steps.outcome()
         if system.measure_from and not outcome["began_measuring"]:
             raise console.error(f"the system stopped before it printed {system.measure_from!r}")
         if system.until and outcome["last_event"] != "until":
@@ -95,7 +101,8 @@ class _Steps(GuestRun):
             raise InputError(f"this run could write over {run.restore}: give it another --out")
         attachment = Attachment(run.machine.controller, run.machine.interrupts)
         super().__init__(run, attachment, "gem5", kinds.GEM5_FOLDER, stack, inputs)
-        self.began = self.note.get("precondition", self.began)
+        if run.restore:  # whose device takes the place of the snapshot's
+            self.began = self.note.get("precondition", "empty")
 
     def plan(self, board: Board, job: bytes, identity: dict[str, Any]) -> dict[str, Any]:
         """For machine/main.py."""
@@ -129,19 +136,22 @@ class _Steps(GuestRun):
             },
         }
 
-    def simulate(self, plan: dict[str, Any], console: Console) -> GuestReport:
+    def simulate(self, plan: dict[str, Any], console: Console, longest_pause_s: float = 0) -> GuestReport:
         run = self._run
-        simulate(run.gem5, plan, self.folder, console, run.limits, run.progress)
+        simulate(run.gem5, plan, self.folder, console, run.limits(longest_pause_s), run.progress)
         report = console.report()
         if not run.out and (self.folder / "checkpoint-1").exists():
             warn("a checkpoint was taken, and is lost: --out keeps it")
         return report
+
+    def outcome(self) -> dict[str, Any]:
+        return dict(json.loads((self.folder / "outcome.json").read_bytes()))
 
     def finish_on(self, board: Board, report: GuestReport) -> Result:
         about = {
             "gem5_version": board.gem5.version,
             "kernel": board.linux.name,
             **asdict(board.machine),
-            "instructions": instructions(self.folder),
+            "instructions": self.outcome()["instructions"],
         }
         return self.finish(report, about)

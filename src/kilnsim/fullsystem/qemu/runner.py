@@ -25,8 +25,6 @@ from kilnsim.results.result import Result
 from kilnsim.simulation.state import apps_in
 from kilnsim.support.outputs import kinds
 
-_LONGEST_PAUSE = 37  # times the mean: as far as 53 random bits take an exponential draw
-
 
 @dataclass(frozen=True)
 class Run:
@@ -58,7 +56,7 @@ def run_guest(run: Run, workload: str | Path, guest: Guest | None = None) -> tup
         ramdisk.write_bytes(guest.initramfs.read_bytes() + cpio.archive(files))
         linux = Linux(guest.kernel, ramdisk, guest.command_line("vfio"), guest.kernel_release)
         console, was_measuring = Console(), False
-        for _ in steps.boot(linux, console, _LONGEST_PAUSE * max(app.pause_ns for app in work.apps) / 1e9):
+        for _ in steps.boot(linux, console, work.longest_pause_s):
             if console.is_measuring != was_measuring:
                 steps.end_measuring() if was_measuring else steps.begin_measuring()
                 was_measuring = console.is_measuring
@@ -133,7 +131,7 @@ class _Steps(GuestRun):
     def end_measuring(self) -> None:
         self._instructions = self._instructions_so_far() - self._instructions_before
         self._device.end_recording(self.recorded)
-        self._device.drain()
+        self._device.end_measurement()
         self._device.write_report(self.folder / "report.json")
         self._device.reset_statistics()
 
