@@ -74,6 +74,11 @@ def test_the_message_says_what_differs(typed, words):
     assert re.search(words, refusal_of(typed))
 
 
+def test_a_missing_plug_in_is_named_before_its_keys():
+    with pytest.raises(kilnsim.InputError, match="policy needs --plugin"):
+        kilnsim.run("ideal", WORK, [{"ftl.cleaning": "windowed"}], {"ftl.window": 8})
+
+
 def test_wherever_keys_are_given(tmp_path):
     (tmp_path / "device.toml").write_text('extends = "ideal"\n[ftl]\ngc = "fifo"\n')
     sweep = {"devices": ["ideal"], "workloads": ["random-write"]}

@@ -172,9 +172,7 @@ def _merged(
     overlays = [_layers(scheme, "scheme") for scheme in ([schemes] if isinstance(schemes, str) else schemes)]
     _refuse_clashes(overlays)
     given = _Layer(_OVERRIDES, _with_paths_from(Path(), as_settings(overrides or {})))
-    for layer in chain(layers, *overlays, [given]):
-        with about(layer.name):
-            refuse_unknown_keys([*layer.settings, *layer.defaults], libraries)
+    _check_keys([*chain(layers, *overlays), given], libraries)
     dormant = {key for layer in layers for key in layer.settings if key.startswith(_MAY_LIE_DORMANT)}
     of_schemes = [layer for overlay in overlays for layer in overlay]
     layers += [_Layer(layer.name, layer.defaults) for layer in of_schemes if layer.defaults] + of_schemes
@@ -184,6 +182,17 @@ def _merged(
     settings = _merge(_with_nvmain_files_read(layers), dormant - layers[-1].settings.keys(), libraries)
     settings |= _keys_of_chosen_cell(layers, settings, needs, libraries)
     return DeviceConfig(name, [overlay[-1].name for overlay in overlays], settings, files), layers
+
+
+def _check_keys(layers: list[_Layer], libraries: list[str]) -> None:
+    """A policy whose plug-in was not given explains its own unknown keys, so that fault is named first."""
+    known = device_key_names(tuple(libraries))
+    if all(known.issuperset(chain(layer.settings, layer.defaults)) for layer in layers):
+        return
+    for layer in layers:
+        with about(layer.name):
+            _core.inapplicable({key: text for key, text in layer.settings.items() if key in known}, libraries)
+            refuse_unknown_keys(chain(layer.settings, layer.defaults), libraries)
 
 
 def _keys_of_chosen_cell(
