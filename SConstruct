@@ -130,12 +130,19 @@ else:
 Default(Alias("module", module))
 
 checked = variant("checked", ["-Og", "-g1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"])
-checked.Append(CPPDEFINES=["_GLIBCXX_ASSERTIONS"])
-checked_core = library_objects(checked, *(name for name in units if name != "bindings"))
+# Under the sanitizers, the functions that are flattened for speed would take minutes to compile.
+checked.Append(CPPDEFINES=["_GLIBCXX_ASSERTIONS", ("flatten", "unused")])
+# A library, so that it is linked once and not for each program.
+checked_core = checked.Program(
+    "build/tests/libchecked.so",
+    library_objects(checked, *(name for name in units if name != "bindings")),
+    LINKFLAGS=[*checked["LINKFLAGS"], "-shared", "-Wl,-soname,libchecked.so"],
+)
+checked.Append(LINKFLAGS=["-Wl,--no-as-needed", "'-Wl,-rpath,$$ORIGIN'"])
 Alias(
     "native-tests",
     [
-        checked.Program(f"build/tests/{source.stem}", checked_core + objects(checked, [source]))
+        checked.Program(f"build/tests/{source.stem}", objects(checked, [source]) + checked_core)
         for source in sorted(Path("tests/native").glob("*.cpp"))
     ],
 )
