@@ -48,9 +48,10 @@ def output_of(language, text):
 
 
 def is_quoted_from(quote, output):
-    """Whole lines, in order, where a line of `...` stands for any others."""
+    """Whole lines, in order and however padded, where a line of `...` stands for any others."""
+    quote, output = (re.sub(r" *\n", "\n", re.sub(" +", " ", text)) for text in (quote, output))
     pieces = (re.escape(piece) for piece in re.split(r"(?m)^\.\.\.\n", quote))
-    return re.search("(?m)^" + r"(?:.*\n)*?".join(pieces), re.sub(r"(?m) +$", "", output)) is not None
+    return re.search("(?m)^" + r"(?:.*\n)*?".join(pieces), output) is not None
 
 
 def test_the_example_files(tmp_path):
