@@ -42,7 +42,8 @@ def _window_notes(result: Figures) -> list[str]:
         "left_out_bytes_programmed": "not counted: {} programmed to win back space that was used before the run",
     }
     window, programmed = result.get("window", {}), result["nand"]["bytes_programmed"]
-    if "power_loss" in result or "warmup_requests" not in result["workload"]:  # the window was left open
+    has_own_host = "guest" not in result and not {"warmup_requests", "paced"} & result["workload"].keys()
+    if "power_loss" in result or has_own_host:  # only then may the window have been left open
         notes["unpaid_bytes"] = (
             "not counted: whatever it takes to win back {} of free space and cache that the run used"
         )
