@@ -13,9 +13,8 @@ from kilnsim.calibrate.measurements import Case, Measurements, Settings
 from kilnsim.calibrate.problem import Fit, Problem
 from kilnsim.calibrate.solver import MOST_ROUNDS
 from kilnsim.calibrate.timed_traces import read_timed_trace, timed_traces
-from kilnsim.config.device import DeviceLike, configure
-from kilnsim.config.parameters import parameters
-from kilnsim.errors import InputError, suggestion, warn
+from kilnsim.config.device import DeviceLike, configure, refuse_unknown_keys
+from kilnsim.errors import InputError, warn
 from kilnsim.policies.plugins import PluginsLike
 from kilnsim.support.outputs import Output, kinds, prepare_outputs, scratch_folder, write_each
 from kilnsim.support.progress import ShowProgress, no_progress
@@ -100,10 +99,8 @@ def varied_and_kept(
 
 
 def _known_keys(keys: Iterable[str], libraries: Sequence[str]) -> list[str]:
-    keys, known = [keys] if isinstance(keys, str) else list(keys), parameters(libraries=libraries)
-    for key in keys:
-        if key not in known:
-            raise InputError(f"unknown key {key}; {suggestion(key, known, 'see `kilnsim describe keys`')}")
+    keys = [keys] if isinstance(keys, str) else list(keys)
+    refuse_unknown_keys(keys, libraries)
     return keys
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from kilnsim.calibrate.calibration import FORMAT_VERSION, Change, changes_table, mean_and_worst, save_fitted
-from kilnsim.results.summary import table
+from kilnsim.results.text import table
 
 _GROUPS = {"fitted": "fitted", "held_out": "held out"}
 
