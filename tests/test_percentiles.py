@@ -167,6 +167,16 @@ def test_a_histogram_that_a_spreadsheet_has_changed_is_refused(mixed, tmp_path):
         kilnsim.Result.load(file.parent).percentile(75)
 
 
+def test_flows_that_share_a_name_have_their_numbers():
+    flows = [{"app": "db", "requests": 20, "read_fraction": 1}, {"app": "db", "requests": 20, "after": [0]}]
+    figures, tables = (result := kilnsim.run("ideal", {"flow": flows})).parts()
+    for field in ("latency.all.mean_us", "latency.all.p75_us"):
+        expected = {f"flows.db#0.{field}": 25, f"flows.db#1.{field}": 200}  # tR and tPROG
+        found = figures_of(figures, [f"flows.*.{field}", f"flows.db.{field}"], tables)
+        assert {name: value for name, value in found.items() if name.startswith("flows.")} == expected
+        assert {name: result[name] for name in expected} == expected
+
+
 def test_a_name_must_be_that_of_one_flow():
     result = kilnsim.run("ideal", {"flow": [{"app": "mail", "requests": 4}] * 2})
     with pytest.raises(kilnsim.InputError, match="2 flows are called mail"):

@@ -77,7 +77,7 @@ def test_seeds_that_change_nothing_are_pointed_out():
         workload = {
             "flow": [{"pattern": pattern, "requests": 20, "read_fraction": 0.5 * (pattern == "random")}]
         }
-        return kilnsim.compare("ideal", workload, ["itex"], seeds=2, jobs=1).caveats()
+        return " ".join(kilnsim.compare("ideal", workload, ["itex"], seeds=2, jobs=1).caveats())
 
-    assert "changed nothing in plain, itex" in caveats("sequential")[0]
-    assert caveats("random") == []
+    assert "changed nothing in plain, itex" in caveats("sequential")
+    assert "changed nothing" not in caveats("random")

@@ -25,12 +25,11 @@ def figures_of(
         patterns = [*patterns, *(f"flows.*.{name}" for name in OVERLOAD_FIGURES)]
     if result and (patterns := [each for each in patterns if each not in figures]):
         further = flattened(result["config"], "config.")
-        for group in ("flows", "apps"):
-            for stream in result[group]:
-                prefix = f"{group}.{stream['name']}."
-                own = {key: value for key, value in stream.items() if key not in ("name", WHY_NULL)}
-                further |= flattened(own, prefix)
-                reasons |= flattened(stream.get(WHY_NULL, {}), prefix)
+        _, *streams = sources_in(result)
+        for stream in streams:
+            own = {key: value for key, value in stream.figures.items() if key not in ("name", WHY_NULL)}
+            further |= flattened(own, stream.prefix)
+            reasons |= flattened(stream.figures.get(WHY_NULL, {}), stream.prefix)
         figures |= {
             name: value for name, value in further.items() if any(matches(name, each) for each in patterns)
         }

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from decimal import Decimal, InvalidOperation
 from functools import cached_property
@@ -60,17 +60,21 @@ class Source(NamedTuple):
     figures: Mapping[str, Any]
     kind: str = "run"
     number: int = 0
+    name: str = ""
+    """Its own among its kind: flows that share a name have their numbers after it, as in mail#1."""
 
     @property
     def prefix(self) -> str:
-        return "" if self.kind == "run" else f"{self.kind}s.{self.figures['name']}."
+        return "" if self.kind == "run" else f"{self.kind}s.{self.name}."
 
 
 def sources_in(result: Mapping[str, Any]) -> Iterator[Source]:
     yield Source(result)
     for kind in ("flow", "app"):
+        counts = Counter(figures["name"] for figures in result[f"{kind}s"])
         for number, figures in enumerate(result[f"{kind}s"]):
-            yield Source(figures, kind, number)
+            name = figures["name"]
+            yield Source(figures, kind, number, name + f"#{number}" * (counts[name] > 1))
 
 
 class Histograms:

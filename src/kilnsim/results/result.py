@@ -105,9 +105,10 @@ class Result:
         if not (wanted := list(map(checked_percent, percents))):
             return self
         figures: Any
-        for figures, kind, number in sources_in(whole := self.to_dict()):
+        for source in sources_in(whole := self.to_dict()):
+            figures = source.figures
             for op, percent in itertools.product(figures["latency"], wanted):
-                value, reason = self._histograms.percentile(Source(figures, kind, number), op, percent)
+                value, reason = self._histograms.percentile(source, op, percent)
                 figures["latency"][op][key_of(percent)] = value
                 if reason:
                     reasons = figures.setdefault(WHY_NULL, {}).setdefault("latency", {})
@@ -132,8 +133,9 @@ class Result:
             return Source(self._figures), key
         owners = (each for each in sources_in(self._figures) if key.startswith(each.prefix))
         owner = max(owners, key=lambda each: len(each.prefix))
-        if owner.kind == "flow":
-            owner = self._source(owner.figures["name"], None)
+        for flow in self._figures["flows"]:
+            if key.startswith(prefix := f"flows.{flow['name']}.") and len(prefix) > len(owner.prefix):
+                self._source(flow["name"], None)  # refuses the name, which several flows have
         return owner, key.removeprefix(owner.prefix)
 
     def _source(self, flow: str | int | None, app: str | None) -> Source:
@@ -143,11 +145,13 @@ class Result:
             raise InputError("give a flow or an app, not both")
         kind, wanted = ("app", app) if flow is None else ("flow", flow)
         among = [each for each in sources_in(self._figures) if each.kind == kind]
-        found = [each for each in among if wanted in (each.number, each.figures["name"])]
+        found = [each for each in among if wanted in (each.number, each.name, each.figures["name"])]
         if len(found) > 1:
-            raise InputError(f"{len(found)} flows are called {wanted}: give each a name of its own")
+            raise InputError(
+                f"{len(found)} flows are called {wanted}: add the number of one, as in {found[0].name}"
+            )
         if not found:
-            names = [each.figures["name"] for each in among]
+            names = [each.name for each in among]
             hint = suggestion(str(wanted), names) if names else "the run has none"
             raise InputError(f"there is no {kind} {wanted}; {hint}")
         return found[0]

@@ -11,6 +11,7 @@ from kilnsim.config.workload import Workload
 from kilnsim.results.fairness import FIELDS, fairness_fields
 from kilnsim.results.figures import TOTAL_TIME
 from kilnsim.results.nulls import WHY_NULL
+from kilnsim.results.percentiles import sources_in
 from kilnsim.results.result import Result
 
 _MOST_APPS, _FEWEST_REQUESTS = 12, 100
@@ -96,7 +97,8 @@ def _of_flows(
             continue
         alone = run_alone(_with_predecessors(flow, workload), None)
         findings[flow] = _compared(shared, alone, own & pl.col("number").is_between(first, last))
-    return findings, _why_no_fairness({flows[flow]["name"]: findings[flow] for flow in spans})
+    names = [each.name for each in sources_in(figures) if each.kind == "flow"]
+    return findings, _why_no_fairness({names[flow]: findings[flow] for flow in spans})
 
 
 def _spans_beside_others(flows: Sequence[Mapping[str, Any]], log: pl.LazyFrame) -> dict[int, _Span]:

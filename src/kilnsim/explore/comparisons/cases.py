@@ -7,6 +7,7 @@ from functools import cached_property
 from kilnsim.explore.comparisons.labels import variant_labels
 from kilnsim.explore.comparisons.provisioning import over_provisioning
 from kilnsim.explore.comparisons.variants import Variants
+from kilnsim.explore.inert import GC_ADVICE
 from kilnsim.explore.intervals import CONFIDENCE
 from kilnsim.explore.point import PLAIN
 from kilnsim.results.overload import CONSEQUENCE
@@ -82,7 +83,7 @@ class Cases:
 
     def caveats(self) -> list[str]:
         """What a reader must know before quoting a change."""
-        return [*self.failures, *self._overloads(), *self._unmoved(), *self._provisioning()]
+        return [*self.failures, *self._overloads(), *self._unmoved(), *self._inert(), *self._provisioning()]
 
     def _under(self, case: Variants) -> str:
         return f" under {case.title}" * (len(self.cases) > 1)
@@ -117,6 +118,22 @@ class Cases:
             f"The seeds changed nothing in {'; '.join(unmoved)}, so they say nothing about other runs. "
             "A random workload, or the precondition steady, depends on the seed."
         ]
+
+    def _inert(self) -> Iterator[str]:
+        if lacking := [case.label for case in self.unswept if case.lacks_gc]:
+            yield (
+                f"Garbage collection (GC) never ran under {', '.join(lacking)}, so those results say nothing about "
+                f"GC or over-provisioning. {GC_ADVICE}"
+            )
+        if names := [
+            label
+            for name, label in self.names.items()
+            if all(name in case.inert and name not in case.untried for case in self.unswept)
+        ]:
+            yield (
+                f"Every result of {', '.join(names)} is that of {self.names[self.baseline]}: "
+                "these runs never reach what was changed, or it acts alike."
+            )
 
     def _provisioning(self) -> Iterator[str]:
         shares = (

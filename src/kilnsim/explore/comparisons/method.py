@@ -1,13 +1,14 @@
 """What was compared, as the tables of a paper's method section: the device, the variants and the workloads."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 
 from kilnsim.config.parameters import parameters
 from kilnsim.config.prerequisites import has_cache
 from kilnsim.explore.comparisons.cases import Cases
 from kilnsim.explore.comparisons.provisioning import over_provisioning
+from kilnsim.explore.comparisons.variants import Variants
 from kilnsim.explore.point import is_of_workload, parts_of_variant
 from kilnsim.results.result import Result
 from kilnsim.results.table import Cell, Table
@@ -39,6 +40,15 @@ _ROWS = {
     "GC policy": "{ftl.cleaning}",
     "Wear levelling": "{ftl.wear_levelling}",
     "Flash scheduler": "{nand.scheduler}",
+}
+_REPLAYS = {"dependent": "dependent replay", "timestamps": "replayed by time stamps"}
+_UNCHANGED_TRACE = {
+    "fit": "refuse",
+    "time_scale": 1,
+    "repeat": 1,
+    "start_ns": 0,
+    "end_ns": None,
+    "limit": None,
 }
 
 
@@ -82,7 +92,35 @@ def workloads_table(comparison: Cases) -> Table:
     caption = (
         "The workloads: the device's state at the start, and the reads and writes of the first seed's run."
     )
-    return Table(caption, header, rows, text_columns=2)
+    alike: dict[str, list[str]] = {}
+    for case in comparison.unswept:
+        if conditions := ", ".join(dict.fromkeys(_conditions(case))):
+            alike.setdefault(conditions, []).append(case.label)
+    notes = [f"{', '.join(labels)}: {conditions}." for conditions, labels in alike.items()]
+    return Table(caption, header, rows, text_columns=2, notes=notes)
+
+
+def _conditions(case: Variants) -> Iterator[str]:
+    """What else a reader needs to know of how a workload ran."""
+    if not (first := next(iter(case.firsts.values()), None)):
+        return
+    workload = first["workload"]
+    if workload["precondition"] != "empty":
+        yield from (f"{100 * share:.3g}% full" for share in workload.get("fill", ()) if share != 1)
+    if warmup := workload["warmup_requests"]:
+        yield f"a warm-up of {warmup:,} requests"
+    for flow, measured in zip(workload["flow"], first["flows"], strict=False):
+        if "fit" not in flow:
+            continue
+        if "queue_depth" in flow:
+            yield f"replayed at queue depth {flow['queue_depth']}"
+        elif "trace" in flow and measured.get("replay") in _REPLAYS:
+            yield _REPLAYS[measured["replay"]]
+        yield from (
+            f"{key} = {flow[key]}" for key, usual in _UNCHANGED_TRACE.items() if flow.get(key, usual) != usual
+        )
+    if case.lacks_gc:
+        yield "GC never ran"
 
 
 def _alternatives(texts: Iterable[str]) -> str:

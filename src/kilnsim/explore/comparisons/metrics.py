@@ -18,8 +18,10 @@ _DEFAULTS = (
 
 
 def default_metrics(cases: Sequence[Variants]) -> list[str]:
-    """Those of the usual ones that some run has."""
+    """Those of the usual ones that some run has. IOPS are the device's only where it is kept busy."""
     wanted = [*["host.bytes_written"] * any(case.is_of_lifetime_runs for case in cases), *_DEFAULTS]
+    if all(case.is_paced("host.iops") or case.is_lightly_loaded for case in cases):
+        wanted.remove("host.iops")
     return [
         metric
         for metric in wanted
@@ -49,7 +51,7 @@ def refuse_unknown(metrics: Sequence[str]) -> None:
         is_percentile = percent_in(metric) is not None
         if not fields.find(f"{metric.rpartition('.p')[0]}.mean_us" if is_percentile else metric):
             known = (each.pattern.replace("OP", op) for each in fields.all() for op in fields.values["OP"])
-            hint = suggestion(metric, set(known), "`kilnsim run ... --json` shows the fields")
+            hint = suggestion(metric, set(known), "`kilnsim describe WORDS` finds a field by its meaning")
             raise InputError(f"a result has no field {metric}; {hint}")
 
 

@@ -18,6 +18,7 @@ from kilnsim.results.nulls import null_notes, why_no_mean
 from kilnsim.results.overload import includes_queue, overload_text
 
 FAILED, OVERLOADED, NO_VALUE, NO_RATIO = "failed", "overloaded", "no value", "no ratio"
+NO_GC, OPEN_LOOP = "no GC", "open loop"
 
 
 class Estimate(NamedTuple):
@@ -44,7 +45,7 @@ class Reading(NamedTuple):
     values: Sequence[float] = ()
     """Of each seed."""
     gap: str | None = None
-    """A word or two in their place."""
+    """A word or two in their place, or in that of their ratio."""
     why: str | None = None
 
 
@@ -119,10 +120,13 @@ class Ratios:
             readers = {case: _Reader(case, metric) for case in (base, *cases)}
             for field, part in (fields or {metric: ""}).items():
                 row = f"{base.label}: {part}" if part and len(comparison.unswept) > 1 else part or base.label
-                reference = readers[base].read(base.baseline, field)
+                is_paced = all(case.is_paced(field) for case in (base, *cases))
+                reference = readers[base].read(base.baseline, field, is_paced=is_paced)
                 self.sources[row] = base.label, field
                 self.entries[row] = {
-                    Column(name, case.value): Entry(readers[case].read(name, field), reference)
+                    Column(name, case.value): Entry(
+                        readers[case].read(name, field, is_paced=is_paced), reference
+                    )
                     for case in cases
                     for name in case.results
                 }
@@ -181,6 +185,8 @@ class Ratios:
                 for column, reading in lacking.items():
                     whose = "" if len(lacking) == len(row) else f"{self.name_of(column)} under "
                     yield f"value for {whose}{name}", reading.why
+                if paced := [entry.own for entry in row.values() if entry.own.gap == OPEN_LOOP]:
+                    yield f"ratio for {name}", paced[0].why
 
         return null_notes(each())
 
@@ -205,7 +211,7 @@ class _Reader:
     def __init__(self, case: Variants, metric: str) -> None:
         self._case, self._runs = case, case.runs(metric)
 
-    def read(self, variant: str, field: str) -> Reading:
+    def read(self, variant: str, field: str, *, is_paced: bool) -> Reading:
         runs = self._runs[variant]
         if variant in self._case.failures:
             return Reading((), FAILED, f"{FAILED}: {self._case.failures[variant]}")
@@ -215,4 +221,9 @@ class _Reader:
             return Reading((), NO_VALUE, why)
         if includes_queue(field) and (overload := overload_text(runs)):
             return Reading((), OVERLOADED, overload)
-        return Reading([float(run[field]) for run in runs])
+        if variant in self._case.untried:
+            return Reading((), NO_GC, "it changes garbage collection, which never ran")
+        values = [float(run[field]) for run in runs]
+        if is_paced:
+            return Reading(values, OPEN_LOOP, "the workload sets the pace, and every variant keeps up")
+        return Reading(values)

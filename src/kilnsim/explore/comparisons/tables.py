@@ -5,6 +5,7 @@ import math
 from kilnsim.explore.comparisons.cases import Cases
 from kilnsim.explore.comparisons.labels import GEOMETRIC_MEAN
 from kilnsim.explore.comparisons.ratios import NO_RATIO, Column, Entry, Estimate, Ratios
+from kilnsim.explore.inert import GC_KEYS
 from kilnsim.results.table import Table
 from kilnsim.results.wording import capitalised, cell_text, with_margin, without_unit
 
@@ -118,7 +119,9 @@ def untouched_notes(comparison: Cases, key: str) -> list[str]:
         for name, label in comparison.labels.items()
         if all(case.points[name] == unswept[case.label].points[name] for case in cases)
     ]
-    return [f"{key} does not apply to {', '.join(names)}."] * bool(names)
+    notes = [f"{key} does not apply to {', '.join(names)}."] * bool(names)
+    lacking = dict.fromkeys(case.label for case in cases if key.startswith(GC_KEYS) and case.lacks_gc)
+    return notes + [f"GC never ran under {', '.join(lacking)}, at some or all of the values."] * bool(lacking)
 
 
 def _estimate_text(estimate: Estimate) -> str:

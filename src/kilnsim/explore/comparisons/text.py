@@ -7,7 +7,7 @@ from kilnsim.explore.comparisons.cases import Cases
 from kilnsim.explore.comparisons.changes import Statistics
 from kilnsim.explore.comparisons.method import configuration_table
 from kilnsim.explore.comparisons.metrics import fields_of
-from kilnsim.explore.comparisons.ratios import Ratios
+from kilnsim.explore.comparisons.ratios import NO_GC, Ratios
 from kilnsim.explore.comparisons.tables import (
     interval_note,
     ratios_table,
@@ -149,6 +149,8 @@ def change_text(case: Variants, variant: str, figure: str) -> str:
         return "overloaded"
     if cell["change"] is None:
         return ""
+    if variant in case.untried:
+        return NO_GC
     change = ("-" if cell["change"] < 0 else "+") + _percent(abs(cell["change"]))
     low, high = cell["difference_low"], cell["difference_high"]
     if low is None or high is None or low == high:

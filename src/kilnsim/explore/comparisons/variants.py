@@ -7,6 +7,7 @@ from typing import Any
 
 from kilnsim.explore.columns import figures_of
 from kilnsim.explore.comparisons.changes import Runs, Statistics, statistics_of
+from kilnsim.explore.inert import GC_KEYS, is_paced, lacks_gc
 from kilnsim.results.figures import TOTAL_TIME
 from kilnsim.results.nulls import why_null
 from kilnsim.results.overload import overload_text
@@ -86,6 +87,42 @@ class Variants:
         """The variants that are overloaded in some seed, with their offered and served rates."""
         return {name: text for name, runs in self._runs.items() if (text := overload_text(runs))}
 
+    def is_paced(self, figure: str) -> bool:
+        """Whether the workload dictates it in every run."""
+        return all(is_paced(result.parts()[0], figure) for own in self.results.values() for result in own)
+
+    @property
+    def is_lightly_loaded(self) -> bool:
+        return all(
+            run.get("bottleneck.state") == "light_load" for runs in self._runs.values() for run in runs
+        )
+
+    @cached_property
+    def lacks_gc(self) -> bool:
+        return bool(self.firsts) and all(lacks_gc(run) for runs in self._runs.values() for run in runs)
+
+    @cached_property
+    def inert(self) -> list[str]:
+        """The variants whose every number is the baseline's, in every seed."""
+        baseline, *others = self._runs
+        return [
+            name
+            for name in others
+            if self._runs[name]
+            and self._runs[baseline]
+            and all(map(_are_alike, self._runs[name], self._runs[baseline]))
+        ]
+
+    @cached_property
+    def untried(self) -> list[str]:
+        """Those of them that change garbage collection, where it never ran."""
+
+        def gc_keys(name: str) -> dict[str, str]:
+            config = self.firsts[name]["config"]
+            return {key: value for key, value in config.items() if key.startswith(GC_KEYS)}
+
+        return [name for name in self.inert if self.lacks_gc and gc_keys(name) != gc_keys(self.baseline)]
+
     @property
     def unmoved(self) -> list[str]:
         """The variants in which several seeds changed nothing."""
@@ -94,6 +131,13 @@ class Variants:
             for name, figures in self.statistics.items()
             if len(self.results[name]) > 1 and all(each["low"] == each["high"] for each in figures.values())
         ]
+
+
+def _are_alike(run: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
+    """A policy may have counters that the other lacks, and a text may name its keys."""
+    return all(
+        run[name] == other[name] for name in run.keys() & other.keys() if not isinstance(run[name], str)
+    )
 
 
 def is_measured(run: Mapping[str, Any], figure: str) -> bool:

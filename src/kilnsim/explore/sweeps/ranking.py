@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from kilnsim.explore.inert import GC_ADVICE, GC_FIGURES, GC_KEYS, is_of_pace, keeps_pace, lacks_gc
 from kilnsim.explore.sweeps.designs import design_name, judged_designs
 from kilnsim.explore.sweeps.goals import Constraint, Goals
 from kilnsim.results.nulls import WHY_NULL, null_notes
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 _MOST_NAMED = 5
+_OF_GC = (*GC_KEYS, "write_amplification")
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +66,7 @@ class Ranking:
 
     def caveats(self) -> list[str]:
         """What a reader must know before quoting the table or the front."""
-        return [*self._overloads(), *self._unranked(), *self._unmoved()]
+        return [*self._overloads(), *self._unranked(), *self._unmoved(), *self._without_gc(), *self._paced()]
 
     def _overloads(self) -> list[str]:
         overloaded = self.designs.drop_nulls("overload")
@@ -94,6 +96,25 @@ class Ranking:
         counts = {figure: int((self.designs[f"{figure}.margin"] == 0).sum()) for figure in self.goals.figures}
         unmoved = [f"{figure} ({self._share(count)})" for figure, count in counts.items() if count]
         return [f"The seeds changed nothing in {', '.join(unmoved)}."] if unmoved else []
+
+    def _without_gc(self) -> list[str]:
+        if not any(name.startswith(_OF_GC) for name in (*self.varied, *self.goals.figures)):
+            return []
+        rows = self.table[["design", *(name for name in self.table.columns if name.startswith(GC_FIGURES))]]
+        count = len({row["design"] for row in rows.iter_rows(named=True) if lacks_gc(row)})
+        return [f"Garbage collection never ran in {self._share(count)}. {GC_ADVICE}"] * bool(count)
+
+    def _paced(self) -> list[str]:
+        columns = ["design", "host.iops", "host.offered_iops"]
+        if not (names := ", ".join(filter(is_of_pace, self.objectives))) or {*columns} - {
+            *self.table.columns
+        }:
+            return []
+        count = len({design for design, *rates in self.table[columns].iter_rows() if keeps_pace(*rates)})
+        said = (
+            f"An open loop sets {names} in {self._share(count)}. Rank them by latency, or use a closed loop."
+        )
+        return [said] * bool(count)
 
     def _share(self, count: int) -> str:
         return f"{count:,} of {self.designs.height:,} designs"

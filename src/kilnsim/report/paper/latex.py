@@ -92,7 +92,7 @@ def document(caveats: Sequence[str], table_files: Sequence[str], charts: Sequenc
         r"\usepackage{booktabs,graphicx}",
         r"\extrafloats{200}",
         r"\begin{document}",
-        r"\section*{Evaluation}",
+        r"\section*{Evaluation}\suppressfloats[t]",
         *(escaped(caveat) + "\n" for caveat in caveats),
         *(rf"\input{{{name}}}" for name in table_files),
     ]
