@@ -136,7 +136,7 @@ checked.Append(CPPDEFINES=["_GLIBCXX_ASSERTIONS", ("flatten", "unused")])
 checked_core = checked.Program(
     "build/tests/libchecked.so",
     library_objects(checked, *(name for name in units if name != "bindings")),
-    LINKFLAGS=[*checked["LINKFLAGS"], "-shared", "-Wl,-soname,libchecked.so"],
+    LINKFLAGS=[*checked["LINKFLAGS"], "-shared", "-Wl,-soname,libchecked.so", "-Wl,-Bsymbolic-functions"],
 )
 checked.Append(LINKFLAGS=["-Wl,--no-as-needed", "'-Wl,-rpath,$$ORIGIN'"])
 Alias(

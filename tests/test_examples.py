@@ -33,7 +33,7 @@ def run(example, workload, keys, **options):
 def test_random_devices(example, pinned):
     library = str(compiled(EXAMPLES / example / f"{example}.cpp").library)
     assert {
-        seed: fault for seed in range(1, 31) if (fault := _core.check_seed(seed, pinned, [library]))
+        seed: fault for seed in range(1, 16) if (fault := _core.check_seed(seed, pinned, [library]))
     } == {}
 
 

@@ -14,8 +14,9 @@ from kilnsim import mqsim
 from kilnsim.mqsim.samples import write_inputs
 from kilnsim.traces.convert import convert
 
-ROOM = 20_000
-"""For each file: result.json fits, and `ideal`'s blocks.csv does not."""
+ROOM, BLOCKS = 30_000, 4096
+"""For each file: result.json fits, and a blocks.csv of so many blocks does not."""
+LARGE = {"nand.blocks_per_plane": BLOCKS}
 
 
 def workload(requests):
@@ -40,11 +41,11 @@ def little_room(size=ROOM):
 
 
 def test_an_earlier_result_stays_whole_and_the_new_one_can_be_saved_elsewhere(tmp_path):
-    kilnsim.run("ideal", workload(1), out=tmp_path / "out", log_requests=True)
+    kilnsim.run("ideal", workload(1), overrides=LARGE, out=tmp_path / "out", log_requests=True)
     earlier = contents(tmp_path)
     assert len(earlier["result.json"]) < ROOM < len(earlier["blocks.csv"])
     with little_room(), pytest.raises(kilnsim.UnsavedError, match=r"cannot write .*blocks\.csv") as caught:
-        kilnsim.run("ideal", workload(2), out=tmp_path / "out")
+        kilnsim.run("ideal", workload(2), overrides=LARGE, out=tmp_path / "out")
     assert contents(tmp_path) == earlier
     caught.value.result.save(tmp_path / "elsewhere")
     assert kilnsim.Result.load(tmp_path / "elsewhere")["host.writes"] == 2
@@ -59,7 +60,9 @@ def test_the_other_outputs_of_a_run(tmp_path, output):
 
 def test_a_result_that_does_not_fit_does_not_cost_the_timeline(tmp_path):
     with little_room(), pytest.raises(kilnsim.UnsavedError, match=r"Not written: \S+out\. Written: \S+line"):
-        kilnsim.run("ideal", workload(2), out=tmp_path / "out", timeline=tmp_path / "timeline")
+        kilnsim.run(
+            "ideal", workload(2), overrides=LARGE, out=tmp_path / "out", timeline=tmp_path / "timeline"
+        )
     assert list(contents(tmp_path)) == ["timeline"]
 
 
@@ -98,6 +101,7 @@ def test_the_command_prints_the_figures_instead(tmp_path):
         "ideal",
         "random-read",
         "--set=flow.requests=3",
+        f"--set=nand.blocks_per_plane={BLOCKS}",
         "--out=out",
     ]
     with little_room():

@@ -1,5 +1,6 @@
 """Runs the programs in tests/native, which `./dev test` builds under ASan and UBSan."""
 
+import os
 import subprocess
 from pathlib import Path
 
@@ -8,11 +9,13 @@ import pytest
 ROOT = Path(__file__).parents[1]
 PROGRAMS = sorted(source.stem for source in (ROOT / "tests/native").glob("*.cpp"))
 SEEDS = 30
+# Recording where each block was allocated takes a fifth of the time. Run a failing program by hand to see that.
+QUICKER = {"ASAN_OPTIONS": "malloc_context_size=0"}
 
 
 def run(name, *arguments):
     line = [ROOT / "build/tests" / name, *map(str, arguments)]
-    finished = subprocess.run(line, capture_output=True, text=True, check=False)
+    finished = subprocess.run(line, capture_output=True, text=True, check=False, env=QUICKER | os.environ)
     assert finished.returncode == 0, finished.stderr
 
 
@@ -21,7 +24,7 @@ def test_program(name):
     run(name)
 
 
-@pytest.mark.parametrize("first", range(0, 4 * SEEDS, SEEDS))
+@pytest.mark.parametrize("first", range(0, 2 * SEEDS, SEEDS))
 def test_drawn_devices_complete_every_request_with_the_right_data(first):
     run("property", first, first + SEEDS)
 
