@@ -11,7 +11,8 @@ const NumberParam threshold{{.key = "swl.threshold",
                              .fallback = "100",
                              .min = "2",
                              .help = "SWL's threshold T. SWL moves the data of blocks that have not been "
-                                     "erased while the erases divided by the set flags are at least T.",
+                                     "erased while the erases divided by the set flags are at least T. "
+                                     "Unless it is given, it is at most a quarter of nand.endurance.",
                              .only_with = chosen}};
 const CountParam blocks_per_flag{{.key = "swl.blocks_per_flag",
                                   .fallback = "1",

@@ -22,7 +22,7 @@ const NumberParam restriction{
      .fallback = "0.1",
      .max = "1",
      .help = "Idle work stops once only this share of the log blocks, or of ftl.idle_extra_blocks, is in use "
-             "(L_R in the ITEX paper). It is rounded down to whole blocks.",
+             "(L_R in Park et al., 2014). It is rounded down to whole blocks.",
      .only_with = with_idle_work}};
 
 }  // namespace

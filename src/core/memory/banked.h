@@ -90,12 +90,16 @@ public:
                                               "coming, and none enters during a drain, as in NVMain."})};
     EnergyParam activate_energy{
         plain({.key = "activate_energy", .fallback = "0J", .help = "The energy of one activation."})};
-    EnergyParam word_read_energy{plain({.key = "word_read_energy",
-                                        .fallback = "0J",
-                                        .help = "The energy to read a word from a row buffer."})};
-    EnergyParam word_write_energy{plain({.key = "word_write_energy",
-                                         .fallback = "0J",
-                                         .help = "The energy to write a word, its cells included."})};
+    EnergyParam word_read_energy{
+        plain({.key = "word_read_energy",
+               .fallback = "0J",
+               .help = "The energy to read a word from a row buffer. If the NVM is given none of its three "
+                       "energies, this is nvm.read_energy for each byte."})};
+    EnergyParam word_write_energy{
+        plain({.key = "word_write_energy",
+               .fallback = "0J",
+               .help = "The energy to write a word, its cells included. If the NVM is given none of its "
+                       "three energies, this is nvm.write_energy for each byte."})};
 };
 
 std::unique_ptr<Memory> make_banked(const BankedKeys& keys, const Config& config, Events& events);

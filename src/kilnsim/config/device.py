@@ -9,6 +9,7 @@ from typing import Any
 from kilnsim import _core
 from kilnsim.config.cells import keys_of_cell
 from kilnsim.config.documents import PresetKind, as_settings, contents, locate, read_toml
+from kilnsim.config.following import following_keys, keys_of_other_error_model
 from kilnsim.config.parameters import device_key_names
 from kilnsim.config.prerequisites import describes_own_part, keys_without_effect, surprises
 from kilnsim.errors import InputError, about, warn
@@ -179,8 +180,12 @@ def _merged(
     _refuse_switching_off(layers, overlays, libraries)
     layers.append(given)
     files = [layer.path for layer in layers if layer.path]
-    settings = _merge(_with_nvmain_files_read(layers), dormant - layers[-1].settings.keys(), libraries)
+    layers = _with_one_error_model(layers)
+    read = _with_nvmain_files_read(layers)
+    settings = _merge(read, dormant - layers[-1].settings.keys(), libraries)
     settings |= _keys_of_chosen_cell(layers, settings, needs, libraries)
+    named = {key: value for layer in read for key, value in layer.settings.items()}
+    settings |= following_keys(_core.resolve(settings, plugins=libraries), named)
     return DeviceConfig(name, [overlay[-1].name for overlay in overlays], settings, files), layers
 
 
@@ -193,6 +198,15 @@ def _check_keys(layers: list[_Layer], libraries: list[str]) -> None:
         with about(layer.name):
             _core.inapplicable({key: text for key, text in layer.settings.items() if key in known}, libraries)
             refuse_unknown_keys(chain(layer.settings, layer.defaults), libraries)
+
+
+def _with_one_error_model(layers: list[_Layer]) -> list[_Layer]:
+    kept = []
+    for index, layer in enumerate(layers):
+        outdated = keys_of_other_error_model(layer.settings, (each.settings for each in layers[index + 1 :]))
+        own = {key: value for key, value in layer.settings.items() if key not in outdated}
+        kept.append(replace(layer, settings=own))
+    return kept
 
 
 def _keys_of_chosen_cell(

@@ -61,6 +61,12 @@ def _leaves_programs_open(resolved: Resolved) -> bool:
     )
 
 
+def _restriction_is_kept(resolved: Resolved) -> bool:
+    share = _number(resolved["idle.restriction"])
+    blocks = resolved.get("ftl.idle_extra_blocks")
+    return blocks is None or share == 0 or share * _number(blocks) + 1e-9 >= 1
+
+
 def _or_another_model(prerequisite: Prerequisite) -> Prerequisite:
     return Prerequisite(
         prerequisite.keys,
@@ -155,6 +161,12 @@ PREREQUISITES = (
         ("ftl.mapping",),
         "ftl.mapping is not pram-log, whose writes go to PRAM",
         lambda resolved: resolved["ftl.mapping"] != "pram-log",
+    ),
+    Prerequisite(
+        ("idle.restriction",),
+        ("ftl.idle_extra_blocks", "ftl.mapping"),
+        "that share of ftl.idle_extra_blocks is a whole block or more",
+        _restriction_is_kept,
     ),
     Prerequisite(
         ("idle.order",),

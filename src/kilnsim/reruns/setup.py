@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from kilnsim import _core
+from kilnsim.config.following import following_keys
 from kilnsim.config.precondition import PRECONDITIONS
 from kilnsim.config.workload import WORKLOAD_KEYS
 from kilnsim.errors import InputError
@@ -27,6 +28,7 @@ PLACES = (*ADAPTERS, *SIMULATORS, *MEMORY_FILES)
 
 BEFORE_IT_WAS_A_KEY = {
     "sim.run_in": "false",
+    "sim.steady_writes": "uniform",
     "host.arbitration": "round-robin",
     "cat.age_from": "filling",
     "energy.heating": "0J",
@@ -136,6 +138,7 @@ class _Reader:
         # One key's value may imply another default for a second.
         idle = _core.inapplicable(device, libraries)
         implied = _core.resolve({key: device[key] for key in device if key not in idle}, plugins=libraries)
+        implied |= following_keys(implied, device)
         return device | {key: value for key, value in known.items() if implied.get(key) != value}
 
     def _flow(self, index: int, described: Stored, measured: Stored) -> dict[str, Any]:

@@ -1,5 +1,5 @@
 // Dispersed heating (Chen, 2016, chapter 2): hot data wears a few old blocks out at a time, so that heatings
-// come one by one. docs/dheating.md has our readings of the thesis.
+// come one by one. docs/dheating.md says how we read the thesis.
 
 #include <deque>
 #include <set>

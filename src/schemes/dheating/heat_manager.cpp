@@ -45,11 +45,11 @@ const TimeParam heating_time{
      .help = "The time to heat a block. A heating holds the whole die, and cannot be suspended.",
      .only_with = with_healing}};
 // The thesis's hungriest operation is its erase: 10 J/GB (Table 4.1), or 1.31 mJ for 128 KiB, in 1.5 ms.
-const EnergyParam heating_energy{
-    {.key = "energy.heating",
-     .fallback = "2.6J",
-     .help = "The energy to heat a block. The default is an estimate: 3 s at an erase's 0.87 W.",
-     .only_with = with_healing}};
+const EnergyParam heating_energy{{.key = "energy.heating",
+                                  .fallback = "2.6J",
+                                  .help = "The energy to heat a block. Unless it is given, it is an "
+                                          "estimate: healing.time at an erase's 0.87 W.",
+                                  .only_with = with_healing}};
 
 const Counter heatings{{.key = "healing.heatings",
                         .help = "Blocks that were heated.",

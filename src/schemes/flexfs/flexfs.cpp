@@ -1,5 +1,5 @@
 // FlexFS (Lee et al., 2009): any free block may be opened in SLC mode, and its data migrates to native blocks
-// later. docs/flexfs.md has our readings of the paper.
+// later. docs/flexfs.md says how we read the paper.
 
 #include "ftl/cell_mode/cell_mode_policy.h"
 #include "ftl/placement/plain.h"

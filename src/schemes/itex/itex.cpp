@@ -1,5 +1,5 @@
 // The decision module of ITEX (Park et al., 2014): a hidden Markov model predicts what the next request will
-// suffer, and the time-out moves to meet that. docs/itex.md has our readings of the paper.
+// suffer, and the time-out moves to meet that. docs/itex.md says how we read the paper.
 
 #include <algorithm>
 #include <array>

@@ -1,5 +1,5 @@
 // Dynamic data clustering with an extra buffer region (Li, 2004, section 4.1). Rules 5 and 6 are the RAM
-// region's, and rule 7 is the base's. docs/lfss.md has our readings of the thesis.
+// region's, and rule 7 is the base's. docs/lfss.md says how we read the thesis.
 
 #include "ftl/placement/clustering.h"
 #include "sim/error.h"

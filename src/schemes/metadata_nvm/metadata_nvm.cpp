@@ -1,4 +1,4 @@
-// File-system metadata in NVM, around any other policy. docs/nvm.md says how we read the paper.
+// File-system metadata in NVM, around any other policy. docs/metadata.md says how we read the paper.
 
 #include "sim/conditions.h"
 #include "tier/nvm/nvm_policy.h"

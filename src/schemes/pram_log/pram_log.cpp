@@ -1,4 +1,4 @@
-// The PRAM log region (Sun et al., 2010). docs/pram-log.md has our readings of the paper.
+// The PRAM log region (Sun et al., 2010). docs/pram-log.md says how we read the paper.
 
 #include "ftl/record_log/logged_mapping.h"
 #include "log_sectors.h"

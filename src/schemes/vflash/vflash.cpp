@@ -1,4 +1,4 @@
-// vFlash (Chen, 2016, chapter 3). docs/vflash.md has our readings of the thesis.
+// vFlash (Chen, 2016, chapter 3). docs/vflash.md says how we read the thesis.
 
 #include <cmath>
 

@@ -146,7 +146,7 @@ def _queues(values: _Values, given: Mapping[str, object]) -> dict[str, object]:
 
 def _energies(values: _Values, word_bits: int) -> dict[str, object]:
     if values.choice("EnergyModel", "energy", "current") == "current":
-        warn("EnergyModel is current, which Kilnsim does not read: this memory will use no energy")
+        warn("EnergyModel is current, which Kilnsim does not read: this memory keeps its default energies")
         return {}
     cells = word_bits / 2 * (values.number("Ereset") + values.number("Eset"))  # half the bits are ones
     nanojoules = {
