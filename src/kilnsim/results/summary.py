@@ -37,10 +37,18 @@ def _heading(result: Figures) -> list[str]:
     device = " + ".join([result["device"], *result["with"]])
     return [
         printable(
-            f"{workload['name']} on {device} ({size_text(result['capacity_bytes'])}, {workload['precondition']})"
+            f"{workload['name']} on {device} ({size_text(result['capacity_bytes'])}, {_start(workload)})"
         ),
         f"{result['simulated_s']:.6g} s simulated{'' if result['timed'] else ', untimed'}, seed {result['seed']}",
     ]
+
+
+def _start(workload: Figures) -> str:
+    state, fill = str(workload["precondition"]), workload.get("fill", [1])
+    if state not in ("full", "steady", "used") or set(fill) == {1}:
+        return state
+    shares = " and ".join(f"{100 * share:.4g}%" for share in fill)
+    return f"{shares} full" if state == "full" else f"{state}, {shares} full"
 
 
 def _bottleneck(result: Figures) -> list[str]:
@@ -51,4 +59,9 @@ def _bottleneck(result: Figures) -> list[str]:
 def _verified(result: Figures) -> list[str]:
     if not (verify := result.get("verify")):
         return []
-    return [f"Verified: {verify['reads_checked']:,} reads checked, {verify['mismatches']:,} wrong"]
+    if verify["reads_checked"] or verify["mismatches"]:
+        return [f"Verified: {verify['reads_checked']:,} reads checked, {verify['mismatches']:,} wrong"]
+    if "power_loss" in result:  # whose lines give the check of every unit
+        return []
+    example = ", as with --set flow.read_fraction=0.3" * ("flow" in result["workload"])
+    return wrapped([f"Not verified: the data checker compares reads, and this run had none. Add some{example}."])
