@@ -47,6 +47,7 @@ def cost(keys: dict[str, Any], blocks: int) -> tuple[float, float]:
     """CPU microseconds for each request, and for each page programmed."""
     requests = 20_000 if "ftl.mapping" in keys else 200_000
     flow = {"pattern": "zipf", "rate": 40, "burst_requests": 50, "requests": requests}
+    keys = keys | {"sim.run_in": False}  # whose requests would be timed, and not counted
     runs = [
         timed_run(
             "ideal", keys | {"nand.blocks_per_plane": blocks}, {"precondition": "steady", "flow": [flow]}

@@ -18,6 +18,8 @@ from kilnsim.simulation.runner import Simulation
 EXAMPLES = Path(__file__).parents[1] / "examples" / "policies.py"
 SMALL = {"nand.blocks_per_plane": 48, "nand.pages_per_block": 16, "nand.channels": 2, "ftl.spare": 0.25}
 NVM = {"nvm.size": "256KiB"}
+# A built-in policy would be brought to the skew's steady state by another route than a class.
+SUPERBLOCKS = {"ftl.allocation": "superblock", "sim.steady_writes": "uniform"}
 
 
 def run(keys, schemes=(), **more):
@@ -40,7 +42,7 @@ def figures(result):
         ({}, [], {}),
         ({}, [], {"untimed": True}),
         ({}, ["dftl", "swl"], {}),
-        ({"ftl.allocation": "superblock", "ftl.reserve_blocks": 2, "nand.bad_blocks": 0.03}, [], {}),
+        (SUPERBLOCKS | {"ftl.reserve_blocks": 2, "nand.bad_blocks": 0.03}, [], {}),
         ({"ftl.spare": 0.3}, [], {"power_cut": "300ms"}),
     ],
 )

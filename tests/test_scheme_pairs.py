@@ -26,7 +26,7 @@ WORKLOAD = {
 }
 KEYS = {
     "dheating": {
-        "nand.endurance": 20,
+        "nand.endurance": 12,
         "healing.life_step": 0,
         "healing.time": "10ms",
         "dheating.counter_bits": 4,

@@ -30,6 +30,7 @@ BUSY_THEN_IDLE = {
     ],
 }
 SHRUNK = {"nand.blocks_per_plane": 40, "nand.pages_per_block": 18, "ftl.spare": 0.4, "nand.initial_wear": 0.9}
+SHRUNK |= {"sim.precondition_limit": "0B"}  # for speed
 OLD = {"nand.initial_data_age": "3000d"}
 TRIALS = {
     "whole number": ["1", "3", "64"],
@@ -47,6 +48,7 @@ TRIALS = {
 # What each of these needs, which the run above lacks.
 NOT_SHOWN_HERE = {
     "sim.memory_limit": "a device that is too large",
+    "sim.precondition_limit": "a limit above the capacity",
     "sim.untimed_step": "an untimed run",
     "cache.read_fill": "a flow or a device that keeps reads",
     "ufs.pci_id": "a driver",

@@ -60,6 +60,11 @@ def test_data_that_is_never_rewritten_stays_where_the_fill_put_it():
     """The hot fifth lives in the over-provisioning alone, and no block of the fill is worth collecting."""
     expected = of_uniform_writes((SPARE - KEPT / BLOCKS) / (0.2 * (1 - SPARE)))
     assert run(two_zones(0.2, 1))["write_amplification"] == pytest.approx(expected, rel=0.04)
+    by_default = {key: value for key, value in DEVICE.items() if key != "sim.steady_writes"}
+    workload = {"precondition": "steady", "flow": [two_zones(0.2, 1, requests=8000)]}
+    result = kilnsim.run("ideal", workload, overrides=by_default, untimed=True)
+    assert result["write_amplification"] == pytest.approx(expected, rel=0.04)
+    assert result["window.precondition_bytes"] == 0
     uniformly_aged = run(two_zones(0.2, 1), keys={"sim.steady_writes": "uniform"})
     assert uniformly_aged["write_amplification"] > 1.3 * expected
 
@@ -94,17 +99,23 @@ def test_the_data_is_all_there_and_can_be_saved(keys, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("flows", "options", "reason"),
+    ("flows", "options"),
     [
-        ([ZIPF, ZIPF], {}, "favour different addresses"),
-        ([ZIPF], {"fill": 0.5}, "beyond the fill"),
-        ([ZIPF, {"pattern": "sequential"}], {}, "writes in order"),
-        ([ZIPF], {"keys": {"ftl.cleaning": "cost-benefit"}}, "ftl.cleaning"),
+        ([ZIPF, ZIPF], {}),
+        ([ZIPF], {"fill": 0.5}),
+        ([ZIPF, {"pattern": "sequential"}], {}),
+        ([ZIPF], {"keys": {"ftl.cleaning": "cost-benefit"}}),
+        ([ZIPF], {"keys": {"ftl.placement": "dac"}}),
     ],
 )
-def test_a_skew_that_cannot_be_followed_is_named(flows, options, reason):
-    with pytest.warns(KilnsimWarning, match=f"aged under uniform writes.*{reason}"):
-        run(*flows, requests=10, **options)
+def test_a_skew_that_cannot_be_worked_out_is_written(flows, options):
+    result = run(*flows, requests=10, **options)
+    assert result["window.precondition_bytes"] >= result["capacity_bytes"] / 2
+
+
+def test_a_skew_that_can_be_neither_is_named():
+    with pytest.warns(KilnsimWarning, match="has not reached the steady state"):
+        run(ZIPF, ZIPF | {"delay": "1ms"}, requests=10)
 
 
 @pytest.mark.parametrize(("overwrites", "programs"), [("merge", 2), ("append", 4)])

@@ -24,6 +24,7 @@ UNITS = {
         *(f"core/device/{name}." for name in ("state", "window", "starting", "power_cut")),
         *("core/observers/referee.", "core/nand/costs.", "core/nand/geometry.", "core/nand/recorder."),
         *("core/host/links/", "core/memory/live.", "core/workload/goal.", "core/workload/run_in."),
+        "core/workload/own_ageing.",
         *("core/thermal/", "core/tier/lost_data.", "core/nand/flash_rebuilding."),
     ),
     "mappings": (

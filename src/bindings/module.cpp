@@ -31,6 +31,7 @@
 #include "sim/error.h"
 #include "sim/plugin_library.h"
 #include "testing/property.h"
+#include "workload/own_ageing.h"
 #include "workload/run_in.h"
 #include "workload/runner.h"
 #include "workload/steady_writes.h"
@@ -174,17 +175,22 @@ std::vector<Flow> make_flows(const std::vector<FlowPlan>& plans, const Device& d
     return flows;
 }
 
+// For work that has let go of Python's lock. `show` may be None.
+Progress progress_to(nb::handle show) {
+    return [show, pulse = Pulse()](double share) mutable {
+        const nb::gil_scoped_acquire python;
+        if (pulse.is_due() && !show.is_none()) show(share);
+    };
+}
+
 void precondition(Device& device, std::string_view state, const std::vector<double>& fill, double hot_share,
                   uint64_t cold_extent, const std::vector<FlowPlan>& plans, const nb::callable& progress) {
     Start start{Start::kind_named(state), fill, hot_share, cold_extent};
-    const SteadyWrites writes(make_flows(plans, device), device, fill.empty() ? 0 : fill[0]);
-    if (start.kind == Start::Kind::Steady && writes.skew) start.skew = &*writes.skew;
-    Pulse pulse;
+    const std::optional<Skew> skew =
+        steady_writes(make_flows(plans, device), device, fill.empty() ? 0 : fill[0]);
+    if (start.kind == Start::Kind::Steady && skew) start.skew = &*skew;
     const nb::gil_scoped_release other_threads_run;
-    device.precondition(start, [&](double share) {
-        const nb::gil_scoped_acquire python;
-        if (pulse.is_due()) progress(share);
-    });
+    device.precondition(start, progress_to(progress));
 }
 
 // The window's start and end, the most events that it may hold, and who is given its records.
@@ -198,11 +204,16 @@ using Outcome = std::tuple<Report, std::vector<Report>, std::map<uint64_t, Laten
 Outcome run(Device& device, const std::vector<FlowPlan>& plans, uint64_t warmup_requests,
             const nb::callable& progress, const nb::object& log_to, std::string_view until,
             std::optional<Time> power_cut, const std::optional<TimelinePlan>& timeline_plan, bool verify,
-            const std::optional<AlonePlan>& alone) {
+            const std::optional<AlonePlan>& alone, const nb::object& ageing_progress) {
     std::vector<Flow> flows = make_flows(plans, device);
     connect_to_zones(flows, device);
     for (const Flow& flow : flows) {
         if (flow.zone_host) flow.zone_host->lay_out();
+    }
+    OwnAgeing ageing;
+    if (until.empty()) {
+        const nb::gil_scoped_release other_threads_run;
+        ageing = OwnAgeing(flows, device, warmup_requests, progress_to(ageing_progress));
     }
     const uint64_t run_in_bytes = prepare_for(flows, device);
     if (verify) device.start_checking();
@@ -244,6 +255,7 @@ Outcome run(Device& device, const std::vector<FlowPlan>& plans, uint64_t warmup_
     if (timeline && timeline_plan) std::get<nb::callable> (*timeline_plan)(timeline->finish());
     Report report;
     runner->report(report);
+    ageing.report(report);
     std::vector<Report> flow_reports(plans.size());
     std::map<uint64_t, LatencyBuckets> after_ramps;
     for (size_t flow = 0; flow < plans.size(); ++flow) {
@@ -342,10 +354,6 @@ void bind_device(nb::module_& module) {
             },
             "settings"_a, "seed"_a, "timed"_a, "plugins"_a = Plugins())
         .def("precondition", &precondition)
-        .def("why_aged_uniformly",
-             [](Device& device, const std::vector<FlowPlan>& plans, double fill) {
-                 return SteadyWrites(make_flows(plans, device), device, fill).obstacle;
-             })
         .def("load", [](Device& device, const nb::object& read_into,
                         uint64_t size) { load_device(device, source_from(read_into, size)); })
         .def("save", [](Device& device, const nb::object& write) { save_device(device, sink_to(write)); })
@@ -392,7 +400,7 @@ void bind_device(nb::module_& module) {
              })
         .def("run", &run, "flows"_a, "warmup_requests"_a, "progress"_a, "log"_a.none(), "until"_a = "",
              "power_cut"_a = nb::none(), "timeline"_a = nb::none(), "verify"_a = false,
-             "alone"_a = nb::none())
+             "alone"_a = nb::none(), "ageing_progress"_a = nb::none())
         .def("check_can_lose_power", &Device::check_can_lose_power)
         .def("cut_power", &cut_power)
         .def("check_goal",

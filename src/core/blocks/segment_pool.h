@@ -164,7 +164,7 @@ public:
     bool sorts_data() const { return hot_data_ != nullptr; }
     bool is_hot(uint32_t logical_block) const { return sorts_data() && hot_data_->is_hot(logical_block); }
     void count_update(uint32_t logical_block, DomainId domain) {
-        if (sorts_data() && flash_.array.wears()) hot_data_->count_update(logical_block, domain);
+        if (sorts_data() && flash_.array.serves_host()) hot_data_->count_update(logical_block, domain);
     }
 
     void add_series(Series& series) const override;

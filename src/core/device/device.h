@@ -42,6 +42,10 @@ public:
     // Aged, and not used since. What idle time would have done to it is left open until the workload is
     // known.
     bool is_newly_aged() const { return history_ == History::NewlyAged; }
+    bool is_newly_steady() const { return is_newly_aged() && !is_used_phone_; }
+    bool was_aged_under_skew() const { return was_aged_under_skew_; }
+    // The requests that `work` submits are part of its ageing: they complete at once, and wear nothing.
+    void age_further(const std::function<void()>& work);
     void rest();  // before checking starts; nothing unless it is newly aged, and under an idle policy
     double seconds_to_win_a_unit() const;  // by garbage collection, the host layer's if there is one
     // Before a run, and before checking starts: these zones are reset, and then hold so many bytes.
@@ -197,6 +201,7 @@ private:
     void exchange_history(Archive& archive);
     void exchange_lasting_stages(Archive& archive);
     void exchange_state(Archive& archive);
+    void set_timed(bool timed);
     void out_of_time(const std::function<void()>& work);
     void run_while(const std::function<bool()>& condition);
     bool has_operations_beyond(uint64_t count);
@@ -238,6 +243,7 @@ private:
     std::unique_ptr<Ledger> ledger_;
 
     bool is_new_ = true, has_power_ = true, is_used_phone_ = false, was_aged_with_idle_work_ = false;
+    bool was_aged_under_skew_ = false;
     std::vector<uint64_t> preconditioned_units_;
     History history_ = History::New;
     Window window_;

@@ -42,6 +42,7 @@ void Device::precondition(const Start& start, const Progress& progress) {
     was_aged_with_idle_work_ = idle_.ever_works;
     is_used_phone_ = start.kind == Start::Kind::Used;
     if (is_used_phone_) mapping_->become_used_phone();
+    was_aged_under_skew_ = start.skew != nullptr;
     std::optional<Skew> skew;
     if (start.skew != nullptr) skew = start.skew->behind_cache(cache_.units_that_merge());
     out_of_time([&] {
@@ -50,6 +51,26 @@ void Device::precondition(const Start& start, const Progress& progress) {
         mapping_->end_preconditioning();
         if (zones_) zones_->find_zones();
     });
+}
+
+void Device::age_further(const std::function<void()>& work) {
+    const bool was_timed = options_.timed;
+    out_of_time([&] {
+        set_timed(false);
+        flash_.array.begin_serving_host();
+        work();
+        drain();
+        cache_.forget();
+        if (read_ahead_) read_ahead_->forget();
+        set_timed(was_timed);
+    });
+    preconditioned_units_.clear();
+}
+
+void Device::set_timed(bool timed) {
+    options_.timed = timed;
+    if (zones_) zones_->set_timed(timed);
+    if (layer_) layer_->set_timed(timed);
 }
 
 void Device::rest() {
@@ -67,7 +88,7 @@ void Device::out_of_time(const std::function<void()>& work) {
     flash_.set_timed(false);
     flash_.array.begin_preconditioning();
     work();
-    flash_.array.end_preconditioning();
+    flash_.array.end_preconditioning(now());
     flash_.set_timed(options_.timed);
     if (thermal_) thermal_->restart_meter();
     open_window();

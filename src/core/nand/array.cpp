@@ -232,8 +232,8 @@ void Array::retire(BlockId block) {
 }
 
 // The blocks of one number in all planes share an age, since they may be a superblock.
-void Array::end_preconditioning() {
-    wears_ = true;
+void Array::end_preconditioning(Time now) {
+    wears_ = serves_host_ = true;
     const Time span = std::min(time_in_use_, retention.time_to_age(static_cast<double>(oldest_in_use_)));
     Random random(seed_, RandomUse::Variation, 2);
     const Permutation order(geometry_.blocks_per_plane, random);
@@ -242,7 +242,7 @@ void Array::end_preconditioning() {
         for (BlockId block = row * geometry_.planes; block < (row + 1) * geometry_.planes; ++block) {
             forget_later_pages(block);
             blocks_[block].reads = 0;
-            blocks_[block].programmed_at = -static_cast<int64_t>(age);
+            blocks_[block].programmed_at = retention.stamp(now) - static_cast<int64_t>(age);
         }
     }
 }

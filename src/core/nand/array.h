@@ -115,9 +115,12 @@ public:
 
     // Preconditioning causes no wear and no failures, and leaves data of the configured age.
     bool wears() const { return wears_; }
-    void begin_preconditioning() { wears_ = false; }
+    void begin_preconditioning() { wears_ = serves_host_ = false; }
+    // Policies hear nothing of it, unless it goes on with a host's own requests.
+    bool serves_host() const { return serves_host_; }
+    void begin_serving_host() { serves_host_ = true; }
     void set_programmed(BlockId block, uint32_t pages);
-    void end_preconditioning();
+    void end_preconditioning(Time now);
     // Refresh has kept the data of nand.time_in_use younger than this, at 30 degrees Celsius.
     void limit_ages_in_use(Time age) { oldest_in_use_ = age; }
 
@@ -185,7 +188,7 @@ private:
     Callback<BlockId> on_watched_reads_;
     Random failures_;
     uint64_t bad_blocks_ = 0, retired_blocks_ = 0, pages_erased_ = 0;
-    bool wears_ = true;
+    bool wears_ = true, serves_host_ = true;
     uint32_t slc_wear_;
     std::vector<SlcUse> slc_;
     Bitmap damaged_;

@@ -54,6 +54,20 @@ void Runner::warm_up() {
     hold_clocks(warmup_left_ == 0 ? device_.now() - warmup_ended_ : 0);
 }
 
+void Runner::warm_up_for(uint64_t requests) {
+    warmup_left_ = requests;
+    warm_up();
+}
+
+std::vector<Flow> Runner::take_flows() {
+    std::vector<Flow> flows;
+    for (Running& running : std::exchange(flows_, {})) {
+        running.flow.source->rewind();
+        flows.push_back(std::move(running.flow));
+    }
+    return flows;
+}
+
 void Runner::hold_clocks(Time pause) {
     for (Running& running : flows_) {
         running.origin += pause;

@@ -34,6 +34,10 @@ public:
     // Leaves the device ready for its report. The cache has been flushed as far as this run filled it.
     void run();
 
+    // In place of `run`, for one who wants only a warm-up of a length that is not known beforehand.
+    void warm_up_for(uint64_t requests);
+    std::vector<Flow> take_flows();  // their times begin again, and their addresses go on
+
     void report(Report& report) const;
     Report flow_report(size_t flow) const;
     // Null unless the flow has a ramp, which the device's own statistics include.

@@ -6,12 +6,8 @@
 
 namespace kilnsim {
 
-// The writes under which `steady` ages a device that is about to run these flows.
-struct SteadyWrites {
-    SteadyWrites(const std::vector<Flow>& flows, Device& device, double fill);
-
-    std::optional<Skew> skew;  // or they are uniform
-    std::string obstacle;      // why they are, where the device asks for the flows' own and those are skewed
-};
+// The writes under which `steady` ages a device that is about to run these flows. Nothing if they are
+// uniform, or if no one skew describes them.
+std::optional<Skew> steady_writes(const std::vector<Flow>& flows, Device& device, double fill);
 
 }  // namespace kilnsim

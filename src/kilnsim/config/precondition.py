@@ -1,6 +1,6 @@
 """The state that a device is brought to before a run."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from kilnsim import _core
@@ -67,6 +67,15 @@ class Precondition(NamedTuple):
                 flows,
                 lambda share: progress("ageing", share),
             )
+
+
+def is_aged_under_own_writes(
+    state: str, device: Mapping[str, str], flows: Iterable[Mapping[str, Any]]
+) -> bool:
+    """Whether `Precondition.apply` may go by the flows, so that its outcome suits no others."""
+    choice = device.get("sim.steady_writes")
+    is_skewed = any(flow.get("pattern") in ("zipf", "hot-cold", "regions") for flow in flows)
+    return state == "steady" and (choice == "workload" or (choice == "auto" and is_skewed))
 
 
 def _is_share(value: Any) -> bool:

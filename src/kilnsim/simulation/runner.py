@@ -240,15 +240,7 @@ class Simulation:
             load_device(self.device, state)
             self._state = state
         else:
-            start = self._workload.start
-            start.apply(self.device, progress, self._flows)
-            if start.state == "steady" and (
-                why := self.device.why_aged_uniformly(self._flows, start.fill[0])
-            ):
-                warn(
-                    f"the device was aged under uniform writes, and not under the workload's skew, since {why}. "
-                    "Its results settle only after a warm-up of several times its capacity"
-                )
+            self._workload.start.apply(self.device, progress, self._flows)
 
     def run(
         self,
@@ -336,6 +328,7 @@ class Simulation:
             recording.plan(self._apps.names) if recording else None,
             verify,
             alone,
+            lambda share: progress("preconditioning with the workload", share),
         )
 
         flows: list[dict[str, Any]] = [{"name": flow.name} for flow in workload.flows]

@@ -1,5 +1,6 @@
 """Says what a finished run's figures would not lead one to suspect."""
 
+from kilnsim.config.precondition import is_aged_under_own_writes
 from kilnsim.errors import InputError, warn
 from kilnsim.results.handles import handle_warnings
 from kilnsim.results.losses import loss_text
@@ -10,13 +11,10 @@ from kilnsim.results.zones import zone_warnings
 
 def _victims_needed(result: Result) -> int:
     """A victim is a whole superblock here, so a short run sees only one."""
-    is_aged_under_skew = (
-        result["config"].get("sim.steady_writes") == "workload"
-        and result["workload.precondition"] == "steady"
-    )
+    flows = result["workload.flow"]
+    is_aged_under_skew = is_aged_under_own_writes(result["workload.precondition"], result["config"], flows)
     if not (is_aged_under_skew and result["host.writes"]):
         return 0
-    flows = result["workload.flow"]
     if any(float(flow.get("zipf_exponent", 0)) > 0.9 for flow in flows):
         return 8
     return int(any(flow.get("pattern") in ("hot-cold", "regions") for flow in flows))
@@ -44,6 +42,12 @@ def warn_of_surprises(result: Result) -> None:
                 "WriteBooster has no buffer, since the device is too full to lend it blocks; "
                 "--precondition used, or a lower --fill, changes that"
             )
+    if result["window"].get("precondition_cut_short"):
+        warn(
+            "the device has not reached the steady state of these skewed writes, so garbage collection "
+            "and placement may do far better in the long run. Use a smaller device, or raise "
+            "sim.precondition_limit; flows that start late need a warm-up instead"
+        )
     for warning in handle_warnings(result):
         warn(warning)
     for message in zone_warnings(result.parts()[0]):

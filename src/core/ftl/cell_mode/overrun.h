@@ -17,7 +17,7 @@ public:
     bool is_flush_due() const { return has_begun() && units_owed_ > 0; }
 
     void note_bypass(uint64_t units) {
-        if (pace_ == 0 || !flash_.array.wears()) return;
+        if (pace_ == 0 || !flash_.array.serves_host()) return;
         if (!has_begun()) units_owed_ = 0;
         idle_time_before_ = idle_.usable_so_far();
         units_owed_ += pace_ * static_cast<double>(units);

@@ -51,7 +51,8 @@ bool BufferUpkeep::resize(DomainId domain, uint32_t allowed) {
         return true;
     }
     // Preconditioning has made way for data that is still to come.
-    while (pool_.slc_quota(domain) < segments && flash_.array.wears() && cleaner_.can_spare_segment(domain))
+    while (pool_.slc_quota(domain) < segments && flash_.array.serves_host() &&
+           cleaner_.can_spare_segment(domain))
         pool_.raise_slc_quota(domain);
     return false;
 }

@@ -112,8 +112,8 @@ bool Log::agrees_with_pool() const {
 
 bool Log::sorts_copies_of(SegmentId victim, uint32_t valid) const {
     const bool is_slc = pool.mode(victim) == CellMode::Slc;
-    if (!(is_slc ? plan.sorts_writes : plan.sorts_copies) || !flash_.array.wears() || holds_table(victim) ||
-        is_home(victim))
+    if (!(is_slc ? plan.sorts_writes : plan.sorts_copies) || !flash_.array.serves_host() ||
+        holds_table(victim) || is_home(victim))
         return false;
     // From a native victim, the placement hears of every copy, and each is weighed as it comes.
     return !is_slc || pays_for_padding(victim, valid, plan.streams.size());
@@ -212,7 +212,7 @@ void Log::open_segment(Frontier& at, Intent intent) {
     const StreamId before =
         last_slot == none || last_slot == slc_slot ? Placement::unwritten : stream_of(at.segment);
     segment_slots_[at.segment] = at.slot;
-    if (flash_.array.wears()) {
+    if (flash_.array.serves_host()) {
         cell_modes_.opened(at.mode, pool.blocks_per_segment);
         if (at.mode == CellMode::Native && at.slot != home_slot)
             placement_.opened({at.segment, stream_of(at.segment), before, pool.blocks_per_segment});
@@ -360,7 +360,7 @@ void Log::begin_cleaning(SegmentId id, bool is_for_room) {
     if (is_held_table || is_home(id)) return;
     if (pool.mode(id) == CellMode::Slc) {
         slc.remove(id);
-        if (flash_.array.wears()) cell_modes_.emptying_slc(pool.blocks_per_segment);
+        if (flash_.array.serves_host()) cell_modes_.emptying_slc(pool.blocks_per_segment);
         return;
     }
     const DomainId domain = pool.domain_of(id);
@@ -370,7 +370,7 @@ void Log::begin_cleaning(SegmentId id, bool is_for_room) {
     fruitless_[domain] = is_gainful ? 0 : fruitless_[domain] + (is_for_room ? 1 : 0);
     if (fruitless_[domain] >= uint64_t{100} * pool.segments_per_domain)
         policy_->breach("it keeps picking blocks that win no room");
-    if (flash_.array.wears()) placement_.emptying(id, stream_of(id));
+    if (flash_.array.serves_host()) placement_.emptying(id, stream_of(id));
     policy_->remove(id);
 }
 

@@ -103,7 +103,9 @@ private:
     uint64_t spare_units() const { return geometry_.units - geometry_.unit_of(layout_.unclaimed_bytes()); }
 
     [[gnu::noinline]] Route route(const UnitWrite& write);
-    bool is_routed(Cause cause) const { return has_choice_ && cause == Cause::Host && flash_.array.wears(); }
+    bool is_routed(Cause cause) const {
+        return has_choice_ && cause == Cause::Host && flash_.array.serves_host();
+    }
     uint32_t slot_for(Unit unit, const Partition& partition, const Route& route);
     DomainId choose_domain(const Allocation::Choice& choice);
 

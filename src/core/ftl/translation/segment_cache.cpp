@@ -174,7 +174,7 @@ void SegmentCache::expect_changes(std::span<const Unit> units) const {
 
 // It may come in the middle of garbage collection's work, so the merge is left to `write_back`.
 void SegmentCache::note_changes(std::span<const Unit> units) {
-    if (is_mounting_ || !flash_.array.wears()) return;
+    if (is_mounting_ || !flash_.array.serves_host()) return;
     Unit next = nowhere;
     for (const Unit unit : units) {
         const bool is_adjacent = std::exchange(next, unit + 1) == unit;

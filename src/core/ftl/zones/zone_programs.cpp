@@ -93,7 +93,7 @@ bool ZonedMapping::park_leaving() {
 }
 
 std::optional<Homes::Program> ZonedMapping::bring_towards(Unit unit, Intent intent) {
-    if (!zones_.is_sequential(unit) || !flash_.array.wears()) return std::nullopt;
+    if (!zones_.is_sequential(unit) || !flash_.array.serves_host()) return std::nullopt;
     const ZoneId id = zones_.zone_of(unit);
     const uint64_t program = by_program_.quotient(unit);
     const Zone& zone = state_[id];

@@ -32,6 +32,7 @@ public:
     explicit LogLayer(Context context);
 
     void send_commands_to(Callback<const Request&> device) { io_.on_command = device; }
+    void set_timed(bool is_timed) { is_timed_ = is_timed; }  // while nothing is under way
     void expect(const Request& request) const;
     void submit(const Request& request);
     void served(const Completion& completion);  // each of its commands

@@ -23,6 +23,7 @@ public:
     ZoneCommands(const Config& config, const ZoneLayout& zones, const Geometry& geometry, ZoneStore& store,
                  Events& events, bool is_timed);
 
+    void set_timed(bool is_timed) { is_timed_ = is_timed; }  // while nothing is under way
     const ZoneTable& table() const { return table_; }
     const ZoneStore& store() const { return store_; }
 

@@ -118,9 +118,8 @@ class SustainedWrites(Kind[Writes]):
         for capacity in capacities:
             blocks = capacity / (1 - float(device["ftl.spare"])) / _bytes_in_row_of_blocks(device)
             observed |= space_for(device, capacity, round(blocks))
-        if (
-            device.get("sim.steady_writes") == "uniform"
-        ):  # each run on the drive was aged under its own writes
+        # Each run on the drive was aged under its own writes.
+        if device.get("sim.steady_writes") in ("auto", "uniform"):
             observed["sim.steady_writes"] = "workload"
         in_order = [
             row.measured["write_amplification"]

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from kilnsim import _core
 from kilnsim.config.device import configure_within
 from kilnsim.config.documents import PresetKind, presets
+from kilnsim.config.precondition import is_aged_under_own_writes
 from kilnsim.config.workload import WORKLOAD_KEYS, Flow, Workload, load_workload
 from kilnsim.errors import InputError, about
 from kilnsim.explore.execution.ageing import what_ages
@@ -141,7 +142,9 @@ class Resolver:
         tables *= 1 + self.verify + 1.5 * (resolved.get("recovery.method", "none") != "none")
         # A plug-in's policy may read any key.
         ageing = [resolved if native else what_ages(resolved), workload.start.describe()]
-        is_own_ageing = workload.start.state == "steady" and resolved.get("sim.steady_writes") == "workload"
+        is_own_ageing = is_aged_under_own_writes(
+            workload.start.state, resolved, (flow.settings for flow in workload.flows)
+        )
         return Job(
             key=digest([__version__, core_digest(), resolved, loaded.key, self.verify, self.timed]),
             config=config,
