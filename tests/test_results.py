@@ -18,6 +18,16 @@ SMALL = {"nand.blocks_per_plane": 16, "nand.pages_per_block": 8, "ftl.spare": 0.
 WRITES = {"flow": [{"read_fraction": 0.3, "requests": 3000}]}
 
 
+@pytest.mark.parametrize(
+    ("read_fraction", "line"), [(0, "Not verified: "), (1, "Verified: 9 reads checked, 0 wrong")]
+)
+def test_a_run_without_reads_is_not_called_verified(read_fraction, line):
+    workload = {"flow": [{"read_fraction": read_fraction, "requests": 9}]}
+    assert (
+        str(kilnsim.run("ideal", workload, overrides=SMALL, verify=True)).split("\n\n")[-1].startswith(line)
+    )
+
+
 def test_json_has_the_fixed_fields_and_nothing_else_is_printed(command, tmp_path):
     finished = command(
         "run", "ideal", "random-write", "--set", "flow.requests=99", "--verify", "--json", "--out", "o"
