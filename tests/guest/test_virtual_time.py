@@ -4,6 +4,7 @@ import gzip
 import hashlib
 import json
 import random
+import re
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
@@ -218,8 +219,13 @@ def test_linux_aborts_a_command_in_a_circular_queue_and_tries_it_again(attempt, 
     done = attempt(shell_job("true", before=lines, size="64MiB"), *slow, "--out=o")
     console = (tmp_path / "o/qemu/console.txt").read_text()
     assert "left it unanswered" in done.stderr  # which rightly voids the run's figures
-    assert "cmd pending in the device" in console and "OCS aborted" in console
-    assert "all read" in console and "@kilnsim done" in console and "failed" not in console
+    pending = re.findall(r"cmd pending in the device\. tag = (\d+)\s+(.*)", console)
+    assert pending
+    for tag, next_line in pending:
+        assert f"OCS aborted from controller for tag {tag}" in next_line
+    assert "all read" in console and "@kilnsim done" in console
+    # If a second try times out too, Linux resets the unit, and rightly finds no such task where one has since ended.
+    assert [line for line in console.splitlines() if "failed" in line and "err=0 RTC=1" not in line] == []
 
 
 def test_launches_on_androids_stack(run, tmp_path):

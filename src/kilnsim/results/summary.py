@@ -2,11 +2,9 @@
 
 from kilnsim.results.bottleneck.text import bottleneck_notes
 from kilnsim.results.sections import device, flash, requests, streams
-from kilnsim.results.text import Figures, printable, table, wrapped
+from kilnsim.results.text import Figures, printable, wrapped
 from kilnsim.results.zones import zone_notes
 from kilnsim.support.sizes import size_text
-
-__all__ = ["printable", "summary", "table"]
 
 
 def summary(result: Figures) -> str:
@@ -64,4 +62,6 @@ def _verified(result: Figures) -> list[str]:
     if "power_loss" in result:  # whose lines give the check of every unit
         return []
     example = ", as with --set flow.read_fraction=0.3" * ("flow" in result["workload"])
-    return wrapped([f"Not verified: the data checker compares reads, and this run had none. Add some{example}."])
+    return wrapped(
+        [f"Not verified: the data checker compares reads, and this run had none. Add some{example}."]
+    )
