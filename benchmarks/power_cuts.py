@@ -5,6 +5,7 @@ It fails if flushed data is lost or foreign data appears, and also if some mappi
 
 import random
 import sys
+import warnings
 from collections import Counter, defaultdict
 from typing import Any, NamedTuple
 
@@ -149,6 +150,7 @@ def run(seed: int) -> Result:
         keys["recovery.interval"] = "50ms"
     # A burst takes from 10 ms to more than its period, so the time from its start is drawn on a log scale.
     instant = 1300 * draws.randrange(3) + 1300 ** draws.random()
+    warnings.filterwarnings("ignore", "under this skew")  # the rates are of no interest here
     return kilnsim.run(
         above.device,
         {"precondition": "steady", "fill": draws.choice([0.5, 0.9, 1]), "flow": FLOWS},
