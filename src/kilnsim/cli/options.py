@@ -39,6 +39,8 @@ Precondition = Annotated[
         help="Preconditioning: the state that the device is brought to first. By default it is the workload's.",
     ),
 ]
+Fill = Annotated[float | None, Option(help="The share of the LBAs that preconditioning writes, from 0 to 1.")]
+QueueDepth = Annotated[int | None, Option(help="Run every flow as a closed loop of this queue depth.")]
 Warmup = Annotated[
     int | None,
     Option(help="The number of warm-up requests, which run first and are left out of the results."),

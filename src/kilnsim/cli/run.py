@@ -12,9 +12,6 @@ from kilnsim.simulation import runner
 from kilnsim.support.progress import progress_bar
 
 _HELP = {key: declared.help for key, declared in TRACE_KEYS.items()}
-_Fill = Annotated[
-    float | None, Option(help="The share of the LBAs that preconditioning writes, from 0 to 1.")
-]
 
 
 def run(
@@ -24,7 +21,7 @@ def run(
     assignments: options.Assignments = None,
     plugins: options.Plugins = None,
     precondition: options.Precondition = None,
-    fill: _Fill = None,
+    fill: options.Fill = None,
     warmup: options.Warmup = None,
     until: options.Until = None,
     power_cut: options.PowerCut = None,
@@ -53,9 +50,7 @@ def run(
     ] = None,
     percentiles: options.Percentiles = None,
     as_json: options.AsJson = False,
-    queue_depth: Annotated[
-        int | None, Option(help="Run every flow as a closed loop of this queue depth.")
-    ] = None,
+    queue_depth: options.QueueDepth = None,
     format: Annotated[str | None, Option(help=_HELP["format"])] = None,
     columns: options.Columns = None,
     member: options.Member = None,
@@ -133,7 +128,7 @@ def age(
         str,
         Option(metavar="full|steady|used", help="Preconditioning: the state that the device is brought to."),
     ] = "steady",
-    fill: _Fill = None,
+    fill: options.Fill = None,
     hot_share: Annotated[
         float | None, Option(help="The share of a used phone's data that is scattered.")
     ] = None,

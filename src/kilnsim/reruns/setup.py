@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from kilnsim import _core
 from kilnsim.config.following import following_keys
+from kilnsim.config.parameters import parameters
 from kilnsim.config.precondition import PRECONDITIONS
 from kilnsim.config.workload import WORKLOAD_KEYS
 from kilnsim.errors import InputError
@@ -83,7 +84,7 @@ def _check_repeatable(stored: Stored) -> None:
 
 @cache
 def _defaults(libraries: tuple[str, ...]) -> dict[str, str]:
-    return {row[0]: row[2] for row in _core.parameters(False, libraries)}
+    return {key: each.default for key, each in parameters(libraries=libraries).items()}
 
 
 class _Reader:
