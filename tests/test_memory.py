@@ -260,12 +260,19 @@ def test_a_live_simulator_gives_its_own_figures_and_serves_a_device(shared, simu
         assert max(run.ends_ns) == pytest.approx(
             float(row["completion_ns"]), rel=0.05 if "mixed" in row["pattern"] else 0.002, abs=1
         ), row
-        assert 1e9 * run.energy_j == pytest.approx(float(row.get("array_energy_nj", 0)), rel=0.001), row
+        by_bytes = sum(size * (6 if is_write else 1) for _, _, size, is_write in accesses)
+        assert 1e9 * run.energy_j == pytest.approx(float(row.get("array_energy_nj", by_bytes)), rel=0.001), (
+            row
+        )
 
     first = next(reference_runs(shared, simulator))[1]
     flow = {"requests": 300, "read_fraction": 0.5, "span": f"{32 * PAGE}B", "queue_depth": 4}
     result = kilnsim.run(
         "ideal", {"flow": [flow]}, ["lrfu"], {"nvm.timing": simulator, "nvm.config": first}, verify=True
     )
-    print(simulator, result["latency.write.mean_us"], result["energy.nvm_j"])
+    keys = {"nvm.timing": simulator, "nvm.config": first}
+    untimed, flat = (
+        kilnsim.run("ideal", {"flow": [flow]}, ["lrfu"], each, untimed=True) for each in (keys, {})
+    )
+    assert untimed["energy.nvm_j"] == flat["energy.nvm_j"] > 0 < result["energy.nvm_j"]
     assert result["nvm.unit_writes"] == result["host.writes"] and result["breakdown.write.cache_us"] > 0

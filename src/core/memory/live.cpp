@@ -24,8 +24,11 @@ constexpr Time lead = 100;
 
 class Live : public Memory {
 public:
-    Live(std::string program, std::string configuration, Events& events)
+    Live(std::string program, std::string configuration, Events& events, const FlatTiming& flat,
+         bool gives_energy)
         : events_(events),
+          flat_(flat),
+          gives_energy_(gives_energy),
           configuration_(std::move(configuration)),
           timer_(events.add_timer(Handler::to<&Live::catch_up>(this))) {
         std::array<int, 2> ends{};
@@ -56,11 +59,12 @@ public:
         orders_.push_back(
             {access.is_write ? Order::Write : Order::Read, id, access.address, access.bytes, events_.now()});
         ++outstanding_;
+        if (!gives_energy_) energy += flat_.energy_of(access);
         if (!events_.is_set(timer_)) events_.set(timer_, events_.now());
         return never;
     }
 
-    void count_untimed(const MemoryAccess& /*access*/) override {}
+    void count_untimed(const MemoryAccess& access) override { energy += flat_.energy_of(access); }
 
 private:
     void catch_up(uint32_t /*tag*/) {
@@ -92,6 +96,8 @@ private:
     }
 
     Events& events_;
+    FlatTiming flat_;
+    bool gives_energy_;
     std::string configuration_;
     TimerId timer_;
     int socket_ = -1;
@@ -103,9 +109,10 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Memory> make_live(const LiveKeys& keys, const Config& config, Events& events) {
-    return std::make_unique<Live>(std::string(config[keys.adapter]), std::string(config[keys.config]),
-                                  events);
+std::unique_ptr<Memory> make_live(const LiveKeys& keys, const Config& config, Events& events,
+                                  const FlatTiming& flat, bool gives_energy) {
+    return std::make_unique<Live>(std::string(config[keys.adapter]), std::string(config[keys.config]), events,
+                                  flat, gives_energy);
 }
 
 }  // namespace kilnsim

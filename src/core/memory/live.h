@@ -23,6 +23,8 @@ struct LiveKeys {
 };
 
 // A memory whose timing comes from another simulator, in a process of its own: see ext/memory_adapter.h.
-std::unique_ptr<Memory> make_live(const LiveKeys& keys, const Config& config, Events& events);
+// An access costs the energy of `flat` wherever the simulator does not give its own.
+std::unique_ptr<Memory> make_live(const LiveKeys& keys, const Config& config, Events& events,
+                                  const FlatTiming& flat, bool gives_energy);
 
 }  // namespace kilnsim

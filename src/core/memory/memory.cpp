@@ -34,7 +34,7 @@ const Keys nvm{"nvm",
                "The timing model of the non-volatile memory (NVM) that holds the NVM tier or the log region.",
                with_nvm_tier, with_mapping_in_nvm};
 
-constexpr Condition with_flat_nvm{"nvm.timing", "flat"};
+constexpr Condition with_flat_nvm{"nvm.timing", "flat"}, with_ramulator_nvm{"nvm.timing", "ramulator"};
 
 const SizeParam word{{.key = "nvm.word",
                       .fallback = "64B",
@@ -55,11 +55,13 @@ const TimeParam write_latency{{.key = "nvm.write_latency",
 const EnergyParam read_energy{{.key = "nvm.read_energy",
                                .fallback = "1nJ",
                                .help = "The energy to read one byte of NVM. 1nJ is 1 J/GB.",
-                               .only_with = with_flat_nvm}};
+                               .only_with = with_flat_nvm,
+                               .or_with = with_ramulator_nvm}};
 const EnergyParam write_energy{{.key = "nvm.write_energy",
                                 .fallback = "6nJ",
                                 .help = "The energy to write one byte of NVM.",
-                                .only_with = with_flat_nvm}};
+                                .only_with = with_flat_nvm,
+                                .or_with = with_ramulator_nvm}};
 const LongCountParam endurance{
     {.key = "nvm.endurance",
      .fallback = "100_000_000",
@@ -78,9 +80,7 @@ public:
         const double each = access.is_write ? timing_.write_time : timing_.read_time;
         return bus_.reserve(events_.now(), timing_.fixed + nearest(static_cast<double>(words) * each));
     }
-    void count_untimed(const MemoryAccess& access) override {
-        energy += access.bytes * (access.is_write ? timing_.write_energy : timing_.read_energy);
-    }
+    void count_untimed(const MemoryAccess& access) override { energy += timing_.energy_of(access); }
 
 private:
     FlatTiming timing_;
@@ -92,7 +92,7 @@ std::unique_ptr<Memory> make(const Keys& keys, const Config& config, Events& eve
     const Timing timing = config[keys.timing];
     if (timing == Timing::Flat) return std::make_unique<Flat>(flat, events);
     return timing == Timing::Banked ? make_banked(keys.banked, config, events)
-                                    : make_live(keys.live, config, events);
+                                    : make_live(keys.live, config, events, flat, timing == Timing::Nvmain);
 }
 
 }  // namespace

@@ -36,6 +36,10 @@ struct FlatTiming {
     uint32_t word = 1;
     double read_time = 0, write_time = 0;      // of a word
     double read_energy = 0, write_energy = 0;  // of a byte
+
+    double energy_of(const MemoryAccess& access) const {
+        return access.bytes * (access.is_write ? write_energy : read_energy);
+    }
 };
 
 // The memory that `dram.timing` chooses, where "flat" means these figures.
