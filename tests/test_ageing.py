@@ -42,7 +42,7 @@ def test_drift_goes_by_the_bits_in_a_cell(cell, scale):
 
 
 def test_a_block_in_slc_mode_drifts_as_slc():
-    keys = {"nand": TLC | {"initial_wear": 0.5}, "errors": DRIFT, "drift": ALIKE}
+    keys = {"nand": TLC | {"initial_wear": 0.5}, "errors": DRIFT, "drift": ALIKE, "idle": {"policy": "none"}}
     result = replay(write(0), read(0, 10**6), schemes=["slc-cache"], **keys)
     assert result["errors.mean_raw_bit_error_rate"] == pytest.approx(rate_of(5.1 / 7))
 

@@ -28,7 +28,7 @@ def test_a_one_shot_word_line_is_one_page_in_slc_mode():
     plain = replay(write(0), nand=nand)
     buffered = replay(write(0), schemes=["slc-cache"], nand=nand, slc_mode=SLC)
     assert (latencies(plain), plain["write_amplification"]) == ([600 * US], 3)
-    assert (latencies(buffered), buffered["write_amplification"]) == ([50 * US], 1)
+    assert (latencies(buffered), buffered["write_amplification"]) == ([50 * US], 1 + 3)  # as it migrates
 
 
 @pytest.mark.parametrize(("native", "slc_us"), [("600us", 200), (["300us", "900us", "1500us"], 300)])
@@ -58,6 +58,7 @@ def test_energy_and_errors_follow_the_mode():
         slc_mode=SLC | {"error_factor": 0.25},
         energy={"program": "8uJ", "read": "5uJ"},
         errors={"fresh": 0.001},
+        idle={"policy": "none"},
     )
     assert result["energy.program_j"] == pytest.approx(8e-6 * 50 / 200)
     assert result["energy.read_j"] == pytest.approx(5e-6 * 10 / 25)
@@ -88,9 +89,9 @@ def test_the_fixed_buffer_fills_lets_writes_pass_and_is_emptied_in_idle_time():
         "actions": 49,
         "slc_units": 49,
         "native_units": 12,
-        "migrated_units": 48,
+        "migrated_units": 49,
     }
-    assert result["write_amplification_by_cause.migration"] == pytest.approx(48 / 61)
+    assert result["write_amplification_by_cause.migration"] == pytest.approx(49 / 61)
 
 
 @pytest.mark.parametrize(("wear", "cycles"), [(1, 20), (0.25, 5)])
@@ -130,7 +131,35 @@ def test_background_migration_moves_a_page_at_each_trigger():
         slc_mode=SLC,
         flexfs={"variant": "bm"},
     )
-    assert (result["migration.idle_units_moved"], result["nand.erases"]) == (10, 0)
+    assert (result["migration.idle_units_moved"], result["migration.units_moved"]) == (10, 24)
+
+
+@pytest.mark.parametrize("precondition", ["empty", "full"])
+@pytest.mark.parametrize("pages", [5, 60])
+@pytest.mark.parametrize(
+    ("scheme", "keys", "programs_of_each"),
+    [
+        ("slc-cache", {"slc_cache.size": f"{100 * PAGE}B"}, 2),
+        ("writebooster", {"writebooster.size": f"{100 * PAGE}B", "writebooster.user_space": "reduce"}, 2),
+        ("flexfs", {"flexfs.variant": "bm"}, 2),
+        ("flexfs", {"flexfs.variant": "baseline"}, 1),  # which migrates only for lack of room
+        ("slc-cache", {"slc_cache.size": f"{100 * PAGE}B", "idle.policy": "none"}, 1),
+    ],
+)
+def test_a_burst_on_a_new_drive_pays_for_the_migration_that_idle_time_would_do(
+    scheme, keys, programs_of_each, pages, precondition
+):
+    workload = {"precondition": precondition, "flow": [{"pattern": "sequential", "requests": pages}]}
+    keys = keys | {"nand.cell": "mlc", "ftl.spare": 0.3}
+    result = kilnsim.run("ideal", workload, [scheme], keys)
+    assert result["nand.slc_programs"] == pages
+    assert result["write_amplification"] == programs_of_each
+
+
+def test_hot_data_is_left_in_slc_mode_at_the_end():
+    workload = {"flow": [{"pattern": "sequential", "span": f"{4 * PAGE}B", "requests": 3000, "rate": 100}]}
+    result = kilnsim.run("ideal", workload, ["flexfs"], {"nand.cell": "mlc", "flexfs.variant": "la"})
+    assert result["window.closing_bytes_programmed"] == 0 < result["ftl.slc_blocks"]
 
 
 def test_the_erase_after_a_migration_is_a_step_of_its_own():

@@ -77,8 +77,24 @@ double CleaningAccount::valid_share_of_victim() const {
 
 bool CleaningAccount::migrates(bool pays) const {
     const CellModePolicy::Plan& modes = log_.modes;
-    if (!modes.upkeep) return pays;
-    return (modes.migrates_in_idle_time && idle_.ever_works) || modes.upkeep->migrates_after != never;
+    const bool would_in_time = modes.migrates_in_idle_time && idle_.ever_works;
+    if (modes.upkeep) return would_in_time || modes.upkeep->migrates_after != never;
+    if (modes.fixed_slc_bytes > 0) return would_in_time || pays;
+    // Without a fixed buffer, SLC mode uses up room, and a domain that pays wins that back.
+    return would_in_time && !pays && log_.slc_slot != none;
+}
+
+// Idle time leaves hot data in SLC mode, unless the buffer is fixed.
+double CleaningAccount::to_migrate(DomainId domain) const {
+    if (log_.modes.fixed_slc_bytes > 0) return buffered(domain);
+    const SegmentPool& pool = log_.pool;
+    double units = 0;
+    for (uint32_t index = 0; index < pool.segments_per_domain; ++index) {
+        const SegmentId id = pool.segment_at(domain, index);
+        if (pool.mode(id) == CellMode::Slc && log_.slc.is_mostly_cold(id))
+            units += pool[id].used - pool[id].lost;
+    }
+    return units;
 }
 
 void CleaningAccount::open(bool is_aged) {
@@ -87,8 +103,12 @@ void CleaningAccount::open(bool is_aged) {
     rounds_ = migrations_ = 0;
     for (DomainId domain = 0; domain < log_.pool.domains; ++domain) {
         const bool pays = collects(domain);
-        starts_.push_back(
-            {cleaner_.room(domain), buffered(domain), taken_by_table(domain), pays, migrates(pays)});
+        starts_.push_back({.room = cleaner_.room(domain),
+                           .buffered = buffered(domain),
+                           .to_migrate = migrates(pays) ? to_migrate(domain) : 0,
+                           .taken_by_table = taken_by_table(domain),
+                           .pays = pays,
+                           .migrates = migrates(pays)});
     }
 }
 
@@ -117,7 +137,7 @@ double CleaningAccount::unpaid() const {
 }
 
 bool CleaningAccount::has_buffer_grown(DomainId domain) const {
-    return starts_[domain].migrates && buffered(domain) > starts_[domain].buffered;
+    return starts_[domain].migrates && to_migrate(domain) > starts_[domain].to_migrate;
 }
 
 // The domains with the least room are brought up to one level.
@@ -148,7 +168,7 @@ bool CleaningAccount::order_migration() {
     for (DomainId domain = 0; domain < log_.pool.domains; ++domain) {
         if (!has_buffer_grown(domain)) continue;
         const uint32_t fewer = log_.pool.domain(domain).in_slc_mode - 1;
-        if (!cleaner_.has_slc_beyond(domain, fewer)) log_.leave_segment(log_.frontier(log_.slc_slot, domain));
+        if (!cleaner_.has_slc_to_migrate(domain)) log_.leave_segment(log_.frontier(log_.slc_slot, domain));
         wanted.domains[domain] = {.obeys = true, .slc_segments = fewer};
         has_any = true;
     }
@@ -162,7 +182,9 @@ bool CleaningAccount::pay() {
     constexpr uint32_t most_rounds = 8;
     if (cleaner_.has_work_ordered() && flash_.ops.size() > 0) return true;
     if (cleaner_.is_stuck()) return false;
-    if (migrations_ <= 2 * log_.pool.set_aside.for_slc && order_migration()) {
+    const uint32_t most_in_slc_mode =
+        log_.modes.fixed_slc_bytes > 0 ? log_.pool.set_aside.for_slc : log_.pool.segments_per_domain;
+    if (migrations_ <= 2 * most_in_slc_mode && order_migration()) {
         ++migrations_;
     } else {
         const double units = owed();

@@ -6,8 +6,8 @@
 namespace kilnsim {
 
 // The free space of a page-mapped log. Only domains in which garbage collection has begun have to pay: the
-// others are new, and a run that uses their blank blocks is a run on a new drive. A buffer with upkeep is
-// flushed on a new drive too, unless the device itself would never do that.
+// others are new, and a run that uses their blank blocks is a run on a new drive. Data in SLC mode
+// migrates on a new drive too, unless the device itself would never do that.
 class CleaningAccount : public SpaceAccount {
 public:
     CleaningAccount(Cleaner& cleaner, Log& log, const Flash& flash, const IdleManager& idle)
@@ -28,7 +28,7 @@ public:
 
 private:
     struct Start {
-        double room = 0, buffered = 0, taken_by_table = 0;
+        double room = 0, buffered = 0, to_migrate = 0, taken_by_table = 0;
         bool pays = false, migrates = false;
     };
 
@@ -36,6 +36,7 @@ private:
     bool migrates(bool pays) const;
     // Data in a fixed SLC buffer has yet to be given its room.
     double buffered(DomainId domain) const { return static_cast<double>(log_.units_in_buffer(domain)); }
+    double to_migrate(DomainId domain) const;
     double taken_by_table(DomainId domain) const;
     double owed() const;
     bool has_buffer_grown(DomainId domain) const;

@@ -145,7 +145,11 @@ bool Cleaner::wins_room(const Task& task) const {
 
 bool Cleaner::has_slc_beyond(DomainId domain, uint32_t segments) const {
     if (log_.pool.domain(domain).in_slc_mode <= segments) return false;
-    return log_.slc.first(domain, true) != none || is_emptying_buffer(domain);
+    return log_.slc.first(domain, true) != none || is_emptying_slc(domain);
+}
+
+bool Cleaner::has_slc_to_migrate(DomainId domain) const {
+    return log_.slc.first(domain, log_.modes.fixed_slc_bytes > 0) != none || is_emptying_slc(domain);
 }
 
 bool Cleaner::is_due(DomainId domain) const {

@@ -99,7 +99,8 @@ public:
     void obey(Order order) { order_ = std::move(order); }
     bool has_work_ordered() const;
     bool has_slc_beyond(DomainId domain, uint32_t segments) const;
-    void rest();  // with the flash untimed
+    bool has_slc_to_migrate(DomainId domain) const;  // that idle time would take
+    void rest();                                     // with the flash untimed
     void forget_pages_read();
     const Effort& cleaning_effort() const { return efforts_[0]; }
     const Effort& fixed_buffer_effort() const { return efforts_[1]; }
@@ -181,6 +182,9 @@ private:
     bool goes_in_steps(const Task& task) const {
         return task.reason == Reason::Idle && idle_.interval() > 0 && !is_hibernating() &&
                log_.pool.mode(task.victim) == CellMode::Slc;
+    }
+    bool is_emptying_slc(DomainId domain) const {
+        return tasks_[domain].victim != none && log_.pool.mode(tasks_[domain].victim) == CellMode::Slc;
     }
     bool is_hibernating() const { return asleep_since_ != never && asleep_since_ == idle_.idle_since(); }
     bool flushes_asleep(DomainId domain) const { return is_hibernating() && has_slc_beyond(domain, 0); }

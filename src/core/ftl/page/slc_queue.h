@@ -25,10 +25,7 @@ public:
     void mark(Address address, bool is_hot) { is_hot ? hot_units_.set(address) : hot_units_.clear(address); }
 
     void add(SegmentId id) {
-        nodes_[id].hot_units = 0;
-        const Address end = pool_.first_address(id + 1);
-        for (Address at = pool_.first_address(id); (at = hot_units_.next(at, end)) < end; ++at)
-            nodes_[id].hot_units += pool_.valid_units()[at] ? 1 : 0;
+        nodes_[id].hot_units = count_hot(id);
         enter(id);
     }
     void invalidated(SegmentId id, Address address) {
@@ -43,6 +40,12 @@ public:
         const auto& lists = lists_[domain];
         if (!lists[empty].empty()) return lists[empty].front;
         return lists[cold].empty() && even_if_hot ? lists[hot].front : lists[cold].front;
+    }
+
+    // Of any segment in SLC mode, also an open one.
+    bool is_mostly_cold(SegmentId id) const {
+        const bool is_queued = pool_.is_in(id, pool_.domain_of(id), Segment::State::Held);
+        return 2 * (is_queued ? nodes_[id].hot_units : count_hot(id)) < pool_[id].used - pool_[id].lost;
     }
 
     void serialize(Archive& archive) {
@@ -69,6 +72,13 @@ private:
         void serialize(Archive& archive) { archive("rank", rank, "hot_units", hot_units, "links", links); }
     };
 
+    uint32_t count_hot(SegmentId id) const {
+        uint32_t count = 0;
+        const Address end = pool_.first_address(id + 1);
+        for (Address at = pool_.first_address(id); (at = hot_units_.next(at, end)) < end; ++at)
+            count += pool_.valid_units()[at] ? 1 : 0;
+        return count;
+    }
     uint32_t rank_of(SegmentId id) const {
         const uint32_t valid = pool_[id].used - pool_[id].lost;
         return valid == 0 ? empty : 2 * nodes_[id].hot_units < valid ? cold : hot;
