@@ -317,7 +317,7 @@ def _nearest(source: Source, field: str) -> str:
         by_name = f", and {group}.NAME.FIELD a field of one" * (group != "slowest")
         return f"{group} is a list, and result.{group} its data frame{by_name}"
     fields = flattened({name: value for name, value in source.figures.items() if name != WHY_NULL})
-    if nearest := difflib.get_close_matches(field[:100], [*source.figures, *fields], n=5):
+    if nearest := difflib.get_close_matches(field[:100], {**source.figures, **fields}, n=5):
         return f"the nearest are {', '.join(source.prefix + name for name in nearest)}"
     return f"the groups and fields are {', '.join(source.figures)}"
 
