@@ -69,7 +69,12 @@ def test_a_device_without_streams_ignores_them():
 def test_a_short_run_on_an_aged_device_says_that_it_is_not_in_balance():
     flow = {"pattern": "sequential", "stream": 1, "requests": 1500}
     with pytest.warns(KilnsimWarning, match="not yet that of these hints"):
-        result = kilnsim.run("ideal", {"precondition": "steady", "flow": [flow]}, ["fdp"], SMALL)
+        result = kilnsim.run(
+            "ideal",
+            {"precondition": "steady", "flow": [flow]},
+            ["fdp"],
+            SMALL | {"sim.steady_writes": "uniform"},
+        )
     assert result["schemes.fdp.aged_copied_bytes"] == result["cleaning.units_moved"] * PAGE > 0
     assert result["lifetime.host_bytes_left"] is None
     assert "not yet that of these hints" in str(result)

@@ -1,4 +1,4 @@
-"""A steady device under skewed writes, against formulas and against one that was written for long."""
+"""A steady device under other than small uniform writes, against formulas and against one that was written for long."""
 
 import pytest
 
@@ -27,6 +27,33 @@ def test_a_short_run_gives_what_follows_a_long_warm_up(schemes, keys):
     long_run = amplification(precondition="full", warmup_requests=20 * UNITS, requests=30_000, untimed=True)
     assert amplification() == pytest.approx(long_run, rel=0.07)
     assert amplification(keys=keys | {"sim.run_in": False}) > 1.2 * long_run
+
+
+@pytest.mark.parametrize(
+    "flow",
+    [
+        {"pattern": "sequential"},
+        {"size": "32KiB"},
+        {"sequential_fraction": 0.9},
+        {"discard_fraction": 0.2},
+        {"span": "2%"},
+        {"next_pass": "repeats"},
+    ],
+    ids=str,
+)
+def test_so_does_one_whose_writes_are_not_skewed(flow):
+    def amplification(**options):
+        return run(flow, **options)["write_amplification"]
+
+    long_run = amplification(warmup_requests=20 * UNITS, requests=30_000, untimed=True)
+    assert amplification() == pytest.approx(long_run, rel=0.07)
+    assert amplification(keys={"sim.steady_writes": "uniform"}, requests=300) > 1.08 * long_run
+
+
+def test_sequential_writes_stop_ageing_once_nothing_is_copied():
+    result = run({"pattern": "sequential", "size": "16KiB"}, requests=100)
+    assert result["write_amplification"] == 1
+    assert 1 <= result["window.precondition_bytes"] / result["capacity_bytes"] <= 1.6
 
 
 def test_hinted_logs_need_no_copies_and_their_baseline_has_the_same_history():
@@ -76,7 +103,14 @@ def test_the_data_is_all_there_afterwards(schemes, options):
         (SKEWED | {"read_fraction": 1}, {}),
         (SKEWED, {"precondition": "used"}),
         (SKEWED, {"warmup_requests": UNITS + 100}),
-        (SKEWED, {"keys": {"ftl.allocation": "superblock", "sim.steady_writes": "uniform"}}),
+        (SKEWED, {"keys": {"sim.steady_writes": "uniform"}}),
+        (SKEWED | {"delay": "1ms"}, {}),
+        ({"span": "40%"}, {"fill": 0.4}),
+        ({"span": "90%"}, {}),
+        ({"pattern": "sequential"}, {"fill": 0.5}),
+        ({"pattern": "shuffled"}, {}),
+        ({"discard_fraction": 1}, {}),
+        ({"discard_first": True}, {}),
     ],
 )
 def test_other_runs_start_as_they_were_preconditioned(flow, options):

@@ -73,7 +73,8 @@ def test_a_device_that_is_never_idle_gets_it_done(device, read_fraction, untimed
     result = simulate(
         "steady",
         untimed=untimed,
-        device=keys | {"nand.read_latency": "100us", "nand.overtake_limit": 4},
+        device=keys
+        | {"nand.read_latency": "100us", "nand.overtake_limit": 4, "sim.steady_writes": "uniform"},
         **flow,
     )
     units = result["capacity_bytes"] // PAGE

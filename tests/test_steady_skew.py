@@ -1,4 +1,4 @@
-"""`sim.steady_writes = "workload"`, against formulas and against a device that really was written for long."""
+"""The short cut to a skewed steady state on superblocks, against formulas and against a device that really was written for long."""
 
 import math
 
@@ -15,7 +15,6 @@ DEVICE = {
     "nand.pages_per_block": 128,
     "ftl.allocation": "superblock",
     "ftl.spare": SPARE,
-    "sim.steady_writes": "workload",
 }
 CACHE = {"cache.size": "1MiB", "cache.destage_level": 1}
 ZIPF = {"pattern": "zipf", "zipf_exponent": 1}
@@ -59,10 +58,7 @@ def test_a_run_gives_what_follows_a_long_warm_up(flow, keys):
 def test_data_that_is_never_rewritten_stays_where_the_fill_put_it():
     """The hot fifth lives in the over-provisioning alone, and no block of the fill is worth collecting."""
     expected = of_uniform_writes((SPARE - KEPT / BLOCKS) / (0.2 * (1 - SPARE)))
-    assert run(two_zones(0.2, 1))["write_amplification"] == pytest.approx(expected, rel=0.04)
-    by_default = {key: value for key, value in DEVICE.items() if key != "sim.steady_writes"}
-    workload = {"precondition": "steady", "flow": [two_zones(0.2, 1, requests=8000)]}
-    result = kilnsim.run("ideal", workload, overrides=by_default, untimed=True)
+    result = run(two_zones(0.2, 1))
     assert result["write_amplification"] == pytest.approx(expected, rel=0.04)
     assert result["window.precondition_bytes"] == 0
     uniformly_aged = run(two_zones(0.2, 1), keys={"sim.steady_writes": "uniform"})
@@ -115,7 +111,7 @@ def test_a_skew_that_cannot_be_worked_out_is_written(flows, options):
 
 def test_a_skew_that_can_be_neither_is_named():
     with pytest.warns(KilnsimWarning, match="has not reached the steady state"):
-        run(ZIPF, ZIPF | {"delay": "1ms"}, requests=10)
+        run(ZIPF, ZIPF, keys={"sim.precondition_limit": "1MiB"}, requests=10)
 
 
 @pytest.mark.parametrize(("overwrites", "programs"), [("merge", 2), ("append", 4)])

@@ -87,12 +87,17 @@ def test_what_changes_ageing_is_aged_apart(tmp_path, ageings, change):
 
 
 def test_a_device_that_ages_under_its_workload_is_aged_for_each(tmp_path, ageings):
-    keys = {"nand.blocks_per_plane": 128, "ftl.allocation": "superblock", "sim.steady_writes": "workload"}
-    for exponent in (0.5, 1):
-        flow = {"pattern": "zipf", "zipf_exponent": exponent, "requests": 10}
-        point = {"device": "ideal", "workload": {"precondition": "steady", "flow": [flow]}}
+    keys = {"nand.blocks_per_plane": 128, "ftl.allocation": "superblock"}
+    for flow in (
+        {"pattern": "zipf", "zipf_exponent": 0.5},
+        {"pattern": "zipf"},
+        {"span": "50%"},
+        {},
+        {"seed": 2},
+    ):
+        point = {"device": "ideal", "workload": {"precondition": "steady", "flow": [flow | {"requests": 10}]}}
         simulated(tmp_path, Resolver(Path(), keys), point)
-    assert len(ageings) == 2
+    assert len(ageings) == 4  # the last two are uniform
 
 
 def other_values(parameter, value):

@@ -43,6 +43,7 @@ public:
     // known.
     bool is_newly_aged() const { return history_ == History::NewlyAged; }
     bool is_newly_steady() const { return is_newly_aged() && !is_used_phone_; }
+    std::vector<ByteRange> filled_ranges() const;  // of a newly aged device
     bool was_aged_under_skew() const { return was_aged_under_skew_; }
     // The requests that `work` submits are part of its ageing: they complete at once, and wear nothing.
     void age_further(const std::function<void()>& work);

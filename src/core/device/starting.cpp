@@ -53,6 +53,16 @@ void Device::precondition(const Start& start, const Progress& progress) {
     });
 }
 
+std::vector<ByteRange> Device::filled_ranges() const {
+    if (layer_) return {{0, layer_->valid_bytes()}};
+    std::vector<ByteRange> ranges;
+    for (size_t index = 0; index < preconditioned_units_.size(); ++index) {
+        ranges.push_back({layout_.partitions()[index].first * geometry_.unit_size,
+                          preconditioned_units_[index] * geometry_.unit_size});
+    }
+    return ranges;
+}
+
 void Device::age_further(const std::function<void()>& work) {
     const bool was_timed = options_.timed;
     out_of_time([&] {

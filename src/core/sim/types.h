@@ -42,6 +42,10 @@ constexpr double ratio(auto numerator, auto denominator) {
                             : static_cast<double>(numerator) / static_cast<double>(denominator);
 }
 
+struct ByteRange {
+    uint64_t offset, size;
+};
+
 // A base for objects that others point to.
 class Pinned {
 public:

@@ -30,6 +30,10 @@ public:
     bool is_skewed() const {
         return pattern_ == Pattern::HotCold || pattern_ == Pattern::Zipf || pattern_ == Pattern::Regions;
     }
+    bool is_shuffled() const { return pattern_ == Pattern::Shuffled; }
+    bool is_memoryless() const {
+        return (pattern_ == Pattern::Random || is_skewed()) && sequential_ == 0 && !cold_in_order_;
+    }
     // Of the writes, where the range starts at that unit. Nothing if they are not drawn from such zones.
     std::optional<Skew> skew(Unit first, uint64_t unit_size) const;
 

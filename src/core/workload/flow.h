@@ -22,10 +22,15 @@ struct Flow {
         bool are_pauses_even = true;  // or exponential
         double bytes_per_second = 0;  // written; 0 if that is not known
         uint64_t span = 0;            // of its addresses; likewise
+        ByteRange range{};            // in which those lie; likewise
+        double write_size = 0;        // the mean; likewise
         double queued_bytes = 0;      // of writes, in a closed loop's full queue; likewise
         bool reads = false, writes = true;
         bool is_stationary = false;  // any stretch of it is like any other
         bool is_skewed = false;
+        bool is_memoryless = false;          // no request's address tells anything of a later one's
+        bool is_shuffled = false;            // each pass comes to every address once
+        bool frees_space = false;            // it discards data that it does not write again at once
         std::shared_ptr<const Skew> skew{};  // of its writes, uniform ones too. Null if none describes them
     };
 
@@ -83,10 +88,6 @@ struct Flow {
     Load load;
     Zoning zoning;
     std::shared_ptr<ZoneHost> zone_host;  // see connect_to_zones
-};
-
-struct ByteRange {
-    uint64_t offset, size;
 };
 
 ByteRange range_of_flow(const Config& config, const Device& device);

@@ -1,9 +1,11 @@
 #include "workload/own_ageing.h"
 
+#include <bit>
 #include <cmath>
 
-#include "ftl/page/log.h"
+#include "workload/own_steady_state.h"
 #include "workload/runner.h"
+#include "workload/steady_writes.h"
 
 namespace kilnsim {
 namespace {
@@ -11,40 +13,10 @@ namespace {
 const SizeParam precondition_limit{
     {.key = "sim.precondition_limit",
      .fallback = "256GiB",
-     .help =
-         "The most data that flows with skewed writes read and write, untimed, to bring a steady device to "
-         "their own steady state. That is not begun on a device that is larger than this.",
-     .only_with = {"sim.run_in", "true"}}};
-
-bool write_alike(const Flow& one, const Flow& other) {
-    const Flow::Load &load = one.load, &others = other.load;
-    if ((load.skew == nullptr) != (others.skew == nullptr)) return false;
-    if (load.skew != nullptr && load.skew->is_like(*others.skew)) return true;
-    return load.span == others.span && load.bytes_per_second == others.bytes_per_second &&
-           one.depth == other.depth;
-}
-
-// Neither hints nor policies count, so that a design and its baseline have the same history.
-bool has_hot_and_cold_data(const std::vector<Flow>& flows) {
-    const Flow* first = nullptr;
-    for (const Flow& flow : flows) {
-        if (flow.load.writes && flow.load.is_skewed) return true;
-        if (!flow.load.writes || !flow.load.is_stationary) continue;
-        if (first == nullptr) first = &flow;
-        if (!write_alike(*first, flow)) return true;
-    }
-    return false;
-}
-
-bool needs_own_ageing(const std::vector<Flow>& flows, Device& device) {
-    const Log* const log = device.mapping().find<Log>();
-    if (!device.is_newly_steady() || log == nullptr || device.zones() != nullptr) return false;
-    if (!device.config().applies(precondition_limit) ||
-        device.config().holds({"sim.steady_writes", "uniform"}))
-        return false;
-    if (device.was_aged_under_skew() && !log->plan.sorts_writes && !log->plan.sorts_copies) return false;
-    return has_hot_and_cold_data(flows);
-}
+     .help = "The most data that synthetic flows read and write, untimed, to bring a steady device to "
+             "their own steady state. That is not begun on a device that is larger than this.",
+     .only_with = {"sim.run_in", "true"},
+     .also_with = {"sim.steady_writes", "workload"}}};
 
 uint64_t bytes_of(const Device& device, Operation operation) {
     uint64_t bytes = 0;
@@ -52,26 +24,73 @@ uint64_t bytes_of(const Device& device, Operation operation) {
     return bytes;
 }
 
-// Each round writes as much as all before it. Gives whether the last two agreed.
-bool write_until_settled(Runner& runner, const Device& device, const Progress& progress) {
-    constexpr uint64_t batch = 256, most_drive_writes = 16;
-    constexpr double settled_within = 0.02;
+// What has been written so far.
+struct Totals {
+    explicit Totals(const Device& device)
+        : written(bytes_of(device, Operation::Write)), flash(device.flash().counters) {}
+
+    double cost_since(const Totals& earlier) const {
+        return ratio(flash.programs - earlier.flash.programs, written - earlier.written);
+    }
+    // The copies of a host layer are the host's writes to the flash.
+    bool has_copied_since(const Totals& earlier) const {
+        const auto programmed = [&](Cause cause) {
+            const auto index = static_cast<size_t>(cause);
+            return flash.bytes_programmed[index] - earlier.flash.bytes_programmed[index];
+        };
+        return programmed(Cause::Cleaning) > 0 ||
+               ratio(programmed(Cause::Host), written - earlier.written) > 1.01;
+    }
+
+    uint64_t written;
+    FlashCounters flash;
+};
+
+// Gives false if a limit is in the way.
+bool write_more(uint64_t bytes, Runner& runner, const Device& device, const Progress& progress) {
+    constexpr uint64_t batch = 256;
     const uint64_t limit = device.config()[precondition_limit];
+    for (uint64_t written = bytes_of(device, Operation::Write), goal = written + bytes; written < goal;) {
+        if (written + bytes_of(device, Operation::Read) >= limit || device.now() > Device::end_of_time / 4 ||
+            device.is_worn_out())
+            return false;
+        runner.warm_up_for(batch);
+        written = bytes_of(device, Operation::Write);
+        progress(ratio(written, written + device.capacity()));
+    }
+    return true;
+}
+
+// Victims may be by turns emptier and fuller than the mean, and a short run sees few of them.
+void write_until_typical(double mean_cost, Runner& runner, const Device& device, const Progress& progress) {
+    constexpr uint64_t stretches_in_drive = 256;
+    constexpr double typical_within = 0.02;
+    for (uint64_t stretch = 0; stretch < stretches_in_drive; ++stretch) {
+        const Totals before(device);
+        if (!write_more(divide_up(device.capacity(), stretches_in_drive), runner, device, progress) ||
+            std::abs(Totals(device).cost_since(before) - mean_cost) <= typical_within * mean_cost)
+            return;
+    }
+}
+
+// Each round writes as much as all before it, until two agree, or until garbage collection has nothing left
+// to copy. Gives false if a limit is in the way.
+bool write_until_settled(Runner& runner, const Device& device, const Progress& progress) {
+    constexpr uint64_t most_quarters = 4 * uint64_t{16};
+    constexpr double settled_within = 0.02;
     double last_cost = 0;
-    for (uint64_t goal = device.capacity() / 4; goal <= most_drive_writes * device.capacity(); goal *= 2) {
-        const uint64_t programs = device.programs(), from = bytes_of(device, Operation::Write);
-        uint64_t written = from;
-        do {
-            if (written + bytes_of(device, Operation::Read) >= limit ||
-                device.now() > Device::end_of_time / 4 || device.is_worn_out())
-                return false;
-            runner.warm_up_for(batch);
-            written = bytes_of(device, Operation::Write);
-            progress(ratio(written, written + device.capacity()));
-        } while (written < goal || written == from);
-        const double cost = ratio(device.programs() - programs, written - from);
-        if (std::abs(cost - last_cost) <= settled_within * cost) break;
-        last_cost = cost;
+    Totals round(device);
+    for (uint64_t quarters = 1; quarters <= most_quarters; ++quarters) {
+        const Totals before(device);
+        const uint64_t goal = std::max(quarters * device.capacity() / 4, before.written + 1);
+        if (!write_more(goal - before.written, runner, device, progress)) return false;
+        const Totals after(device);
+        if (!after.has_copied_since(before)) break;
+        if (!std::has_single_bit(quarters)) continue;
+        const double cost = after.cost_since(std::exchange(round, after));
+        if (std::abs(cost - std::exchange(last_cost, cost)) > settled_within * cost) continue;
+        write_until_typical(cost, runner, device, progress);
+        break;
     }
     return true;
 }
@@ -81,13 +100,9 @@ bool write_until_settled(Runner& runner, const Device& device, const Progress& p
 OwnAgeing::OwnAgeing(std::vector<Flow>& flows, Device& device, uint64_t warmup_requests,
                      const Progress& progress) {
     const bool warms_up_itself = warmup_requests >= device.capacity() / device.geometry().unit_size;
-    if (warms_up_itself || !needs_own_ageing(flows, device)) return;
-    const auto is_always_there = [](const Flow& flow) { return flow.load.is_stationary && flow.start == 0; };
-    // A workload with phases has no steady state. That is news only to one who has asked for it.
-    if (!std::ranges::all_of(flows, is_always_there)) {
-        is_cut_short = device.config().holds({"sim.steady_writes", "workload"});
+    if (warms_up_itself || !device.is_newly_steady() || !ages_under_own_writes(device.config()) ||
+        !device.config().applies(precondition_limit) || !have_own_steady_state(flows, device))
         return;
-    }
     is_cut_short = device.capacity() > device.config()[precondition_limit];
     if (is_cut_short) return;
     device.age_further([&] {

@@ -5,9 +5,9 @@
 
 namespace kilnsim {
 
-// `steady` is the state that uniform writes leave, with all data mixed. Under skewed or hinted writes,
-// garbage collection and placement sort the data, which takes whole drive writes. So such flows go on ageing
-// the device, out of time, until its write amplification has settled.
+// `steady` begins as the state that small uniform writes leave, with all data mixed. Other writes change it
+// only over whole drive writes. So such flows go on ageing the device, out of time, until its write
+// amplification has settled.
 struct OwnAgeing {
     // Before checking starts. The flows go on from the addresses at which this leaves them.
     OwnAgeing(std::vector<Flow>& flows, Device& device, uint64_t warmup_requests, const Progress& progress);

@@ -5,27 +5,19 @@
 namespace kilnsim {
 namespace {
 
-enum class SteadyWrites : uint8_t { Auto, Uniform, Workload };
-
-const ChoiceParam<SteadyWrites> steady_writes_key{
+const ChoiceParam<bool> steady_writes_key{
     {.key = "sim.steady_writes",
-     .fallback = "auto",
-     .help = "The precondition steady is what long random writes leave after a fill in order: uniform ones, "
-             "or those of the workload's synthetic flows, with their span and skew. With auto, they are the "
-             "workload's if those are skewed.",
-     .choices = "auto,uniform,workload",
-     .only_with = {"ftl.allocation", "superblock"}}};
-
-bool asks_for_own_writes(const std::vector<const Flow*>& writers, const Config& config) {
-    if (!config.applies(steady_writes_key) || writers.empty()) return false;
-    if (config[steady_writes_key] != SteadyWrites::Auto)
-        return config[steady_writes_key] == SteadyWrites::Workload;
-    return std::ranges::any_of(writers, [](const Flow* flow) { return flow->load.is_skewed; });
-}
+     .fallback = "workload",
+     .help = "Whose steady state the precondition steady is: that of the workload's own synthetic writes, or "
+             "that of small uniform random writes, whatever the workload.",
+     .choices = "uniform,workload",
+     .only_with = {"sim.run_in", "true"},
+     .or_with = {"ftl.allocation", "superblock"}}};
 
 bool can_follow_a_skew(Device& device) {
     const Log* const log = device.mapping().find<Log>();
-    return log != nullptr && log->cleans_by_counts() && device.layout().partitions().size() == 1 &&
+    return log != nullptr && device.config().holds({"ftl.allocation", "superblock"}) &&
+           log->cleans_by_counts() && device.layout().partitions().size() == 1 &&
            !device.config().holds({"ftl.mapping", "zoned"});
 }
 
@@ -37,12 +29,16 @@ bool share_a_skew(const std::vector<const Flow*>& writers) {
 
 }  // namespace
 
+bool ages_under_own_writes(const Config& config) {
+    return config.applies(steady_writes_key) && config[steady_writes_key];
+}
+
 std::optional<Skew> steady_writes(const std::vector<Flow>& flows, Device& device, double fill) {
     std::vector<const Flow*> writers;
     for (const Flow& flow : flows) {
         if (flow.load.writes) writers.push_back(&flow);
     }
-    if (!asks_for_own_writes(writers, device.config()) || !(fill > 0 && fill <= 1) ||
+    if (writers.empty() || !ages_under_own_writes(device.config()) || !(fill > 0 && fill <= 1) ||
         !can_follow_a_skew(device) || !share_a_skew(writers))
         return std::nullopt;
     const uint64_t units = Quantity{fill, true}.of(device.layout().units());

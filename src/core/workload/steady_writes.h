@@ -6,6 +6,8 @@
 
 namespace kilnsim {
 
+bool ages_under_own_writes(const Config& config);
+
 // The writes under which `steady` ages a device that is about to run these flows. Nothing if they are
 // uniform, or if no one skew describes them.
 std::optional<Skew> steady_writes(const std::vector<Flow>& flows, Device& device, double fill);

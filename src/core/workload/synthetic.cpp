@@ -167,6 +167,10 @@ public:
     uint64_t bytes_in_pass() const { return addresses_.bytes_in_pass(); }
     void describe_addresses(Flow::Load& load, const Geometry& geometry) const {
         load.is_skewed = addresses_.is_skewed();
+        load.is_memoryless = addresses_.is_memoryless() && next_pass_ != NextPass::Repeats;
+        load.is_shuffled = addresses_.is_shuffled();
+        load.frees_space = discards_ > 0;
+        load.write_size = mean_write_size();
         if (auto skew = addresses_.skew(geometry.unit_of(first_byte_), geometry.unit_size))
             load.skew = std::make_shared<const Skew>(std::move(*skew));
     }
@@ -294,6 +298,7 @@ Flow synthetic_flow(const Config& config, const Device& device, uint32_t app, ui
         pattern_of(config) != Pattern::Postmark)
         refuse("the flow would never end: give requests or duration");
     flow.load = load_of(config, flow, source);
+    flow.load.range = range;
     source.describe_addresses(flow.load, device.geometry());
     return flow;
 }

@@ -73,9 +73,17 @@ def is_aged_under_own_writes(
     state: str, device: Mapping[str, str], flows: Iterable[Mapping[str, Any]]
 ) -> bool:
     """Whether `Precondition.apply` may go by the flows, so that its outcome suits no others."""
-    choice = device.get("sim.steady_writes")
-    is_skewed = any(flow.get("pattern") in ("zipf", "hot-cold", "regions") for flow in flows)
-    return state == "steady" and (choice == "workload" or (choice == "auto" and is_skewed))
+    follows_flows = (
+        device.get("ftl.allocation") == "superblock" and device.get("sim.steady_writes") == "workload"
+    )
+    return (
+        state == "steady"
+        and follows_flows
+        and any(
+            flow.get("pattern") in ("zipf", "hot-cold", "regions") or flow.keys() & {"span", "offset"}
+            for flow in flows
+        )
+    )
 
 
 def _is_share(value: Any) -> bool:

@@ -22,7 +22,7 @@ OF_WORKLOAD = {
             "empty": "Nothing is written, as on a drive fresh out of the box.",
             "full": "Each LBA is written once, in order. All the over-provisioning is free, so a short run does no "
             "garbage collection.",
-            "steady": "The steady state that long random writes leave, with garbage collection at work.",
+            "steady": "The steady state of long random writes, or of the flows' own, with garbage collection at work.",
             "used": "A used phone: partly full, with long cold extents and a scattered hot part, in steady state.",
         },
     ),

@@ -130,10 +130,9 @@ class _Reader:
         known = {key: value for key, value in config.items() if key in defaults}
         for key in _core.inapplicable(known, libraries):
             del known[key]
-        resolved = _core.resolve(known, plugins=libraries)
-        known |= {
-            key: old for key, old in BEFORE_IT_WAS_A_KEY.items() if key in resolved and key not in known
-        }
+        for key, old in BEFORE_IT_WAS_A_KEY.items():  # one of which may leave the next nothing to do
+            if key not in known and key in _core.resolve(known, plugins=libraries):
+                known[key] = old
         given = set(self._record.get("keys_given", known.keys() - set(_SELDOM_GIVEN)))
         device = {key: value for key, value in known.items() if key in given or value != defaults[key]}
         # One key's value may imply another default for a second.

@@ -44,9 +44,9 @@ def warn_of_surprises(result: Result) -> None:
             )
     if result["window"].get("precondition_cut_short"):
         warn(
-            "the device has not reached the steady state of these skewed writes, so garbage collection "
-            "and placement may do far better in the long run. Use a smaller device, or raise "
-            "sim.precondition_limit; flows that start late need a warm-up instead"
+            "the device has not reached the steady state of these writes, so garbage collection and placement may "
+            "do far better in the long run. Use a smaller device, or raise sim.precondition_limit. To measure on a "
+            'drive that small random writes have aged, set sim.steady_writes = "uniform"'
         )
     for warning in handle_warnings(result):
         warn(warning)

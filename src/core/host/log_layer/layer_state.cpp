@@ -103,7 +103,7 @@ void LogLayer::report(Report& report) const {
     put("spare", 1 - ratio(plan_.blocks, plan_.places()));
     put("reserve_bytes", plan_.level * plan_.block_size);
     put("room_bytes", collector_.room() * plan_.block_size);
-    put("valid_bytes", map_.valid() * plan_.block_size);
+    put("valid_bytes", valid_bytes());
     put("hints", uint64_t{logs_.hints()});
     put("bytes_read", io_.bytes_read);
     put("bytes_written", io_.bytes_written);

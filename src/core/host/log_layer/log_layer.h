@@ -42,6 +42,7 @@ public:
     uint64_t stranded_blocks() const { return io_.stranded_blocks(); }
     uint64_t bytes_read() const { return io_.bytes_read; }  // from the device, in the window
     uint64_t bytes_written() const { return io_.bytes_written; }
+    uint64_t valid_bytes() const { return map_.valid() * plan_.block_size; }
     LayerAccount& space() { return account_; }
 
     // Gives how many places, from the first, the device must have written.

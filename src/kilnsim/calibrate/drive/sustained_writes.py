@@ -85,7 +85,7 @@ class SustainedWrites(Kind[Writes]):
         ]
 
     def simulate(self, conditions: Writes, bench: Bench) -> Mapping[str, float]:
-        if conditions.is_skewed and "sim.steady_writes" not in bench.resolved():
+        if conditions.is_skewed and bench.resolved().get("ftl.allocation") != "superblock":
             raise InputError(
                 "skewed writes reach their steady state only on superblocks: add --set ftl.allocation=superblock, "
                 "or start from a device that has them, such as micron-7450-max"
@@ -119,7 +119,7 @@ class SustainedWrites(Kind[Writes]):
             blocks = capacity / (1 - float(device["ftl.spare"])) / _bytes_in_row_of_blocks(device)
             observed |= space_for(device, capacity, round(blocks))
         # Each run on the drive was aged under its own writes.
-        if device.get("sim.steady_writes") in ("auto", "uniform"):
+        if device.get("sim.steady_writes") == "uniform":
             observed["sim.steady_writes"] = "workload"
         in_order = [
             row.measured["write_amplification"]
