@@ -1,4 +1,4 @@
-"""The short cut to a skewed steady state on superblocks, against formulas and against a device that really was written for long."""
+"""The short cut to a skewed steady state on superblocks, against formulas and a device that was written for long."""
 
 import math
 

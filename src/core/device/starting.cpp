@@ -56,6 +56,7 @@ void Device::precondition(const Start& start, const Progress& progress) {
 std::vector<ByteRange> Device::filled_ranges() const {
     if (layer_) return {{0, layer_->valid_bytes()}};
     std::vector<ByteRange> ranges;
+    ranges.reserve(preconditioned_units_.size());
     for (size_t index = 0; index < preconditioned_units_.size(); ++index) {
         ranges.push_back({layout_.partitions()[index].first * geometry_.unit_size,
                           preconditioned_units_[index] * geometry_.unit_size});
