@@ -125,7 +125,8 @@ def test_two_cores_keep_deep_queues_full(run, cpu, interrupts):
     assert (
         (result["bus"]["message_interrupts"] > 0) == uses_messages != (result["bus"]["line_interrupts"] > 0)
     )
-    assert sum(flow["host"]["reads"] > 0 for flow in result["flows"]) == (2 if uses_messages else 1)
+    # Each app stays on its core, and so in that core's queue.
+    assert [flow["host"]["reads"] for flow in result["flows"]] == ([400, 400] if uses_messages else [800])
 
 
 def test_a_file_written_before_a_checkpoint_is_intact_after_it(run, attempt):
