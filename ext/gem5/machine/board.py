@@ -155,12 +155,8 @@ def _device_tree(cores, memory_bytes, release_address):
         _node(
             "cpus",
             {"#address-cells": 1, "#size-cells": 0},
-            # Linux scales a capacity by the core's clock, and takes cores that have none for equal.
             *(
-                _node(
-                    f"cpu@{core}",
-                    {**cpu, "reg": core, "capacity-dmips-mhz": _CORES[kind][1], "clocks": _CLOCK},
-                )
+                _node(f"cpu@{core}", {**cpu, "reg": core, "capacity-dmips-mhz": _CORES[kind][1]})
                 for core, kind in enumerate(cores)
             ),
         ),
