@@ -47,7 +47,8 @@ def test_so_does_one_whose_writes_are_not_skewed(flow):
 
     long_run = amplification(warmup_requests=20 * UNITS, requests=30_000, untimed=True)
     assert amplification() == pytest.approx(long_run, rel=0.07)
-    assert amplification(keys={"sim.steady_writes": "uniform"}, requests=300) > 1.08 * long_run
+    apart = 1.08 if "next_pass" in flow else 1.15  # a repeated pass is the nearest to uniform writes
+    assert amplification(keys={"sim.steady_writes": "uniform"}, requests=300) > apart * long_run
 
 
 def test_sequential_writes_stop_ageing_once_nothing_is_copied():

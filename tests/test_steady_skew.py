@@ -109,9 +109,13 @@ def test_a_skew_that_cannot_be_worked_out_is_written(flows, options):
     assert result["window.precondition_bytes"] >= result["capacity_bytes"] / 2
 
 
-def test_a_skew_that_can_be_neither_is_named():
+@pytest.mark.parametrize(
+    ("second", "keys"),
+    [({}, {"sim.precondition_limit": "1MiB"}), ({"delay": "1ms"}, {"sim.steady_writes": "workload"})],
+)
+def test_a_skew_that_can_be_neither_is_named(second, keys):
     with pytest.warns(KilnsimWarning, match="has not reached the steady state"):
-        run(ZIPF, ZIPF, keys={"sim.precondition_limit": "1MiB"}, requests=10)
+        run(ZIPF, ZIPF | second, keys=keys, requests=10)
 
 
 @pytest.mark.parametrize(("overwrites", "programs"), [("merge", 2), ("append", 4)])

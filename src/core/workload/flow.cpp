@@ -229,6 +229,14 @@ Flow::Flow(const Config& config, uint32_t app, std::unique_ptr<RequestSource> re
                       .priority = static_cast<Priority>(config[priority] + 1)};
 }
 
+Writers writers_among(const std::vector<Flow>& flows) {
+    Writers writers;
+    for (const Flow& flow : flows) {
+        if (flow.load.writes) writers.push_back(&flow);
+    }
+    return writers;
+}
+
 ByteRange range_of_flow(const Config& config, const Device& device) {
     const ByteRange space = space_of_flow(config, device);
     const uint64_t unit = device.geometry().unit_size, whole = space.size;

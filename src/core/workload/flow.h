@@ -60,6 +60,8 @@ struct Flow {
                (operation == Operation::Flush && blocking == Blocking::DiscardsAndFlushes);
     }
 
+    bool is_always_there() const { return load.is_stationary && start == 0; }
+
     // A closed loop that only its depth and its number of requests hold back.
     bool is_plain() const {
         return !is_open_loop && !is_throttled && !drains_when_early && refill_depth + 1 >= depth &&
@@ -89,6 +91,9 @@ struct Flow {
     Zoning zoning;
     std::shared_ptr<ZoneHost> zone_host;  // see connect_to_zones
 };
+
+using Writers = std::vector<const Flow*>;
+Writers writers_among(const std::vector<Flow>& flows);
 
 ByteRange range_of_flow(const Config& config, const Device& device);
 

@@ -103,6 +103,11 @@ OwnAgeing::OwnAgeing(std::vector<Flow>& flows, Device& device, uint64_t warmup_r
     if (warms_up_itself || !device.is_newly_steady() || !ages_under_own_writes(device.config()) ||
         !device.config().applies(precondition_limit) || !have_own_steady_state(flows, device))
         return;
+    // A workload with phases has no steady state. That is news only to one who has asked for it.
+    if (!std::ranges::all_of(flows, &Flow::is_always_there)) {
+        is_cut_short = was_asked_for_own_writes(device.config());
+        return;
+    }
     is_cut_short = device.capacity() > device.config()[precondition_limit];
     if (is_cut_short) return;
     device.age_further([&] {

@@ -6,8 +6,6 @@
 namespace kilnsim {
 namespace {
 
-using Writers = std::vector<const Flow*>;
-
 bool write_alike(const Flow& one, const Flow& other) {
     const Flow::Load &load = one.load, &others = other.load;
     if ((load.skew == nullptr) != (others.skew == nullptr)) return false;
@@ -73,14 +71,10 @@ bool is_large(double write_size, const Log& log, const Geometry& geometry) {
 
 bool have_own_steady_state(const std::vector<Flow>& flows, Device& device) {
     const Log* const log = device.mapping().find<Log>();
-    const auto is_always_there = [](const Flow& flow) { return flow.load.is_stationary && flow.start == 0; };
-    if (log == nullptr || device.zones() != nullptr || !std::ranges::all_of(flows, is_always_there))
+    const Writers writers = writers_among(flows);
+    const auto is_stationary = [](const Flow* flow) { return flow->load.is_stationary; };
+    if (log == nullptr || device.zones() != nullptr || std::ranges::none_of(writers, is_stationary))
         return false;
-    Writers writers;
-    for (const Flow& flow : flows) {
-        if (flow.load.writes) writers.push_back(&flow);
-    }
-    if (writers.empty()) return false;
 
     const bool knows_addresses =
         device.was_aged_under_skew() && !log->plan.sorts_writes && !log->plan.sorts_copies;

@@ -34,8 +34,6 @@ bool leaves_time_to_clean(const std::vector<Flow>& flows, Device& device) {
     return usable > std::max(next_to_none, units_per_second * device.seconds_to_win_a_unit());
 }
 
-bool is_endless(const Flow& flow) { return flow.load.is_stationary && flow.start == 0; }
-
 // Until each segment has had its turn many times, and the log has been filled a few times over.
 void warm_mapping_cache(const std::vector<Flow>& flows, Device& device) {
     constexpr uint64_t turns_of_segment = 12, turns_of_log = 4, most_requests = 4'000'000;
@@ -45,7 +43,7 @@ void warm_mapping_cache(const std::vector<Flow>& flows, Device& device) {
     std::vector<std::unique_ptr<RequestSource>> sources;
     uint64_t segments = 0, writes_left = 0;
     for (const Flow& flow : flows) {
-        if (!is_endless(flow)) continue;
+        if (!flow.is_always_there()) continue;
         std::unique_ptr<RequestSource> source = flow.source->lookalike();
         if (source == nullptr) continue;
         sources.push_back(std::move(source));
@@ -124,7 +122,7 @@ uint64_t prepare_for(const std::vector<Flow>& flows, Device& device) {
     const bool rests = leaves_time_to_clean(flows, device);
     if (rests) device.rest();
     warm_mapping_cache(flows, device);
-    if (!device.config()[runs_in] || !std::ranges::all_of(flows, is_endless)) return 0;
+    if (!device.config()[runs_in] || !std::ranges::all_of(flows, &Flow::is_always_there)) return 0;
     const uint64_t for_slack = rests ? 0 : bytes_to_use_up_slack(flows, device);
     if (!may_writes_hold_up_reads(flows, device)) return for_slack;
     stagger_zone_writers(flows, device);

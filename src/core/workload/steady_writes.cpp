@@ -21,7 +21,7 @@ bool can_follow_a_skew(Device& device) {
            !device.config().holds({"ftl.mapping", "zoned"});
 }
 
-bool share_a_skew(const std::vector<const Flow*>& writers) {
+bool share_a_skew(const Writers& writers) {
     return std::ranges::all_of(writers, [&](const Flow* flow) {
         return flow->load.skew != nullptr && flow->load.skew->is_like(*writers.front()->load.skew);
     });
@@ -33,11 +33,10 @@ bool ages_under_own_writes(const Config& config) {
     return config.applies(steady_writes_key) && config[steady_writes_key];
 }
 
+bool was_asked_for_own_writes(const Config& config) { return config.is_given(steady_writes_key); }
+
 std::optional<Skew> steady_writes(const std::vector<Flow>& flows, Device& device, double fill) {
-    std::vector<const Flow*> writers;
-    for (const Flow& flow : flows) {
-        if (flow.load.writes) writers.push_back(&flow);
-    }
+    const Writers writers = writers_among(flows);
     if (writers.empty() || !ages_under_own_writes(device.config()) || !(fill > 0 && fill <= 1) ||
         !can_follow_a_skew(device) || !share_a_skew(writers))
         return std::nullopt;

@@ -7,6 +7,7 @@
 namespace kilnsim {
 
 bool ages_under_own_writes(const Config& config);
+bool was_asked_for_own_writes(const Config& config);  // given that it does: rather than by default
 
 // The writes under which `steady` ages a device that is about to run these flows. Nothing if they are
 // uniform, or if no one skew describes them.

@@ -45,8 +45,9 @@ def warn_of_surprises(result: Result) -> None:
     if result["window"].get("precondition_cut_short"):
         warn(
             "the device has not reached the steady state of these writes, so garbage collection and placement may "
-            "do far better in the long run. Use a smaller device, or raise sim.precondition_limit. To measure on a "
-            'drive that small random writes have aged, set sim.steady_writes = "uniform"'
+            "do far better in the long run. Use a smaller device, or raise sim.precondition_limit; a workload with "
+            "a trace or a late flow needs a warm-up instead. To measure on a drive that small random writes have aged, "
+            'set sim.steady_writes = "uniform"'
         )
     for warning in handle_warnings(result):
         warn(warning)

@@ -87,14 +87,8 @@ bool CleaningAccount::migrates(bool pays) const {
 // Idle time leaves hot data in SLC mode, unless the buffer is fixed.
 double CleaningAccount::to_migrate(DomainId domain) const {
     if (log_.modes.fixed_slc_bytes > 0) return buffered(domain);
-    const SegmentPool& pool = log_.pool;
-    double units = 0;
-    for (uint32_t index = 0; index < pool.segments_per_domain; ++index) {
-        const SegmentId id = pool.segment_at(domain, index);
-        if (pool.mode(id) == CellMode::Slc && log_.slc.is_mostly_cold(id))
-            units += pool[id].used - pool[id].lost;
-    }
-    return units;
+    const auto is_cold = [&](SegmentId id) { return log_.slc.is_mostly_cold(id); };
+    return static_cast<double>(log_.units_in_slc_mode(domain, is_cold));
 }
 
 void CleaningAccount::open(bool is_aged) {
@@ -102,13 +96,13 @@ void CleaningAccount::open(bool is_aged) {
     starts_.clear();
     rounds_ = migrations_ = 0;
     for (DomainId domain = 0; domain < log_.pool.domains; ++domain) {
-        const bool pays = collects(domain);
+        const bool pays = collects(domain), will_migrate = migrates(pays);
         starts_.push_back({.room = cleaner_.room(domain),
                            .buffered = buffered(domain),
-                           .to_migrate = migrates(pays) ? to_migrate(domain) : 0,
+                           .to_migrate = will_migrate ? to_migrate(domain) : 0,
                            .taken_by_table = taken_by_table(domain),
                            .pays = pays,
-                           .migrates = migrates(pays)});
+                           .migrates = will_migrate});
     }
 }
 

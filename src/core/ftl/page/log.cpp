@@ -162,12 +162,7 @@ double Log::room(DomainId domain) const {
 }
 
 uint64_t Log::units_in_buffer(DomainId domain) const {
-    uint64_t units = 0;
-    for (uint32_t index = 0; modes.fixed_slc_bytes > 0 && index < pool.segments_per_domain; ++index) {
-        const SegmentId id = pool.segment_at(domain, index);
-        if (pool.mode(id) == CellMode::Slc) units += pool[id].used - pool[id].lost;
-    }
-    return units;
+    return modes.fixed_slc_bytes > 0 ? units_in_slc_mode(domain, [](SegmentId /*id*/) { return true; }) : 0;
 }
 
 double Log::segments_of_table(DomainId domain) const {

@@ -105,6 +105,14 @@ public:
     }
     bool borrows_for_buffer() const { return modes.upkeep && modes.upkeep->borrows_capacity; }
     uint64_t units_in_buffer(DomainId domain) const;  // that are valid
+    uint64_t units_in_slc_mode(DomainId domain, const auto& counts_segment) const {
+        uint64_t units = 0;
+        for (uint32_t index = 0; index < pool.segments_per_domain; ++index) {
+            const SegmentId id = pool.segment_at(domain, index);
+            if (pool.mode(id) == CellMode::Slc && counts_segment(id)) units += pool[id].used - pool[id].lost;
+        }
+        return units;
+    }
     uint64_t units_left(const Frontier& at) const {
         return at.segment == none ? 0 : uint64_t{at.programs - at.position} * shape_of(at).units_per_program;
     }

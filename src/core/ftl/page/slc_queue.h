@@ -45,7 +45,7 @@ public:
     // Of any segment in SLC mode, also an open one.
     bool is_mostly_cold(SegmentId id) const {
         const bool is_queued = pool_.is_in(id, pool_.domain_of(id), Segment::State::Held);
-        return 2 * (is_queued ? nodes_[id].hot_units : count_hot(id)) < pool_[id].used - pool_[id].lost;
+        return rank_with(is_queued ? nodes_[id].hot_units : count_hot(id), id) == cold;
     }
 
     void serialize(Archive& archive) {
@@ -79,9 +79,10 @@ private:
             count += pool_.valid_units()[at] ? 1 : 0;
         return count;
     }
-    uint32_t rank_of(SegmentId id) const {
+    uint32_t rank_of(SegmentId id) const { return rank_with(nodes_[id].hot_units, id); }
+    uint32_t rank_with(uint32_t hot_units, SegmentId id) const {
         const uint32_t valid = pool_[id].used - pool_[id].lost;
-        return valid == 0 ? empty : 2 * nodes_[id].hot_units < valid ? cold : hot;
+        return valid == 0 ? empty : 2 * hot_units < valid ? cold : hot;
     }
     void enter(SegmentId id) {
         nodes_[id].rank = rank_of(id);
