@@ -20,7 +20,7 @@ _EXTENSIONS = [
     "FEAT_PAuth",
 ]
 
-_GIC, _MSI, _CLOCK = 1, 2, 3  # phandles
+_GIC, _MSI, _CLOCK, _FIRST_CPU = 1, 2, 3, 4  # phandles
 _SPI, _PPI, _LEVEL_HIGH, _LEVEL_LOW_ON_ALL_CPUS = 0, 1, 4, 0xF08
 
 
@@ -94,15 +94,27 @@ def _wide(*numbers):
     return [half for number in numbers for half in divmod(number, 1 << 32)]
 
 
-def _device_tree(cores, memory_bytes, release_address):
-    """Only what the guest uses of VExpress_GEM5_V1. gem5's own tree has no MSI frame, and edge-triggered INTx."""
-    two_cells = {"#address-cells": 2, "#size-cells": 2}
-    cpu = {
+def _cpus(cores, release_address):
+    """Linux reads the capacity only of the cores that `cpu-map` lists. Each kind is a cluster there."""
+    shared = {
         "device_type": "cpu",
         "compatible": "arm,armv8",
         "enable-method": "spin-table",
         "cpu-release-addr": _wide(release_address),
     }
+    cpus, clusters = [], {}
+    for core, kind in enumerate(cores):
+        own = {"reg": core, "capacity-dmips-mhz": _CORES[kind][1], "phandle": _FIRST_CPU + core}
+        cpus.append(_node(f"cpu@{core}", {**shared, **own}))
+        cluster = clusters.setdefault(kind, [])
+        cluster.append(_node(f"core{len(cluster)}", {"cpu": own["phandle"]}))
+    listed = (_node(f"cluster{number}", {}, *cluster) for number, cluster in enumerate(clusters.values()))
+    return _node("cpus", {"#address-cells": 1, "#size-cells": 0}, _node("cpu-map", {}, *listed), *cpus)
+
+
+def _device_tree(cores, memory_bytes, release_address):
+    """Only what the guest uses of VExpress_GEM5_V1. gem5's own tree has no MSI frame, and edge-triggered INTx."""
+    two_cells = {"#address-cells": 2, "#size-cells": 2}
     gic = {
         "compatible": "arm,cortex-a15-gic",
         "interrupt-controller": True,
@@ -152,14 +164,7 @@ def _device_tree(cores, memory_bytes, release_address):
         {**two_cells, "compatible": "linux,dummy-virt", "interrupt-parent": _GIC},
         _node("chosen", {"rng-seed": list(range(1, 17))}),
         _node("memory@80000000", {"device_type": "memory", "reg": _wide(MEMORY_START, memory_bytes)}),
-        _node(
-            "cpus",
-            {"#address-cells": 1, "#size-cells": 0},
-            *(
-                _node(f"cpu@{core}", {**cpu, "reg": core, "capacity-dmips-mhz": _CORES[kind][1]})
-                for core, kind in enumerate(cores)
-            ),
-        ),
+        _cpus(cores, release_address),
         _node("interrupt-controller@2c001000", {**two_cells, **gic}, _node("msi@2c1c0000", frame)),
         _node("timer", timer),
         _node("clock", clock),
